@@ -1,0 +1,227 @@
+"""`BaseEvaluator`, and the metadata that decides what a check expects."""
+
+import dis
+import inspect
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import MISSING, dataclass, field, fields
+from functools import cache, wraps
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast, dataclass_transform, get_type_hints
+
+from pydantic_evals import Dataset
+from pydantic_evals.evaluators import EvaluationReason, Evaluator, EvaluatorContext, EvaluatorOutput
+from pydantic_settings import BaseSettings
+
+from ragpill.context import Context, as_context
+from ragpill.errors import RagpillError, StopRun, UsageError
+from ragpill.metadata import EvaluatorMetadata, TestCaseMetadata, merge_expected, merge_metadata
+from ragpill.options import Parameter, read_check
+from ragpill.plain import to_plain, to_text
+from ragpill.results.records import Table, Verdict
+from ragpill.verdicts import verdicts_from
+
+__all__ = ["BaseEvaluator", "EvaluatorMetadata", "TestCaseMetadata", "merge_metadata"]
+
+# An exception in place of a named result makes that one result an error or a skip.
+Found = EvaluationReason | Mapping[str, EvaluationReason | Exception]
+
+
+class Origin(NamedTuple):
+    """The sheet row that an evaluator was made from."""
+
+    table: Table
+    row: int
+    test_type: str  # as registered, however it was typed
+    check: str
+    saved_file: bytes = b""  # the whole file as it was read; empty for a DataFrame
+
+
+@dataclass_transform(kw_only_default=True, field_specifiers=(field,))
+class _FieldsByAnnotation:
+    """Makes each subclass a dataclass on first use, so that its own `@dataclass` line can come first."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for base in cls.__bases__:
+            if issubclass(base, _FieldsByAnnotation) and base is not _FieldsByAnnotation:
+                _make_dataclass(base)
+
+    if not TYPE_CHECKING:
+
+        def __new__(cls, *args, **kwargs):
+            return object.__new__(_make_dataclass(cls))
+
+
+@cache
+def _make_dataclass(cls: type[Any]) -> type[Any]:
+    return cls if "__dataclass_fields__" in vars(cls) else dataclass(kw_only=True, repr=False)(cls)
+
+
+@dataclass(kw_only=True, repr=False)
+class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
+    """A check. Declare its configuration as annotated fields, and implement `run`."""
+
+    expected: bool | None = None
+    tags: set[str] = field(default_factory=set)
+    attributes: dict[str, Any] = field(default_factory=dict)
+    weight: float = 1
+
+    # Set by the loader. It has no annotation, so that it is not a field.
+    origin = cast("Origin | None", None)
+
+    # Ends the reason when the condition holds and `expected` is false.
+    when_unwanted: ClassVar[str] = "but the opposite was expected"
+    # What `check` might hold, for help texts.
+    example: ClassVar[str] = ""
+    # True where `run` bounds its own time, so that waiting for a rate limit is no timeout.
+    self_timed: ClassVar[bool] = False
+
+    @classmethod
+    def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
+        """Build one from a sheet row. `check` is a JSON object of fields, or plain text for the first."""
+        return cls(expected=expected, tags=tags, attributes=kwargs, **read_check(check, cls.parameters()))
+
+    @classmethod
+    def parameters(cls) -> Mapping[str, Parameter]:
+        """The fields that configure this kind of check."""
+        return _parameters(cast(Hashable, cls))
+
+    async def run(self, ctx: EvaluatorContext[Any, Any, Any]) -> Found:
+        """Say whether the condition holds, whatever `expected` is."""
+        raise _no_run_method(self)
+
+    def prepare(self) -> None:
+        """Called before the app is. Raise `UsageError` if this check cannot work."""
+        if type(self).run is BaseEvaluator.run and type(self).verdicts is BaseEvaluator.verdicts:
+            raise _no_run_method(self)
+
+    @property
+    def uses_judge(self) -> bool:
+        return False
+
+    @property
+    def needs_event_loop(self) -> bool:
+        """A `run` that never awaits gets a thread instead, where blocking holds up no other case."""
+        return awaits(type(self).run)
+
+    @property
+    def members(self) -> Sequence["BaseEvaluator"]:
+        """The checks that this one combines, if any."""
+        return ()
+
+    @property
+    def metadata(self) -> EvaluatorMetadata:
+        return EvaluatorMetadata(
+            expected=self.expected,
+            tags=self.tags,
+            attributes=self.attributes,
+            is_global=id(self) in global_evaluator_ids.get(),
+        )
+
+    def describe(self) -> tuple[str, str]:
+        """The `test_type` and `check` that results show and that `check_id` is made of."""
+        if self.origin:
+            return self.origin.test_type, self.origin.check
+        return self.get_default_evaluation_name(), describe_arguments(self, self.parameters())
+
+    def expectation(self, case: TestCaseMetadata | None, is_global: bool) -> bool:
+        return merge_expected(case.expected if case else None, self.expected, is_global)
+
+    async def verdicts(self, ctx: Context, is_global: bool) -> list[Verdict]:
+        """Run the check and compare with `expected`. Only `StopRun` and cancellation get out."""
+        found: object
+        try:
+            found = self.run(ctx)
+            if isinstance(found, Awaitable):
+                found = await found
+        except StopRun:
+            raise
+        except (Exception, SystemExit) as error:
+            found = error
+        return verdicts_from(found, self.expectation(ctx.case_metadata, is_global), self.when_unwanted)
+
+    async def evaluate(self, ctx: EvaluatorContext[Any, Any, Any]) -> EvaluatorOutput:
+        """The verdicts as pydantic-evals reports them. A skipped check reports nothing."""
+        try:
+            verdicts = await self.verdicts(as_context(ctx), id(self) in global_evaluator_ids.get())
+        except StopRun as error:
+            return EvaluationReason(False, str(error))
+        results = {v.name: EvaluationReason(v.value, v.reason) for v in verdicts if v.value is not None}
+        return results.get("", results)
+
+
+class BatchEvaluator(BaseEvaluator):
+    """A check that sees many answers at once. Those with equal `batch_key`s share one call."""
+
+    @property
+    def batch_key(self) -> Hashable:
+        return type(self), self.describe()
+
+    def run_many(self, batch: Sequence[tuple[Self, Context]]) -> Sequence[Found | Exception]:
+        """What `run` would give for each evaluator and answer, in order."""
+        raise NotImplementedError
+
+    async def run(self, ctx: EvaluatorContext[Any, Any, Any]) -> Found:
+        raise RagpillError("this check needs all the answers at once: run it with ragpill.evaluate")
+
+
+def describe_arguments(evaluator: Evaluator[Any, Any, Any], names: Iterable[str]) -> str:
+    """An evaluator's own arguments as a sheet would give them. Settings stay out: they may hold keys."""
+    names = list(names)
+    arguments = {
+        name: value
+        for name, value in evaluator.build_serialization_arguments().items()
+        if name in names and not isinstance(value, BaseSettings)
+    }
+    if list(arguments) == names[:1] and arguments and isinstance(arguments[names[0]], str):
+        return to_text(arguments[names[0]])
+    return to_text(to_plain(arguments)) if arguments else ""
+
+
+@cache
+def awaits(function: Callable[..., Any]) -> bool:
+    """Whether a function may await something."""
+    code = getattr(function, "__code__", None)
+    if code is None or not inspect.iscoroutinefunction(function):
+        return inspect.iscoroutinefunction(inspect.unwrap(function))
+    return any(instruction.opname == "SEND" for instruction in dis.get_instructions(code))
+
+
+@cache
+def _parameters(cls: type[BaseEvaluator]) -> dict[str, Parameter]:
+    own = [
+        f for f in fields(_make_dataclass(cls)) if f.init and f.name not in BaseEvaluator.__dataclass_fields__
+    ]
+    hints = get_type_hints(cls, include_extras=True) if any(isinstance(f.type, str) for f in own) else {}
+    return {
+        f.name: Parameter(f.name, hints.get(f.name, f.type), f.default is f.default_factory is MISSING)
+        for f in own
+    }
+
+
+def _no_run_method(evaluator: BaseEvaluator) -> UsageError:
+    return UsageError(
+        f"{type(evaluator).__name__} has no run method. Write: "
+        "async def run(self, ctx) -> EvaluationReason: return EvaluationReason(value=True, reason='why')"
+    )
+
+
+global_evaluator_ids: ContextVar[frozenset[int]] = ContextVar("global_evaluator_ids", default=frozenset())
+
+
+def _let_evaluators_know_they_are_global() -> None:
+    """pydantic-evals tells an evaluator nothing of where it stands, so `Dataset.evaluate` is wrapped."""
+    evaluate = Dataset.evaluate
+
+    @wraps(evaluate)
+    async def evaluate_with_globals(self: Dataset[Any, Any, Any], *args: Any, **kwargs: Any) -> Any:
+        token = global_evaluator_ids.set(frozenset(map(id, self.evaluators)))
+        try:
+            return await evaluate(self, *args, **kwargs)
+        finally:
+            global_evaluator_ids.reset(token)
+
+    Dataset.evaluate = evaluate_with_globals  # type: ignore[method-assign]
+
+
+_let_evaluators_know_they_are_global()

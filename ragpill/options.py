@@ -1,0 +1,113 @@
+"""Turns a `check` cell into an evaluator's arguments."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, get_args
+
+from pydantic import ConfigDict, Secret, SecretBytes, SecretStr, TypeAdapter, ValidationError
+from pydantic_settings import BaseSettings
+
+from ragpill.errors import UsageError, did_you_mean
+from ragpill.plain import shorten
+
+_QUOTES = "\"'“”„‟‘’«»"
+# What was meant as JSON: a quote or `name:` after the brace, or `"name":` where the brace is missing.
+_MEANT_AS_JSON = re.compile(rf"\s*(\{{\s*(\\?[{_QUOTES}]|[A-Za-z_]\w*[{_QUOTES}]?\s*:|\}}\s*$))")
+
+
+def parse_json_check(check: str) -> dict[str, Any] | None:
+    """The JSON object in a `check` cell, or `None` for plain text. Broken JSON is never plain text."""
+    if not _MEANT_AS_JSON.match(check):
+        return None
+    try:
+        options: dict[str, Any] = json.loads(check, strict=False)
+    except json.JSONDecodeError as error:
+        raise UsageError(
+            f"check looks like JSON but is not valid: {error.msg} at character {error.pos + 1}."
+        ) from None
+    return options
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One thing that a `check` cell can set."""
+
+    name: str
+    annotation: Any
+    required: bool
+
+    @cached_property
+    def is_settings(self) -> bool:
+        return _mentions(self.annotation, BaseSettings)
+
+    @cached_property
+    def is_secret(self) -> bool:
+        return _mentions(self.annotation, (SecretStr, SecretBytes, Secret))
+
+    @cached_property
+    def _validator(self) -> Callable[[Any], Any]:
+        config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
+        # In a tuple, since a model or dataclass on its own refuses an outer config.
+        adapter: TypeAdapter[Any] = TypeAdapter(tuple[self.annotation], config=config)  # type: ignore[name-defined]
+        return lambda value: adapter.validate_python((value,))[0]
+
+    def validate(self, value: Any) -> Any:
+        if self.annotation is str and type(value) is str:
+            return value
+        try:
+            return self._validator(value)
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"]
+            raise UsageError(f"{self.name!r} cannot be {shorten(repr(value))}: {problem}.") from None
+
+
+def read_check(check: str, parameters: Mapping[str, Parameter]) -> dict[str, Any]:
+    """Validated arguments from a cell: a JSON object, or plain text for the first parameter."""
+    given = parse_json_check(check)
+    if given is None:
+        first = next((p.name for p in parameters.values() if not p.is_settings and not p.is_secret), None)
+        if check and first is None:
+            raise UsageError(f"check is {shorten(check)!r}, but this test_type takes none. Empty the cell.")
+        given = {first: check} if check and first else {}
+    for name in given:
+        if name in parameters and (parameters[name].is_secret or parameters[name].is_settings):
+            raise UsageError(f"{name!r} comes from the environment; a sheet cannot set it.")
+    return validate_arguments(given, parameters)
+
+
+def validate_arguments(given: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> dict[str, Any]:
+    """`given`, validated, with the shared instance for each settings class that is required."""
+    arguments = {}
+    for name, value in given.items():
+        if name not in parameters:
+            hint = did_you_mean(name, parameters) or f" It takes: {', '.join(parameters) or 'none'}."
+            raise UsageError(f"unknown option {name!r}.{hint}")
+        arguments[name] = parameters[name].validate(value)
+    for name, parameter in parameters.items():
+        if parameter.required and name not in arguments:
+            if not parameter.is_settings:
+                raise UsageError(f"check needs a value for {name!r}.")
+            arguments[name] = shared_settings(parameter.annotation)
+    return arguments
+
+
+@cache
+def shared_settings(settings_class: type[BaseSettings]) -> BaseSettings:
+    """One instance for all rows. Each load clears this, to see the environment as it is then."""
+    try:
+        return settings_class()
+    except ValidationError as error:
+        # Not the error's own text, which quotes the other values, keys among them.
+        problems = "; ".join(f"{'.'.join(map(str, p['loc']))}: {p['msg']}" for p in error.errors())
+        raise UsageError(
+            f"{settings_class.__name__} cannot be read from the environment ({problems})."
+        ) from None
+
+
+def _mentions(annotation: Any, kinds: type | tuple[type, ...]) -> bool:
+    if isinstance(annotation, type) and issubclass(annotation, kinds):
+        return True
+    return any(_mentions(argument, kinds) for argument in get_args(annotation))

@@ -1,0 +1,1 @@
+"""The run file, and a run as read from it."""

@@ -1,0 +1,61 @@
+"""A run as flat rows, and as DataFrames of them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from ragpill.results.records import OUTCOMES
+from ragpill.results.run import Run
+from ragpill.results.summary import attempt_outcome
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CHECK_COLUMNS = (
+    *("case_id", "question", "attempt", "check_id", "row", "test_type", "check", "expected", "outcome"),
+    *("value", "reason", "output", "tags", "attributes", "metric", "score", "details", "version", "weight"),
+    *("sheet", "tab", "duration"),
+)
+CASE_COLUMNS = (
+    *("case_id", "question", "outcome", "attempts", "attempts_passed", "threshold", "flaky"),
+    *("weighted_score", *OUTCOMES, "tags", "attributes"),
+)
+
+
+def check_rows(run: Run) -> Iterator[tuple[Any, ...]]:
+    """A row of `CHECK_COLUMNS` for each verdict."""
+    for result in run.results():
+        case, check, reply, verdict = result.case, result.check, result.reply, result.verdict
+        table = run.tables[check.table] if check.row is not None else None
+        yield (
+            *(case.case_id, case.question, reply.attempt, check.check_id, check.row, check.test_type),
+            *(check.check, check.expected, verdict.outcome, verdict.value, verdict.reason, reply.output),
+            *(list(check.tags), dict(check.attributes or {}), result.metric, verdict.score, verdict.details),
+            *(check.version, check.weight, table and table.path, table and table.tab, reply.duration),
+        )
+
+
+def case_rows(run: Run) -> Iterator[tuple[Any, ...]]:
+    """A row of `CASE_COLUMNS` for each case."""
+    for case in run.planned.values():
+        gradings = run.graded_attempts(case)
+        counts = Counter(verdict.outcome for grading in gradings for verdict in grading.verdicts)
+        passed = sum(attempt_outcome(grading.verdicts) == "passed" for grading in gradings)
+        yield (
+            *(case.case_id, case.question, run.case_outcomes[case.case_id], len(gradings), passed),
+            *(case.threshold, run.is_flaky(case), run.weighted_score(case)),
+            *(counts[outcome] for outcome in OUTCOMES),
+            *(list(case.tags), dict(case.attributes or {})),
+        )
+
+
+def checks_frame(run: Run) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(check_rows(run), columns=list(CHECK_COLUMNS))
+
+
+def cases_frame(run: Run) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(case_rows(run), columns=list(CASE_COLUMNS))

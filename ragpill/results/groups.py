@@ -1,0 +1,56 @@
+"""Pass rates by tag and by attribute."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ragpill.plain import to_text
+from ragpill.results.records import Check
+from ragpill.results.run import Run
+from ragpill.results.summary import Tally
+
+# Past either bound an attribute is free text or an id, and grouping by it says nothing.
+MAX_ATTRIBUTE_VALUES = 30
+MAX_VALUE_LENGTH = 60
+
+
+class Group(NamedTuple):
+    """A tag, where `attribute` is `None`, or one value of an attribute."""
+
+    attribute: str | None
+    value: str
+
+    def __str__(self) -> str:
+        return self.value if self.attribute is None else f"{self.attribute}={self.value}"
+
+
+def grouping_attributes(checks: Iterable[Check]) -> set[str]:
+    """The attributes that sort checks into a few kinds."""
+    values: defaultdict[str, set[str]] = defaultdict(set)
+    for check in checks:
+        for name, value in (check.attributes or {}).items():
+            if len(values[name]) <= MAX_ATTRIBUTE_VALUES:
+                values[name].add(to_text(value))
+    return {
+        name
+        for name, seen in values.items()
+        if len(seen) <= MAX_ATTRIBUTE_VALUES and max(map(len, seen)) <= MAX_VALUE_LENGTH
+    }
+
+
+def groups_of(check: Check, attributes: set[str]) -> list[Group]:
+    groups = [Group(None, tag) for tag in check.tags]
+    for name, value in (check.attributes or {}).items():
+        if name in attributes and (text := to_text(value)):
+            groups.append(Group(name, text))
+    return groups
+
+
+def tallies_by_group(run: Run) -> dict[Group, Tally]:
+    """Tags first, then attributes, each in alphabetical order."""
+    attributes = grouping_attributes(check for case in run.planned.values() for check in case.checks)
+    counts: defaultdict[Group, Counter[str]] = defaultdict(Counter)
+    for result in run.results():
+        for group in groups_of(result.check, attributes):
+            counts[group][result.verdict.outcome] += 1
+    return {g: Tally(**counts[g]) for g in sorted(counts, key=lambda g: (g.attribute or "", g.value))}

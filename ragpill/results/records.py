@@ -1,0 +1,155 @@
+"""The records of a run file, one JSON object a line. docs/run-file.md describes the format."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ragpill.answers import Evidence, Usage
+
+FORMAT_VERSION = 1
+
+Outcome = Literal["passed", "failed", "error", "skipped", "measured"]
+OUTCOMES: tuple[Outcome, ...] = ("passed", "failed", "error", "skipped", "measured")
+
+
+class _Part(Struct, omit_defaults=True, gc=False):
+    pass
+
+
+class _Record(_Part, tag_field="record"):
+    pass
+
+
+class Start(_Record, tag="start"):
+    """Opens a run, and opens it again on each resume. The tables and cases after it replace earlier ones."""
+
+    format: int
+    run_id: str
+    name: str
+    time: float
+    ragpill_version: str
+    task: str
+    cases: int  # how many `PlannedCase` records follow
+    attempts: int
+    params: dict[str, Any] = {}
+    sheets: tuple[str, ...] = ()
+    sheet_digest: str = ""
+    only_tags: tuple[str, ...] = ()
+    git_commit: str | None = None
+    judge_model: str | None = None
+    traces: Literal["all", "failed", "none"] = "all"
+
+
+class Table(_Record, tag="table"):
+    """One tab of a sheet, as its author typed it."""
+
+    path: str  # empty for a DataFrame
+    tab: str  # empty for a text file
+    header: list[str]
+    rows: dict[int, list[str]]  # by the row number that the author sees
+    columns: dict[str, int] = {}  # where each standard column is: "question", "test_type", ...
+
+
+class Check(_Part, frozen=True):
+    """A check as it applies to one case: `expected`, tags and attributes are merged with the case's."""
+
+    check_id: str
+    test_type: str
+    check: str
+    expected: bool
+    row: int | None = None
+    table: int = 0  # an index into the run's tables, where there is a row
+    tags: tuple[str, ...] = ()
+    attributes: dict[str, Any] | None = None
+    weight: float = 1
+    is_global: bool = False
+    version: str | None = None
+    member_rows: tuple[tuple[int, int], ...] = ()  # table and row of each alternative of an `any_of`
+
+
+class PlannedCase(_Record, tag="case"):
+    case_id: str
+    question: str
+    checks: list[Check]
+    inputs: Any = None  # where the app's input is not text
+    reference: Any = None
+    tags: tuple[str, ...] = ()
+    attributes: dict[str, Any] | None = None
+    repeat: int = 1
+    threshold: float = 1
+    conversation_id: str | None = None
+    earlier_turns: str = ""  # a digest of the conversation's questions before this one
+
+
+class Span(_Part):
+    """One of the app's spans. One without `parent_id` hangs directly under the attempt."""
+
+    span_id: str
+    name: str
+    start_ns: int
+    end_ns: int
+    parent_id: str | None = None
+    span_type: str = "UNKNOWN"  # as MLflow names them
+    inputs: Any = None
+    outputs: Any = None
+    attributes: dict[str, Any] = {}
+    events: list[dict[str, Any]] = []
+    error: str | None = None
+
+
+class Spans(_Record, tag="spans"):
+    """The app's spans for the `Reply` that follows. A record apart, since most readers skip it."""
+
+    case_id: str
+    attempt: int
+    spans: list[Span]
+
+
+class Reply(_Record, tag="reply"):
+    """What the app gave for one attempt, stored before it is checked. A later one replaces it."""
+
+    case_id: str
+    attempt: int
+    time: float
+    duration: float | None  # seconds; unknown for answers that were recorded elsewhere
+    output: Any = None
+    output_type: str | None = None  # the class, where the output was not plain JSON data
+    error: str | None = None
+    evidence: Evidence | None = None
+    attributes: dict[str, Any] | None = None  # from pydantic-evals' `set_eval_attribute`
+    metrics: dict[str, float] | None = None  # from `increment_eval_metric`
+
+
+class Verdict(_Part):
+    outcome: Outcome
+    value: bool | int | float | str | None  # whether it passed, or what was measured
+    reason: str
+    name: str = ""  # tells apart the results of a check that gives several
+    score: float | None = None
+    higher_is_better: bool = True
+    details: Any = None
+    check_id: str = ""
+
+
+class Grading(_Record, tag="grading"):
+    """All verdicts on the latest `Reply` of one attempt. A later one replaces it."""
+
+    case_id: str
+    attempt: int
+    verdicts: list[Verdict]
+    judge_usage: Usage | None = None
+
+
+class End(_Record, tag="end"):
+    """Closes a run. A run file whose last record is anything else was cut off, or is still being written."""
+
+    status: Literal["finished", "interrupted", "stopped"]
+    time: float
+    summary: dict[str, Any]
+    reason: str | None = None
+
+
+Record = Start | Table | PlannedCase | Spans | Reply | Grading | End
+
+# Stands in for a check where the app failed on a case that has none.
+APP_CHECK = Check(check_id="app", test_type="App", check="answers without an error", expected=True)

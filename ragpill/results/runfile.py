@@ -1,0 +1,117 @@
+"""Reads and appends to run files."""
+
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from ragpill.errors import StopRun, UsageError
+from ragpill.redaction import known_secrets, redact
+from ragpill.results.records import FORMAT_VERSION, End, Record, Start
+
+_DECODER = msgspec.json.Decoder(Record)
+_ENCODER = msgspec.json.Encoder()
+_SPANS_PREFIX = b'{"record":"spans"'
+_LONGEST_END_RECORD = 65536
+
+
+class RunReader:
+    """Each pass yields the whole records added since the last, so it can follow a live run."""
+
+    def __init__(self, path: Path, *, spans: bool = False) -> None:
+        self.path = path
+        self.offset = 0
+        self._spans = spans
+
+    def __iter__(self) -> Iterator[Record]:
+        with self.path.open("rb") as file:
+            file.seek(self.offset)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    return  # torn by a crash, or still being written
+                if self._spans or not line.startswith(_SPANS_PREFIX):
+                    record = self._decode(line)
+                    self.offset += len(line)
+                    yield record
+                else:
+                    self.offset += len(line)
+
+    def _decode(self, line: bytes) -> Record:
+        try:
+            if (
+                self.offset == 0
+                and (version := msgspec.json.decode(line, type=_Version).format) > FORMAT_VERSION
+            ):
+                raise UsageError(f"{self.path} has format {version}, which needs a newer ragpill.")
+            record: Record = _DECODER.decode(line)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise UsageError(
+                f"{self.path} is damaged at byte {self.offset}, or no run file: {error}"
+            ) from None
+        return record
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+def read_ends(path: Path) -> tuple[Start | None, End | None]:
+    """A run file's first record and its closing one, without reading what lies between."""
+    start = next(iter(RunReader(path)), None)
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _LONGEST_END_RECORD))
+        last = file.read().removesuffix(b"\n").rpartition(b"\n")[2]
+    try:
+        end = _DECODER.decode(last)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        end = None
+    return (start if isinstance(start, Start) else None), (end if isinstance(end, End) else None)
+
+
+class RunWriter:
+    """The one writer of a run file. What `append` has returned from survives the process being killed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._owner = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
+        self._turn = threading.Lock()
+        self._failure: StopRun | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            self._owner.acquire()
+        except Timeout:
+            raise UsageError(f"run {self.path.parent.name} is still going in another process.") from None
+        self._file = self.path.open("ab", buffering=0)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._turn:
+            self._file.close()
+        self._owner.release()
+
+    def drop_after(self, offset: int) -> None:
+        """Cut off a torn last record."""
+        os.truncate(self.path, offset)
+
+    def append(self, records: Iterable[Record]) -> list[Record]:
+        """Write the records with every known secret masked, and return them as written."""
+        written = list(records)
+        lines = _ENCODER.encode_lines(written)
+        if any(_ENCODER.encode(secret)[1:-1] in lines for secret in known_secrets()):
+            written = [msgspec.convert(redact(msgspec.to_builtins(r)), type(r)) for r in written]
+            lines = _ENCODER.encode_lines(written)
+        with self._turn:
+            if self._failure:  # anything after a torn record would be unreadable
+                raise self._failure
+            try:
+                while lines:
+                    lines = lines[self._file.write(lines) :]
+            except OSError as error:
+                self._failure = StopRun(f"cannot write {self.path}: {error.strerror}")
+                raise self._failure from None
+        return written

@@ -1,0 +1,53 @@
+"""The runs kept in ragpill's home folder: `runs/<run id>/run.jsonl`, with the sheet in `sheet/` beside it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from ragpill.errors import UsageError
+from ragpill.results.records import End, Start
+from ragpill.results.runfile import read_ends
+from ragpill.settings import home
+
+RUN_FILE = "run.jsonl"
+SHEET_FOLDER = "sheet"
+
+
+class StoredRun(NamedTuple):
+    path: Path
+    start: Start
+    end: End | None
+
+
+def new_run_file(run_id: str) -> Path:
+    folder = home(create=True) / "runs" / run_id
+    folder.mkdir(parents=True)
+    return folder / RUN_FILE
+
+
+def stored_runs() -> list[StoredRun]:
+    """Newest first."""
+    runs = []
+    for path in home().glob(f"runs/*/{RUN_FILE}"):
+        try:
+            start, end = read_ends(path)
+        except UsageError:
+            continue  # one unreadable file must not hide the others; asking for it by id says what is wrong
+        if start:
+            runs.append(StoredRun(path, start, end))
+    return sorted(runs, key=lambda run: run.start.time, reverse=True)
+
+
+def find_run_file(reference: str) -> Path | None:
+    """By a run file's path, a run id, `latest`, a name (its newest run), or an id's unique prefix."""
+    if reference.endswith(".jsonl") and Path(reference).is_file():
+        return Path(reference).resolve()
+    paths = {path.parent.name: path for path in home().glob(f"runs/*/{RUN_FILE}")}
+    if reference in paths:
+        return paths[reference]
+    for run in stored_runs():
+        if reference in ("latest", run.start.name):
+            return run.path
+    matches = sorted(run_id for run_id in paths if reference and run_id.startswith(reference))
+    if len(matches) > 1:
+        raise UsageError(f"{reference!r} is the start of {len(matches)} run ids: {', '.join(matches[:5])}.")
+    return paths[matches[0]] if matches else None

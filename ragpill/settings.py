@@ -1,0 +1,51 @@
+"""Settings: an argument, then a `RAGPILL_*` variable, then `.env`, then the default."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from ragpill.errors import UsageError
+from ragpill.metadata import MAX_REPEAT
+
+
+class EnvSettings(BaseSettings):
+    """The base of ragpill's settings classes. A bad value is a `UsageError` that names its variable."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="RAGPILL_", env_file=".env", env_ignore_empty=True, extra="ignore"
+    )
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            prefix = self.model_config.get("env_prefix", "")
+            problems = (
+                f"{name} ({prefix}{name.upper()}): {problem['msg']}"
+                for problem in error.errors()
+                for name in map(str, problem["loc"][:1] or ["settings"])
+            )
+            raise UsageError("; ".join(problems)) from None
+
+
+class Settings(EnvSettings):
+    home: Path = Path(".ragpill")
+    concurrency: int = Field(default=16, ge=1, le=1000)
+    timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
+    repeat: int = Field(default=1, ge=1, le=MAX_REPEAT)
+    threshold: float = Field(default=1, gt=0, le=1)
+    retries: int = Field(default=3, ge=0, le=100)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    mlflow: bool = True
+    traces: Literal["all", "failed", "none"] = "all"
+
+
+def home(*, create: bool = False) -> Path:
+    """The folder that holds ragpill's state. Pass `create=True` before writing there."""
+    folder = Settings().home.expanduser().resolve()
+    if create and not folder.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+    return folder
