@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ragpill.answers import Answer, Source, ToolCall
-    from ragpill.api import evaluate, evaluate_sync, load_run
-    from ragpill.comparison import compare
+    from ragpill.api import compare, evaluate, evaluate_sync, load_run, review
     from ragpill.context import evidence
     from ragpill.csv.testset import load_testset
     from ragpill.custom import Record, Score, column_evaluator, evaluator
@@ -37,14 +36,14 @@ __all__ = [
     "evidence",
     "load_run",
     "load_testset",
+    "review",
     "score",
 ]
 
 # Imported on first use: pydantic-evals, pandas and MLflow each take up to a second to import.
 _NAMES_BY_MODULE = {
     "answers": ("Answer", "Source", "ToolCall"),
-    "api": ("evaluate", "evaluate_sync", "load_run"),
-    "comparison": ("compare",),
+    "api": ("compare", "evaluate", "evaluate_sync", "load_run", "review"),
     "context": ("evidence",),
     "csv.testset": ("load_testset",),
     "custom": ("Record", "Score", "column_evaluator", "evaluator"),

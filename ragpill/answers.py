@@ -32,7 +32,7 @@ class ToolCall:
 
 @dataclass(slots=True)
 class Answer:
-    """An answer with its evidence. `sources=[]` says that nothing was found; `None`, that nothing is known."""
+    """An answer with its evidence. `sources=[]` says that none were found; `None`, that it is unknown."""
 
     text: str
     sources: Sequence[Any] | None = None
@@ -95,9 +95,12 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
 
 def split_output(returned: object) -> tuple[Any, Evidence]:
     """What a task returned, as the output to check and the evidence that came with it."""
-    if isinstance(returned, Mapping) and "answer" in returned:
-        if len(returned) == 1 or "sources" in returned or "tool_calls" in returned:
-            returned = Answer(returned["answer"], returned.get("sources"), returned.get("tool_calls"))
+    if (
+        isinstance(returned, Mapping)
+        and "answer" in returned
+        and (len(returned) == 1 or "sources" in returned or "tool_calls" in returned)
+    ):
+        returned = Answer(returned["answer"], returned.get("sources"), returned.get("tool_calls"))
     if not isinstance(returned, Answer):
         return returned, Evidence()
     found = Evidence(usage=None if returned.tokens is None else Usage(total_tokens=int(returned.tokens)))
@@ -134,6 +137,8 @@ def _field(item: object, *names: str) -> Any:
 def _read_source(document: object) -> Source:
     if isinstance(document, str):
         return Source(to_plain(document))
+    if isinstance(document, list | tuple) and len(document) == 2 and isinstance(document[1], float):
+        return _read_source(document[0])  # with its similarity score
     text = _field(document, *_TEXT_FIELDS)
     if not isinstance(text, str):
         raise RagpillError(

@@ -2,9 +2,9 @@
 
 import dis
 import inspect
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast, dataclass_transform, get_type_hints
 
@@ -52,9 +52,8 @@ class _FieldsByAnnotation:
             return object.__new__(_make_dataclass(cls))
 
 
-@cache
 def _make_dataclass(cls: type[Any]) -> type[Any]:
-    return cls if "__dataclass_fields__" in vars(cls) else dataclass(kw_only=True, repr=False)(cls)
+    return cls if "__dataclass_fields__" in cls.__dict__ else dataclass(kw_only=True, repr=False)(cls)
 
 
 @dataclass(kw_only=True, repr=False)
@@ -73,8 +72,7 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
     when_unwanted: ClassVar[str] = "but the opposite was expected"
     # What `check` might hold, for help texts.
     example: ClassVar[str] = ""
-    # True where `run` bounds its own time, so that waiting for a rate limit is no timeout.
-    self_timed: ClassVar[bool] = False
+    is_batch: ClassVar[bool] = False
 
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
@@ -84,7 +82,7 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
     @classmethod
     def parameters(cls) -> Mapping[str, Parameter]:
         """The fields that configure this kind of check."""
-        return _parameters(cast(Hashable, cls))
+        return _own_parameters(cast(Hashable, cls))
 
     async def run(self, ctx: EvaluatorContext[Any, Any, Any]) -> Found:
         """Say whether the condition holds, whatever `expected` is."""
@@ -105,9 +103,23 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
         return awaits(type(self).run)
 
     @property
-    def members(self) -> Sequence["BaseEvaluator"]:
-        """The checks that this one combines, if any."""
-        return ()
+    def needs_reference(self) -> bool:
+        """Whether this compares with the case's reference answer, so that a case without one is a mistake."""
+        return False
+
+    @property
+    def reads_reference(self) -> bool:
+        """Whether editing the reference edits this check. Of users' own code, that must be assumed."""
+        return (
+            self.needs_reference
+            or self.uses_judge
+            or not type(self).__module__.startswith("ragpill.evaluators.")
+        )
+
+    @property
+    def only_awaits_judge(self) -> bool:
+        """The judge bounds its own requests, so waiting for its rate limit must be no timeout."""
+        return False
 
     @property
     def metadata(self) -> EvaluatorMetadata:
@@ -129,10 +141,10 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
 
     async def verdicts(self, ctx: Context, is_global: bool) -> list[Verdict]:
         """Run the check and compare with `expected`. Only `StopRun` and cancellation get out."""
-        found: object
+        found: Any
         try:
             found = self.run(ctx)
-            if isinstance(found, Awaitable):
+            if hasattr(found, "__await__"):
                 found = await found
         except StopRun:
             raise
@@ -152,6 +164,8 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
 
 class BatchEvaluator(BaseEvaluator):
     """A check that sees many answers at once. Those with equal `batch_key`s share one call."""
+
+    is_batch = True
 
     @property
     def batch_key(self) -> Hashable:
@@ -187,16 +201,22 @@ def awaits(function: Callable[..., Any]) -> bool:
     return any(instruction.opname == "SEND" for instruction in dis.get_instructions(code))
 
 
-@cache
-def _parameters(cls: type[BaseEvaluator]) -> dict[str, Parameter]:
-    own = [
-        f for f in fields(_make_dataclass(cls)) if f.init and f.name not in BaseEvaluator.__dataclass_fields__
-    ]
+def parameters_of(cls: type[Any], own: Sequence[Field[Any]]) -> dict[str, Parameter]:
+    """Some of a dataclass's fields, as what a `check` cell can set."""
     hints = get_type_hints(cls, include_extras=True) if any(isinstance(f.type, str) for f in own) else {}
     return {
-        f.name: Parameter(f.name, hints.get(f.name, f.type), f.default is f.default_factory is MISSING)
+        f.name: Parameter(
+            f.name, hints.get(f.name, f.type), f.default is MISSING and f.default_factory is MISSING
+        )
         for f in own
+        if f.init
     }
+
+
+@cache
+def _own_parameters(cls: type[BaseEvaluator]) -> dict[str, Parameter]:
+    inherited = BaseEvaluator.__dataclass_fields__
+    return parameters_of(cls, [f for f in fields(_make_dataclass(cls)) if f.name not in inherited])
 
 
 def _no_run_method(evaluator: BaseEvaluator) -> UsageError:

@@ -20,6 +20,10 @@ class StopRun(RagpillError):
     """Going on is pointless, as after a rejected key. The run ends early and keeps its answers."""
 
 
+class TimedOut(RagpillError):
+    """The app or an evaluator took too long."""
+
+
 class SkipCheck(Exception):
     """Raise this in an evaluator when the check does not apply to this answer."""
 

@@ -4,7 +4,13 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from pydantic_evals.evaluators import EvaluationReason, Evaluator, EvaluatorContext, FunctionEvaluator
+from pydantic_evals.evaluators import (
+    EvaluationReason,
+    Evaluator,
+    EvaluatorContext,
+    EvaluatorOutput,
+    FunctionEvaluator,
+)
 
 from ragpill.base import BaseEvaluator, Found, awaits, describe_arguments
 from ragpill.errors import SkipCheck
@@ -17,7 +23,9 @@ class ForeignEvaluator(BaseEvaluator):
     inner: Evaluator[Any, Any, Any]
 
     async def run(self, ctx: EvaluatorContext[Any, Any, Any]) -> Found:
-        output = await self.inner.evaluate_async(ctx)
+        return self.found_in(await self.inner.evaluate_async(ctx))
+
+    def found_in(self, output: EvaluatorOutput) -> Found:
         if not isinstance(output, Mapping):
             return self._with_reason(output)
         if not output:

@@ -3,7 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from ragpill.plain import digest
+
 MAX_REPEAT = 1000
+
+
+def case_digest(question: str, conversation_id: str | None) -> str:
+    """The id of a case that its author gave none."""
+    return digest(question, conversation_id)
 
 
 @dataclass(kw_only=True, slots=True)

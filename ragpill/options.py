@@ -14,8 +14,23 @@ from ragpill.errors import UsageError, did_you_mean
 from ragpill.plain import shorten
 
 _QUOTES = "\"'“”„‟‘’«»"
-# What was meant as JSON: a quote or `name:` after the brace, or `"name":` where the brace is missing.
-_MEANT_AS_JSON = re.compile(rf"\s*(\{{\s*(\\?[{_QUOTES}]|[A-Za-z_]\w*[{_QUOTES}]?\s*:|\}}\s*$))")
+# What was meant as JSON: a quote or `name:` after the brace, or `"name":` where that brace is missing.
+_MEANT_AS_JSON = re.compile(
+    rf"\s*[{_QUOTES}]?\{{\s*(\\?[{_QUOTES}]|[A-Za-z_]\w*[{_QUOTES}]?\s*[:=]|\}}\s*$)"
+    rf"|\s*[{_QUOTES}]\w+[{_QUOTES}]\s*:[^{{]*\}}\s*$"
+)
+_ESCAPED_JSON = re.compile(r'\s*\{\s*\\"')
+# JSON's own escapes, less `\b`: nobody means a backspace by that.
+_BACKSLASH = re.compile(r'(\\["\\/fnrt]|\\u[0-9a-fA-F]{4})|\\')
+
+
+def as_meant(check: str) -> str:
+    """JSON with `\\"` for its quotes, or with a regex's single backslashes, as valid JSON."""
+    if "\\" not in check or not _MEANT_AS_JSON.match(check):
+        return check
+    if _ESCAPED_JSON.match(check):
+        check = re.sub(r'\\(["\\])', r"\1", check)
+    return _BACKSLASH.sub(lambda match: match[1] or "\\\\", check)
 
 
 def parse_json_check(check: str) -> dict[str, Any] | None:
@@ -23,11 +38,28 @@ def parse_json_check(check: str) -> dict[str, Any] | None:
     if not _MEANT_AS_JSON.match(check):
         return None
     try:
-        options: dict[str, Any] = json.loads(check, strict=False)
+        options: dict[str, Any] = json.loads(
+            as_meant(check), strict=False, object_pairs_hook=_without_repeats
+        )
+    except RecursionError:
+        raise UsageError("check is JSON that is nested too deeply.") from None
     except json.JSONDecodeError as error:
+        fix = (
+            'Retype its quote marks as straight double ones (").'
+            if check[error.pos : error.pos + 1] in set(_QUOTES[1:])
+            else 'It should look like {"name": "text", "other": 3}.'
+        )
         raise UsageError(
-            f"check looks like JSON but is not valid: {error.msg} at character {error.pos + 1}."
+            f"check looks like JSON but is not valid ({error.msg} at character {error.pos + 1}). {fix}"
         ) from None
+    return options
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    options = dict(pairs)
+    if len(options) < len(pairs):
+        names = [name for name, _ in pairs]
+        raise UsageError(f"check gives {max(names, key=names.count)!r} twice.")
     return options
 
 
@@ -38,6 +70,11 @@ class Parameter:
     name: str
     annotation: Any
     required: bool
+    json_only: bool = False
+
+    @cached_property
+    def takes_plain_text(self) -> bool:
+        return not (self.json_only or self.is_settings or self.is_secret)
 
     @cached_property
     def is_settings(self) -> bool:
@@ -55,7 +92,7 @@ class Parameter:
         return lambda value: adapter.validate_python((value,))[0]
 
     def validate(self, value: Any) -> Any:
-        if self.annotation is str and type(value) is str:
+        if type(value) is str and self.annotation in (str, str | None):
             return value
         try:
             return self._validator(value)
@@ -68,9 +105,9 @@ def read_check(check: str, parameters: Mapping[str, Parameter]) -> dict[str, Any
     """Validated arguments from a cell: a JSON object, or plain text for the first parameter."""
     given = parse_json_check(check)
     if given is None:
-        first = next((p.name for p in parameters.values() if not p.is_settings and not p.is_secret), None)
+        first = next((p.name for p in parameters.values() if p.takes_plain_text), None)
         if check and first is None:
-            raise UsageError(f"check is {shorten(check)!r}, but this test_type takes none. Empty the cell.")
+            raise UsageError(f"check is {shorten(check)!r}, but this test_type takes no plain text.")
         given = {first: check} if check and first else {}
     for name in given:
         if name in parameters and (parameters[name].is_secret or parameters[name].is_settings):

@@ -38,6 +38,8 @@ class Settings(EnvSettings):
     threshold: float = Field(default=1, gt=0, le=1)
     retries: int = Field(default=3, ge=0, le=100)
     requests_per_minute: float | None = Field(default=None, gt=0)
+    ray_cpus: float = Field(default=1, ge=0)
+    ray_gpus: float = Field(default=0, ge=0)
     mlflow: bool = True
     traces: Literal["all", "failed", "none"] = "all"
 

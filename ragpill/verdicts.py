@@ -12,6 +12,9 @@ from ragpill.errors import NoEvidence, RagpillError, SkipCheck, describe_error
 from ragpill.plain import shorten, to_plain, to_text
 from ragpill.results.records import Verdict
 
+# The `details` of a check that failed for lack of a record, and not for what the answer says.
+NO_EVIDENCE = {"evidence": "none"}
+
 
 @dataclass
 class Finding(EvaluationReason):
@@ -45,7 +48,7 @@ def _verdict(found: object, expected: bool, when_unwanted: str, name: str) -> Ve
         verdict = Verdict("measured", to_text(value), reason, name)
     elif isinstance(value, Real) and math.isfinite(value):
         verdict = Verdict(
-            "measured", value if type(value) is int else float(value), reason, name, float(value)
+            "measured", value if isinstance(value, int) else float(value), reason, name, float(value)
         )
     else:
         problem = (
@@ -62,7 +65,7 @@ def _verdict(found: object, expected: bool, when_unwanted: str, name: str) -> Ve
 
 def _verdict_without_value(found: object, expected: bool, name: str) -> Verdict:
     if isinstance(found, NoEvidence) and expected:
-        return Verdict("failed", False, to_text(str(found)), name)
+        return Verdict("failed", False, to_text(str(found)), name, details=NO_EVIDENCE)
     if isinstance(found, SkipCheck | NoEvidence):
         return Verdict("skipped", None, to_text(str(found)) or "does not apply", name)
     if not isinstance(found, BaseException):

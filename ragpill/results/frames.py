@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from ragpill.results.records import OUTCOMES
 from ragpill.results.run import Run
-from ragpill.results.summary import attempt_outcome
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,9 +39,14 @@ def case_rows(run: Run) -> Iterator[tuple[Any, ...]]:
     for case in run.planned.values():
         gradings = run.graded_attempts(case)
         counts = Counter(verdict.outcome for grading in gradings for verdict in grading.verdicts)
-        passed = sum(attempt_outcome(grading.verdicts) == "passed" for grading in gradings)
         yield (
-            *(case.case_id, case.question, run.case_outcomes[case.case_id], len(gradings), passed),
+            *(
+                case.case_id,
+                case.question,
+                run.case_outcomes[case.case_id],
+                len(gradings),
+                run.attempts_passed(case),
+            ),
             *(case.threshold, run.is_flaky(case), run.weighted_score(case)),
             *(counts[outcome] for outcome in OUTCOMES),
             *(list(case.tags), dict(case.attributes or {})),

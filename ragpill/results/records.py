@@ -34,7 +34,10 @@ class Start(_Record, tag="start"):
     params: dict[str, Any] = {}
     sheets: tuple[str, ...] = ()
     sheet_digest: str = ""
+    repeat: int = 1
+    threshold: float = 1
     only_tags: tuple[str, ...] = ()
+    input_columns: dict[str, str] = {}  # of a scored table: each header, with its role if it has one
     git_commit: str | None = None
     judge_model: str | None = None
     traces: Literal["all", "failed", "none"] = "all"
@@ -50,7 +53,7 @@ class Table(_Record, tag="table"):
     columns: dict[str, int] = {}  # where each standard column is: "question", "test_type", ...
 
 
-class Check(_Part, frozen=True):
+class Check(_Part):
     """A check as it applies to one case: `expected`, tags and attributes are merged with the case's."""
 
     check_id: str
@@ -64,6 +67,7 @@ class Check(_Part, frozen=True):
     weight: float = 1
     is_global: bool = False
     version: str | None = None
+    reads_reference: bool = False
     member_rows: tuple[tuple[int, int], ...] = ()  # table and row of each alternative of an `any_of`
 
 

@@ -11,6 +11,7 @@ import msgspec
 
 from ragpill.answers import Usage
 from ragpill.errors import UsageError, did_you_mean
+from ragpill.gc_pause import gc_paused
 from ragpill.plain import to_text
 from ragpill.results.records import (
     APP_CHECK,
@@ -24,8 +25,8 @@ from ragpill.results.records import (
     Table,
     Verdict,
 )
-from ragpill.results.runfile import RunReader
-from ragpill.results.summary import CaseOutcome, Metric, Summary, attempt_outcome, case_outcome
+from ragpill.results.runfile import MLFLOW_NOTE, RunReader
+from ragpill.results.summary import CaseOutcome, Metric, Summary, attempt_outcome, case_outcome, format_rate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,6 +69,7 @@ class Run:
         self._planned_before: dict[str, PlannedCase] = {}
 
     @classmethod
+    @gc_paused()
     def read(cls, source: Path | RunReader) -> "Run":
         reader = source if isinstance(source, RunReader) else RunReader(source)
         records = iter(reader)
@@ -139,7 +141,7 @@ class Run:
 
     @property
     def mlflow_run_id(self) -> str | None:
-        note = self.path.with_name("mlflow.json")
+        note = self.path.with_name(MLFLOW_NOTE)
         return msgspec.json.decode(note.read_bytes()).get("run_id") if note.exists() else None
 
     def graded_attempts(self, case: PlannedCase) -> list[Grading]:
@@ -150,14 +152,18 @@ class Run:
         wanted = {check.check_id for check in case.checks}
         return [g for g in gradings if g and wanted <= {verdict.check_id for verdict in g.verdicts}]
 
+    def results_of(self, case: PlannedCase, grading: Grading) -> list[Result]:
+        checks, reply = (
+            {check.check_id: check for check in case.checks},
+            self.replies[case.case_id, grading.attempt],
+        )
+        return [Result(case, checks.get(v.check_id, APP_CHECK), reply, v) for v in grading.verdicts]
+
     def results(self, cases: Iterable[PlannedCase] | None = None) -> Iterator[Result]:
         """Every verdict, in the order of the sheet's cases, then by attempt."""
         for case in self.planned.values() if cases is None else cases:
-            checks = {check.check_id: check for check in case.checks}
             for grading in self.graded_attempts(case):
-                reply = self.replies[case.case_id, grading.attempt]
-                for verdict in grading.verdicts:
-                    yield Result(case, checks.get(verdict.check_id, APP_CHECK), reply, verdict)
+                yield from self.results_of(case, grading)
 
     def place(self, check: Check) -> str:
         """Where the author finds a check: `row 7`, with the tab or file where the run has several."""
@@ -169,14 +175,16 @@ class Run:
             parts.append(table.tab)
         return " ".join([*parts, f"row {check.row}"])
 
+    def case_outcome(self, case: PlannedCase) -> CaseOutcome:
+        attempts = [attempt_outcome(grading.verdicts) for grading in self.graded_attempts(case)]
+        return case_outcome(attempts, case.repeat, case.threshold)
+
     @cached_property
     def case_outcomes(self) -> dict[str, CaseOutcome]:
-        return {
-            case_id: case_outcome(
-                [attempt_outcome(g.verdicts) for g in self.graded_attempts(case)], case.repeat, case.threshold
-            )
-            for case_id, case in self.planned.items()
-        }
+        return {case_id: self.case_outcome(case) for case_id, case in self.planned.items()}
+
+    def attempts_passed(self, case: PlannedCase) -> int:
+        return sum(attempt_outcome(grading.verdicts) == "passed" for grading in self.graded_attempts(case))
 
     def is_flaky(self, case: PlannedCase) -> bool:
         """Whether the case both passed and failed among its repeats."""
@@ -196,6 +204,11 @@ class Run:
         checks: Counter[str] = Counter(v.outcome for grading in gradings for v in grading.verdicts)
         cases = Counter(f"cases_{outcome}" for outcome in self.case_outcomes.values())
         return Summary(**checks, **cases, cases=self.start.cases, complete=self.status == "finished")
+
+    @property
+    def durations(self) -> list[float]:
+        """Seconds that the app took for each answer."""
+        return [r.duration for r in self.replies.values() if r.duration is not None and not r.error]
 
     @property
     def usage(self) -> Usage:
@@ -253,9 +266,10 @@ class Run:
 
     def save(self, path: str | PathLike[str], *, baseline: "Run | None" = None) -> Path:
         """Write a report, in the format that the extension names."""
+        from ragpill.comparison.comparison import Comparison
         from ragpill.reports import save_run
 
-        return save_run(self, Path(path), baseline=baseline)
+        return save_run(self, Path(path), Comparison(baseline, self) if baseline else None)
 
     def _repr_html_(self) -> str:
         from ragpill.reports.notebook import run_html
@@ -263,5 +277,5 @@ class Run:
         return run_html(self)
 
     def __repr__(self) -> str:
-        summary = self.summary
-        return f"<Run {self.name!r} {self.run_id} {self.status}: {summary.passed}/{summary.decided} checks passed>"
+        rate = format_rate(self.summary.passed, self.summary.decided)
+        return f"<Run {self.name!r} {self.run_id}, {self.status}: {rate} of checks passed>"

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -10,8 +11,15 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from ragpill.errors import StopRun, UsageError
+from ragpill.plain import to_plain
 from ragpill.redaction import known_secrets, redact
 from ragpill.results.records import FORMAT_VERSION, End, Record, Start
+
+# What a run's folder holds.
+RUN_FILE = "run.jsonl"
+SHEET_FOLDER = "sheet"
+MLFLOW_NOTE = "mlflow.json"
+REVIEWS_FILE = "reviews.json"
 
 _DECODER = msgspec.json.Decoder(Record)
 _ENCODER = msgspec.json.Encoder()
@@ -22,9 +30,9 @@ _LONGEST_END_RECORD = 65536
 class RunReader:
     """Each pass yields the whole records added since the last, so it can follow a live run."""
 
-    def __init__(self, path: Path, *, spans: bool = False) -> None:
+    def __init__(self, path: Path, *, spans: bool = False, offset: int = 0) -> None:
         self.path = path
-        self.offset = 0
+        self.offset = offset
         self._spans = spans
 
     def __iter__(self) -> Iterator[Record]:
@@ -79,6 +87,7 @@ class RunWriter:
         self.path = path
         self._owner = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
         self._turn = threading.Lock()
+        self._ended = False
         self._failure: StopRun | None = None
 
     def __enter__(self) -> Self:
@@ -98,20 +107,38 @@ class RunWriter:
         """Cut off a torn last record."""
         os.truncate(self.path, offset)
 
-    def append(self, records: Iterable[Record]) -> list[Record]:
-        """Write the records with every known secret masked, and return them as written."""
-        written = list(records)
-        lines = _ENCODER.encode_lines(written)
-        if any(_ENCODER.encode(secret)[1:-1] in lines for secret in known_secrets()):
-            written = [msgspec.convert(redact(msgspec.to_builtins(r)), type(r)) for r in written]
-            lines = _ENCODER.encode_lines(written)
+    def append(self, records: list[Record], on_written: Callable[[list[Record]], None]) -> None:
+        """Write the records with every known secret masked, and hand them on as written."""
+        lines = _ENCODER.encode_lines(records)
+        if any(secret in lines for secret in _as_json(known_secrets())):
+            records = [msgspec.convert(redact(msgspec.to_builtins(r)), type(r)) for r in records]
+            lines = _ENCODER.encode_lines(records)
         with self._turn:
-            if self._failure:  # anything after a torn record would be unreadable
-                raise self._failure
-            try:
-                while lines:
-                    lines = lines[self._file.write(lines) :]
-            except OSError as error:
-                self._failure = StopRun(f"cannot write {self.path}: {error.strerror}")
-                raise self._failure from None
-        return written
+            if self._ended:
+                raise StopRun("the run has ended")
+            self._write(lines)
+            on_written(records)
+
+    def end_appending(self) -> None:
+        """Refuse what abandoned threads may still bring."""
+        with self._turn:
+            self._ended = True
+
+    def close_with(self, end: End) -> None:
+        self._write(_ENCODER.encode_lines([end]))
+        os.fsync(self._file.fileno())
+
+    def _write(self, lines: bytes) -> None:
+        if self._failure:  # anything after a torn record would be unreadable
+            raise self._failure
+        try:
+            while lines:
+                lines = lines[self._file.write(lines) :]
+        except OSError as error:
+            self._failure = StopRun(f"cannot write {self.path}: {error.strerror}")
+            raise self._failure from None
+
+
+@lru_cache(maxsize=1)
+def _as_json(secrets: tuple[str, ...]) -> list[bytes]:
+    return [_ENCODER.encode(to_plain(secret))[1:-1] for secret in secrets]

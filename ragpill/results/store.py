@@ -5,11 +5,8 @@ from typing import NamedTuple
 
 from ragpill.errors import UsageError
 from ragpill.results.records import End, Start
-from ragpill.results.runfile import read_ends
+from ragpill.results.runfile import RUN_FILE, read_ends
 from ragpill.settings import home
-
-RUN_FILE = "run.jsonl"
-SHEET_FOLDER = "sheet"
 
 
 class StoredRun(NamedTuple):

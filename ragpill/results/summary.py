@@ -5,10 +5,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ragpill.results.records import Verdict
+from ragpill.results.records import Outcome, Verdict
 
 AttemptOutcome = Literal["passed", "failed", "skipped"]
 CaseOutcome = Literal["passed", "failed", "skipped", "unfinished"]
+
+
+WORST_FIRST: tuple[Outcome, ...] = ("error", "failed", "passed", "measured", "skipped")
+
+
+def worst_outcome(verdicts: Iterable[Verdict]) -> Outcome:
+    """The one outcome that stands for several results or repeats of a check."""
+    return min((verdict.outcome for verdict in verdicts), key=WORST_FIRST.index, default="skipped")
 
 
 def attempt_outcome(verdicts: Iterable[Verdict]) -> AttemptOutcome:

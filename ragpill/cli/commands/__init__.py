@@ -1,1 +1,1 @@
-"""A module for each command. Each imports what it needs inside its function, to keep `--help` quick."""
+"""The commands. Each imports what it needs inside its function, to keep `--help` quick."""

@@ -1,0 +1,185 @@
+"""The functions that users call: each joins the parts below into one job."""
+
+import asyncio
+import os
+import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
+from contextvars import copy_context
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from ragpill.errors import TrackingError, UsageError, did_you_mean
+from ragpill.loops import in_daemon_thread
+from ragpill.results.run import Run
+from ragpill.results.runfile import RUN_FILE
+from ragpill.results.store import find_run_file, stored_runs
+from ragpill.running.options import RunOptions
+from ragpill.settings import Settings
+from ragpill.tracking import Tracker, is_mlflow_run_id
+
+if TYPE_CHECKING:
+    from pydantic_evals import Dataset
+
+    from ragpill.comparison.comparison import Comparison
+    from ragpill.reviewing.agreement import Agreement
+    from ragpill.running.execution import Execution
+
+RunReference = Run | str | os.PathLike[str]
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a run. `run` has what was finished, as does `load_run("latest")`."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"load_run({run.run_id!r}) has what was finished; pass resume=True to go on")
+        self.run = run
+
+
+def load_run(reference: RunReference = "latest") -> Run:
+    """A run by its id or the id's start, its name, `latest`, its MLflow run id, or its file."""
+    if isinstance(reference, Run):
+        return reference
+    reference = os.fspath(reference)
+    if path := find_run_file(reference):
+        return Run.read(path)
+    if is_mlflow_run_id(reference):
+        with Tracker() as tracker:
+            return Run.read(tracker.fetch(reference))
+    hint = did_you_mean(reference, {run.start.name for run in stored_runs()}) or " `ragpill runs` lists them."
+    raise UsageError(f"there is no run {reference!r}.{hint}")
+
+
+def compare(base: RunReference, new: RunReference) -> "Comparison":
+    """What got better or worse from `base` to `new`."""
+    from ragpill.comparison.comparison import Comparison
+
+    return Comparison(load_run(base), load_run(new))
+
+
+def review(results: str | os.PathLike[str] | None = None, *, run: RunReference | None = None) -> "Agreement":
+    """Store the expert's verdicts from a results file, and say how far a run agrees with all stored ones.
+
+    The run is the one that the file was made from, unless `run` names another on the same answers.
+    """
+    from ragpill.reviewing.agreement import Agreement
+    from ragpill.reviewing.reading import store_verdicts
+
+    reviewed = store_verdicts(Path(results), load_run) if results else None
+    agreement = Agreement(load_run(run or reviewed or "latest"))
+    if reviewed and reviewed.mlflow_run_id and Settings().mlflow:
+        try:
+            publish(reviewed, quiet=True)
+        except TrackingError as error:
+            agreement.mlflow_error = (
+                f"{error} The verdicts are kept; `ragpill publish {reviewed.run_id}` uploads them."
+            )
+    return agreement
+
+
+def publish(run: Run, *, tracker: Tracker | None = None, quiet: bool = False) -> str:
+    from ragpill.reports.progress import Progress
+
+    with tracker or Tracker() as tracker, Progress("MLflow", len(run.gradings), quiet=quiet) as progress:
+        tracker.follow(run.path)
+        return tracker.finish(progress.reach)
+
+
+def evaluate_sync(
+    dataset: "Dataset[Any, Any, Any]", task: Callable[..., Any] | None = None, **options: Unpack[RunOptions]
+) -> Run:
+    """Ask the app each question and check its answers. Works inside a running event loop too."""
+    return concluded(perform(prepare(dataset, task, options)))
+
+
+async def evaluate(
+    dataset: "Dataset[Any, Any, Any]", task: Callable[..., Any] | None = None, **options: Unpack[RunOptions]
+) -> Run:
+    """As `evaluate_sync`, with async tasks and evaluators running on the caller's event loop."""
+    execution = prepare(dataset, task, options)
+    work = in_daemon_thread(copy_context().run, perform, execution, callers_loop=asyncio.get_running_loop())
+    performing = asyncio.wrap_future(work)
+    try:
+        return concluded(await asyncio.shield(performing))
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        execution.interrupted.set()
+        await asyncio.wait([performing])
+        raise
+
+
+def prepare(
+    dataset: "Dataset[Any, Any, Any]", task: Callable[..., Any] | None, options: RunOptions, **more: Any
+) -> "Execution":
+    from ragpill.running.execution import Execution
+    from ragpill.running.stored import StoredAnswers
+
+    answers = options.get("answers")
+    if answers is not None and not isinstance(answers, StoredAnswers):
+        if isinstance(answers, Run) or not _is_a_table(Path(answers)):
+            answers = StoredAnswers.of_run(load_run(answers))
+        else:
+            answers = StoredAnswers.of_file(Path(answers))
+    return Execution(dataset, task, options | {"answers": answers}, **more)
+
+
+def _is_a_table(path: Path) -> bool:
+    return path.name != RUN_FILE and path.suffix.lower() in (
+        ".csv",
+        ".tsv",
+        ".txt",
+        ".xlsx",
+        ".xls",
+        ".ods",
+        ".jsonl",
+    )
+
+
+def perform(
+    execution: "Execution",
+    *,
+    tracker: Tracker | None = None,
+    callers_loop: asyncio.AbstractEventLoop | None = None,
+    on_open: Callable[[Run], None] | None = None,
+    on_end: Callable[[Run], None] | None = None,
+) -> Run:
+    """`on_end` comes before the wait for MLflow. Pass a `tracker` that was started early to save its start-up."""
+    from ragpill.reports.progress import Progress
+    from ragpill.reports.terminal import print_run
+
+    quiet = bool(execution.options.get("quiet"))
+    with ExitStack() as stack:
+        publisher = stack.enter_context(tracker or Tracker()) if execution.settings.mlflow else None
+
+        def opened(run: Run) -> None:
+            if publisher:
+                publisher.follow(run.path)
+            if on_open:
+                on_open(run)
+
+        with Progress("Checking", execution.start.attempts, quiet=quiet) as progress:
+            run = execution.perform(on_open=opened, on_progress=progress.reach, callers_loop=callers_loop)
+        if not quiet:
+            print_run(run)
+        if on_end:
+            on_end(run)
+        if publisher:
+            try:
+                with Progress("MLflow", len(run.gradings), quiet=quiet) as progress:
+                    where = publisher.finish(progress.reach, hurry=execution.interrupted)
+                if not quiet:
+                    print(where)
+            except TrackingError as error:
+                run.mlflow_error = (
+                    f"{error} The results are kept; `ragpill publish {run.run_id}` uploads them."
+                )
+    return run
+
+
+def concluded(run: Run) -> Run:
+    if run.status == "interrupted":
+        raise Interrupted(run)
+    if run.end and run.end.reason:
+        warnings.warn(f"the run stopped early, so its results are partial: {run.end.reason}", stacklevel=3)
+    if run.mlflow_error:
+        warnings.warn(run.mlflow_error, stacklevel=3)
+    return run

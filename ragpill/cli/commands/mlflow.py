@@ -1,0 +1,55 @@
+"""`ragpill publish` and `ragpill ui`."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from ragpill.cli import options as shared
+from ragpill.cli.app import app
+from ragpill.errors import UsageError
+
+
+@app.command()
+def publish(run: shared.RunArgument = "latest") -> None:
+    """Upload a run to MLflow, or what is still missing of it."""
+    from ragpill.tracking import Tracker
+
+    with Tracker() as tracker:
+        from ragpill import api
+
+        print(api.publish(api.load_run(run), tracker=tracker))
+
+
+@app.command()
+def ui(port: Annotated[int, typer.Option(help="On 127.0.0.1.")] = 5000) -> None:
+    """Serve MLflow's UI on the store that runs go to."""
+    from ragpill.settings import home
+    from ragpill.tracking.destination import STAY_LOCAL, default_uri, tracking_uri, without_credentials
+
+    folder = home()
+    uri = tracking_uri(folder)
+    if uri.startswith(("http", "databricks")):
+        print(f"Runs go to a server, which has its own UI: {without_credentials(uri)}")
+        return
+    if uri == default_uri(folder):
+        if not (folder / "mlflow.db").exists():
+            raise UsageError("no run has been logged to MLflow here yet.")
+        os.chdir(folder)
+    print(f"MLflow's UI will be at http://127.0.0.1:{port}. Ctrl-C stops it.", flush=True)
+    # The address goes by the environment, where other users cannot read its password.
+    settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    command = [
+        sys.executable,
+        "-m",
+        "mlflow",
+        "server",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+    ]
+    os.execve(sys.executable, command, {**STAY_LOCAL, **os.environ, **settings})

@@ -1,0 +1,51 @@
+"""`ragpill init` and `ragpill check`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ragpill.cli import options as shared
+from ragpill.cli.app import ExitCode, app
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
+    """Write a starter workbook and a tiny app."""
+    from ragpill.starter import write_starter
+
+    workbook, program = write_starter(folder)
+    command = shlex.join(["ragpill", "run", str(workbook), "--task", f"{program}:answer"])
+    print(f"Wrote {workbook} and {program}. Run them with:\n\n  {command}")
+
+
+@app.command()
+def check(
+    sheets: shared.SheetsArgument,
+    evaluators: shared.EvaluatorsOption = None,
+    judge: Annotated[
+        bool, typer.Option("--judge", help="Also try the examples of the judge's rows.")
+    ] = False,
+    sheet: shared.TabOption = None,
+    encoding: shared.EncodingOption = None,
+    blank_question: shared.BlankQuestionOption = None,
+    skip_unknown_evaluators: shared.SkipUnknownOption = False,
+) -> None:
+    """Find what is wrong with a sheet, without calling the app."""
+    from ragpill.reports.wording import printable
+    from ragpill.sheet_check import check_testset
+
+    report = check_testset(
+        sheets,
+        judge=judge,
+        evaluators=evaluators,
+        sheet=sheet,
+        encoding=encoding,
+        blank_question=blank_question,
+        skip_unknown_evaluators=skip_unknown_evaluators,
+    )
+    print(printable(str(report)))
+    raise typer.Exit(
+        ExitCode.BAD_INPUT if report.problems else ExitCode.OK if report.ok else ExitCode.GATE_FAILED
+    )

@@ -1,0 +1,147 @@
+"""Groups rows into cases."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from pydantic_evals import Case
+
+from ragpill.base import BaseEvaluator
+from ragpill.csv.header import OF_A_CASE
+from ragpill.csv.problems import Problem
+from ragpill.csv.rows import GLOBAL, Row
+from ragpill.evaluators.any_of import AnyOf
+from ragpill.metadata import TestCaseMetadata
+from ragpill.plain import shorten
+
+
+@dataclass
+class CaseBuilder:
+    problems: list[Problem]
+    warnings: list[Problem]
+
+    def global_evaluators(self, rows: list[Row]) -> list[BaseEvaluator]:
+        rows = [row for row in rows if row.question == GLOBAL]
+        for row in rows:
+            for name in row.optional.keys() & set(OF_A_CASE):
+                message = f"{name} belongs to one question, but this row is for all of them. Empty the cell."
+                self.problems.append(Problem(row.place(name), message))
+        return self._evaluators(rows)
+
+    def group(self, rows: list[Row]) -> list[list[Row]]:
+        """The rows of each case, in order of first appearance."""
+        conversations: defaultdict[str, set[str]] = defaultdict(set)
+        for row in rows:
+            if "conversation_id" in row.optional:
+                conversations[row.question].add(row.optional["conversation_id"])
+        cases: defaultdict[tuple[str, str | None], list[Row]] = defaultdict(list)
+        latest_turn: dict[str, str] = {}
+        for question, neighbours in groupby(rows, key=lambda row: row.question):
+            if question == GLOBAL:
+                continue
+            if question not in conversations:
+                cases[question, None] += neighbours
+                continue
+            for row, conversation in self._conversations_of(list(neighbours), conversations[question]):
+                if (question, conversation) in cases and latest_turn[conversation] != question:
+                    message = (
+                        "this question came earlier in the conversation, so the row checks that turn. "
+                        "Reword it to ask again."
+                    )
+                    self.warnings.append(Problem(row.place("question"), message))
+                latest_turn[conversation] = question
+                cases[question, conversation].append(row)
+        return list(cases.values())
+
+    def _conversations_of(self, neighbours: list[Row], known: set[str]) -> Iterator[tuple[Row, str]]:
+        nearby = {row.optional["conversation_id"] for row in neighbours if "conversation_id" in row.optional}
+        for row in neighbours:
+            candidates = (
+                {row.optional["conversation_id"]} if "conversation_id" in row.optional else nearby or known
+            )
+            if len(candidates) == 1:
+                yield row, next(iter(candidates))
+            else:
+                message = (
+                    f"this question is in several conversations. Say which: "
+                    f"{', '.join(sorted(candidates)[:5])}."
+                )
+                self.problems.append(Problem(row.place("conversation_id"), message))
+
+    def cases(self, groups: list[list[Row]]) -> list[Case[Any, Any, Any]]:
+        cases, names = [], set()
+        first_with_id: dict[str, Row] = {}
+        for rows in groups:
+            values = {}
+            if any(row.optional for row in rows):
+                values = {
+                    name: value for name in OF_A_CASE if (value := self._one_value(rows, name)) is not None
+                }
+            question, reference = rows[0].question, values.pop("reference", None)
+            for row in rows:
+                if reference is None and row.evaluator.needs_reference:
+                    message = "check is empty. Fill it in, or give this question a 'reference'."
+                    self.problems.append(Problem(row.place("check"), message))
+            if (
+                "case_id" in values
+                and (first := first_with_id.setdefault(values["case_id"], rows[0])) is not rows[0]
+            ):
+                message = (
+                    f"case_id {values['case_id']!r} is also that of another "
+                    f"question ({first.place('question')})."
+                )
+                self.problems.append(
+                    Problem(next(r for r in rows if "case_id" in r.optional).place("case_id"), message)
+                )
+            name = values.get("case_id") or question
+            if name in names:
+                name = f"{name} ({values.get('conversation_id') or rows[0].place('question')})"
+            names.add(name)
+            tags, attributes = _shared([row.evaluator for row in rows])
+            metadata = TestCaseMetadata(tags=tags, attributes=attributes, **values)
+            case: Case[Any, Any, Any] = Case(
+                name=name, inputs=question, metadata=metadata, expected_output=reference
+            )
+            case.evaluators += self._evaluators(rows)
+            cases.append(case)
+        return cases
+
+    def _one_value(self, rows: list[Row], name: str) -> Any:
+        filled = [row for row in rows if name in row.optional]
+        for row in filled[1:]:
+            if row.optional[name] != filled[0].optional[name]:
+                mine, other = (shorten(str(r.optional[name]), 40) for r in (row, filled[0]))
+                message = f"{name} is {mine!r} here, but {other!r} at {filled[0].place(name)}. Keep one."
+                self.problems.append(Problem(row.place(name), message))
+        return filled[0].optional[name] if filled else None
+
+    def _evaluators(self, rows: list[Row]) -> list[BaseEvaluator]:
+        alternatives: defaultdict[object, list[Row]] = defaultdict(list)
+        for index, row in enumerate(rows):
+            alternatives[row.optional["any_of"].casefold() if "any_of" in row.optional else index].append(row)
+        return [
+            group[0].evaluator if len(group) == 1 else self._any_of(group) for group in alternatives.values()
+        ]
+
+    def _any_of(self, rows: list[Row]) -> AnyOf:
+        members, weight = [row.evaluator for row in rows], self._one_value(rows, "weight")
+        return AnyOf(
+            members=members,
+            tags={tag for member in members for tag in member.tags},
+            attributes=_shared(members)[1],
+            weight=1 if weight is None else weight,
+        )
+
+
+def _shared(evaluators: list[BaseEvaluator]) -> tuple[set[str], dict[str, Any]]:
+    """The tags, and the attributes with their values, that all have."""
+    tags, attributes = set(evaluators[0].tags), dict(evaluators[0].attributes)
+    for other in evaluators[1:]:
+        tags &= other.tags
+        if attributes:
+            attributes = {
+                n: v for n, v in attributes.items() if n in other.attributes and other.attributes[n] == v
+            }
+    return tags, attributes

@@ -1,0 +1,154 @@
+"""Finds a tab's header, and what each column is for."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from ragpill.csv.grid import HEADER_WITHIN_ROWS, MAX_CELL_LENGTH, Grid
+from ragpill.csv.problems import Problem
+from ragpill.csv.values import is_boolean_word
+from ragpill.plain import shorten
+from ragpill.results.records import Table
+
+REQUIRED = ("question", "test_type")
+STANDARD = (*REQUIRED, "expected", "tags", "check")
+OF_A_CASE = ("case_id", "repeat", "threshold", "reference", "conversation_id")
+OPTIONAL = (*OF_A_CASE, "any_of", "weight", "good_answer", "bad_answer")
+# These are searched for or sent as they stand, so a date or a rounded number in them is refused.
+_EXACT = ("question", "check", "reference", "good_answer", "bad_answer")
+
+
+def header_key(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text[:200]).casefold()
+
+
+@dataclass
+class Tab:
+    grid: Grid
+    table: Table
+    extras: dict[str, int]  # the other columns, by header
+
+
+class Columns:
+    def __init__(self, renamed: Mapping[str, str]) -> None:
+        self.headers = {name: renamed.get(name, name) for name in (*STANDARD, *OPTIONAL)}
+        # Reversed, so that a standard column may be given the header of an optional one.
+        self._by_key = {header_key(header): name for name, header in reversed(self.headers.items())}
+
+    def score(self, cells: list[str]) -> int:
+        """How much a row looks like the header."""
+        names = {self._by_key.get(header_key(cell)) for cell in cells[:1000]}
+        return sum(3 if name in REQUIRED else 1 for name in names if name)
+
+    def header_row(self, grid: Grid) -> int | None:
+        """A row with both required columns, or else one that was plainly meant as the header."""
+        filled = islice(((number, row) for number, row in enumerate(grid.rows, 1) if row), HEADER_WITHIN_ROWS)
+        meant = None
+        for number, cells in filled:
+            found = {self._by_key.get(header_key(cell)) for cell in cells} & set(STANDARD)
+            if found.issuperset(REQUIRED):
+                return number
+            if not meant and found:
+                near = {name for name in REQUIRED for cell in cells if self._is_near(cell, name)}
+                meant = number if len(found) >= 3 or (found | near).issuperset(REQUIRED) else None
+        return meant
+
+    def read(
+        self, grid: Grid, header_row: int, problems: list[Problem], warnings: list[Problem]
+    ) -> Tab | None:
+        header = grid.rows[header_row - 1]
+        columns: dict[str, int] = {}
+        extras: dict[str, int] = {}
+        before = len(problems)
+        for index, text in enumerate(header):
+            name = self._by_key.get(header_key(text))
+            if text and (columns if name else extras).setdefault(name or text, index) != index:
+                problems.append(
+                    Problem(
+                        grid.place(header_row, index),
+                        f"there are two {text!r} columns. Rename or delete one.",
+                    )
+                )
+        # A header comes again where files were joined.
+        rows = {
+            n: row for n, row in enumerate(grid.rows[header_row:], header_row + 1) if row and row != header
+        }
+        tab = Tab(grid, Table(grid.path, grid.tab, header, rows, columns), extras)
+        problems += self._missing_columns(tab, header_row)
+        if len(problems) > before:
+            return None
+        _check_cells(tab, header_row, problems, warnings)
+        return tab
+
+    def _missing_columns(self, tab: Tab, header_row: int) -> Iterator[Problem]:
+        for name, header in self.headers.items():
+            if name in tab.table.columns:
+                continue
+            shown = "Question" if header == "question" else header
+            near = [text for text in tab.extras if self._is_near(text, name)]
+            if name == "expected":
+                near += [
+                    text for text, index in tab.extras.items() if _stands_for_expected(text, index, tab.table)
+                ]
+            if near:
+                message = f"unknown column {near[0]!r}. Did you mean {shown!r}? If not, name it less alike."
+                yield Problem(tab.grid.place(header_row, tab.extras[near[0]]), message)
+            elif name in REQUIRED:
+                message = (
+                    f"there is no {shown!r} column. The columns are: "
+                    f"{shorten(', '.join(tab.table.header), 200)}."
+                )
+                yield Problem(tab.grid.place(header_row), message)
+
+    def _is_near(self, text: str, name: str) -> bool:
+        typed, meant = header_key(text), header_key(self.headers[name])
+        if abs(len(typed) - len(meant)) > 2 or (name not in STANDARD and typed[:1] != meant[:1]):
+            return False
+        from rapidfuzz.distance import OSA
+
+        return OSA.distance(typed, meant) <= (
+            2 if name in STANDARD and len(meant) >= 8 and typed[:1] == meant[:1] else 1
+        )
+
+
+def _stands_for_expected(text: str, index: int, table: Table) -> bool:
+    cells = (
+        {row[index] for row in table.rows.values() if index < len(row) and row[index]}
+        if "expect" in text.casefold()
+        else ()
+    )
+    return bool(cells) and all(map(is_boolean_word, cells))
+
+
+def _check_cells(tab: Tab, header_row: int, problems: list[Problem], warnings: list[Problem]) -> None:
+    grid, table = tab.grid, tab.table
+    width = len(table.header)
+    unnamed = [index for index, text in enumerate(table.header) if not text]
+    ignored: dict[int, int] = {}
+    for number, row in list(table.rows.items()):
+        if max(map(len, row)) > MAX_CELL_LENGTH:
+            where = grid.place(number, row.index(max(row, key=len)))
+            problems.append(
+                Problem(where, f"the cell is longer than the limit of {MAX_CELL_LENGTH:,} characters.")
+            )
+            del table.rows[number]
+        elif len(row) > width and grid.separator:
+            message = (
+                f"the row has {len(row)} cells, but the header has {width}. "
+                f'Put a cell that holds {grid.separator!r} in quotes ("), or give the column a header.'
+            )
+            problems.append(Problem(grid.place(number, width), message))
+            del table.rows[number]
+        elif unnamed or len(row) > width:
+            for index in (*unnamed, *range(width, len(row))):
+                if index < len(row) and row[index]:
+                    ignored.setdefault(index, number)
+    for index, number in ignored.items():
+        warnings.append(Problem(grid.place(number, index), "this column has no header, so it is left out."))
+    exact = {index for name, index in table.columns.items() if name in _EXACT}
+    for (number, index), doubt in grid.doubts.items():
+        is_lost = index in table.columns.values() and not any(table.rows.get(number, ())[index : index + 1])
+        if number > header_row and (index in exact or is_lost):
+            problems.append(Problem(grid.place(number, index), doubt))
+            table.rows.pop(number, None)

@@ -1,0 +1,159 @@
+"""Reads answers that were recorded elsewhere, from a table, a JSONL file or a DataFrame."""
+
+import ast
+import codecs
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ragpill.answers import Answer, Evidence, split_output
+from ragpill.csv.grid import HEADER_WITHIN_ROWS
+from ragpill.csv.header import header_key
+from ragpill.csv.problems import place, refusal
+from ragpill.csv.reading import TableSource, frame_rows, read_file, read_grids
+from ragpill.errors import UsageError, did_you_mean
+from ragpill.plain import shorten, to_plain, to_text
+
+# The headers that each role is known by, unless the caller names another.
+_HEADERS = {
+    "input": ("input", "question"),
+    "output": ("output", "answer"),
+    "context": ("context", "contexts", "sources"),
+    "reference": ("reference",),
+    "tool_calls": ("tool_calls",),
+    "conversation_id": ("conversation_id",),
+}
+_ROLE_BY_KEY = {header_key(header): role for role, headers in _HEADERS.items() for header in headers}
+
+
+@dataclass(slots=True)
+class RecordedRow:
+    number: int
+    input: Any
+    output: Any
+    reference: Any
+    evidence: Evidence | None
+    conversation_id: str | None
+    others: dict[str, Any]
+
+    @property
+    def question(self) -> str:
+        return to_text(self.input)
+
+
+@dataclass
+class Recorded:
+    roles: dict[str, str]  # for each header, in order; empty where it has none
+    rows: list[RecordedRow]
+
+
+def read_recorded(
+    source: TableSource, columns: Mapping[str, str] | None = None, *, needs_question: bool
+) -> Recorded:
+    """`columns` gives the header for a role, such as `{"output": "response"}`."""
+    named = {}
+    for role, header in (columns or {}).items():
+        if header_key(role) not in _ROLE_BY_KEY:
+            raise UsageError(f"columns has {role!r}, but it maps: {', '.join(_HEADERS)}.")
+        named[header_key(header)] = _ROLE_BY_KEY[header_key(role)]
+    role_by_key = {key: role for key, role in _ROLE_BY_KEY.items() if role not in named.values()} | named
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    records = _records(source, path, role_by_key)
+    roles = {header: "" for _, record in records for header in record}
+    headers: dict[str, str] = {}
+    for header in roles:
+        if role := role_by_key.get(header_key(header), ""):
+            if headers.setdefault(role, header) != header:
+                raise refusal(
+                    place(path),
+                    f"both {headers[role]!r} and {header!r} could be the {role}. Rename or map one.",
+                )
+            roles[header] = role
+    for role in ("output", *(["input"] if needs_question else []), *named.values()):
+        if role not in headers:
+            wanted = next((h for h in (columns or {}).values() if named[header_key(h)] == role), None)
+            shown = repr(wanted) if wanted else " or ".join(map(repr, _HEADERS[role]))
+            hint = (
+                did_you_mean(wanted or role, roles) or f" The columns are: {shorten(', '.join(roles), 200)}."
+            )
+            raise refusal(place(path), f"there is no {shown} column.{hint}" if records else "it has no rows.")
+    return Recorded(roles, [_row(number, record, headers) for number, record in records])
+
+
+def _records(source: TableSource, path: str, role_by_key: dict[str, str]) -> list[tuple[int, dict[str, Any]]]:
+    if not isinstance(source, str | os.PathLike):
+        header, rows = frame_rows(source)
+        return [(number, dict(zip(header, row, strict=True))) for number, row in enumerate(rows, 2)]
+    if path.lower().endswith((".jsonl", ".ndjson")):
+        return _json_lines(path)
+
+    def score(cells: list[str]) -> int:
+        return len({role_by_key.get(header_key(cell)) for cell in cells} - {None})
+
+    grid = max(
+        read_grids(source, score), key=lambda g: max(map(score, g.rows[:HEADER_WITHIN_ROWS]), default=0)
+    )
+    top = max(range(min(len(grid.rows), HEADER_WITHIN_ROWS)), key=lambda at: score(grid.rows[at]), default=0)
+    header = grid.rows[top] if grid.rows else []
+    for name in {name for name in header if name and header.count(name) > 1}:
+        raise refusal(grid.place(top + 1), f"there are two {name!r} columns. Rename or delete one.")
+    for (number, column), doubt in grid.doubts.items():
+        if number > top + 1 and column < len(header) and header_key(header[column]) in role_by_key:
+            raise refusal(grid.place(number, column), doubt)
+    records = []
+    for number, cells in enumerate(grid.rows[top + 1 :], top + 2):
+        if len(cells) > len(header):
+            raise refusal(
+                grid.place(number, len(header)),
+                "the row has more cells than the header. Put cells in quotes.",
+            )
+        if cells:
+            records.append(
+                (number, {name: cell or None for name, cell in zip_longest(header, cells) if name})
+            )
+    return records
+
+
+def _json_lines(path: str) -> list[tuple[int, dict[str, Any]]]:
+    decoder, records = msgspec.json.Decoder(dict[str, Any]), []
+    for number, line in enumerate(read_file(Path(path)).removeprefix(codecs.BOM_UTF8).splitlines(), 1):
+        try:
+            if line.strip():
+                records.append((number, decoder.decode(line)))
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise refusal(f"{path}:line {number}", f"this is no JSON object in UTF-8 ({error}).") from None
+    return records
+
+
+def _row(number: int, record: dict[str, Any], headers: dict[str, str]) -> RecordedRow:
+    given = {role: record.pop(header, None) for role, header in headers.items()}
+    sources, calls = given.get("context"), given.get("tool_calls")
+    evidence = None
+    if sources is not None or calls is not None:
+        evidence = split_output(Answer("", _listed(sources), _listed(calls)))[1]
+    return RecordedRow(
+        number,
+        given.get("input"),
+        to_plain(given["output"]),
+        given.get("reference"),
+        evidence,
+        to_text(given.get("conversation_id")) or None,
+        {header: value for header, value in record.items() if value is not None},
+    )
+
+
+def _listed(cell: Any) -> Any:
+    """A cell holds one text, or a list as JSON or pandas writes it."""
+    if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
+        for parse in (msgspec.json.decode, ast.literal_eval):
+            with suppress(
+                ValueError, SyntaxError, TypeError, RecursionError, MemoryError, msgspec.DecodeError
+            ):
+                return parse(cell)
+    return cell

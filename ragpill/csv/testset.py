@@ -1,0 +1,127 @@
+"""`load_testset`: sheets in, a `Dataset` out."""
+
+import os
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from pydantic_evals import Dataset
+
+from ragpill.csv.cases import CaseBuilder
+from ragpill.csv.header import STANDARD, Columns, Tab
+from ragpill.csv.problems import Problem, SheetError, SheetWarning, place
+from ragpill.csv.reading import TableSource, read_grids
+from ragpill.csv.rows import BlankQuestion, Row, RowReader
+from ragpill.errors import UsageError, did_you_mean
+from ragpill.gc_pause import gc_paused
+from ragpill.options import shared_settings
+from ragpill.plain import shorten
+from ragpill.registry import Factory, Registry, default_evaluator_classes
+
+__all__ = ["SheetError", "SheetWarning", "default_evaluator_classes", "load_testset"]
+
+
+class SheetOptions(TypedDict, total=False):
+    evaluators: Sequence[Any] | None
+    sheet: str | None
+    encoding: str | None
+    blank_question: BlankQuestion
+    skip_unknown_evaluators: bool
+    question_column: str
+    test_type_column: str
+    expected_column: str
+    tags_column: str
+    check_column: str
+
+
+@dataclass
+class Loaded:
+    """All that was made of the sheets. The dataset is whole only if there are no problems."""
+
+    dataset: Dataset[Any, Any, Any]
+    tabs: list[Tab] = field(default_factory=list)
+    unread_tabs: list[str] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    case_rows: list[list[Row]] = field(default_factory=list)  # in the order of the dataset's cases
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def load_testset(
+    csv_path: "TableSource | Sequence[TableSource]",
+    evaluator_classes: Mapping[str, Factory] | None = None,
+    **options: Unpack[SheetOptions],
+) -> Dataset[Any, Any, Any]:
+    """Read CSV, TSV, xlsx, xls or ods files, or DataFrames. Raises `SheetError` with every problem in them."""
+    loaded = load_sheets(csv_path, evaluator_classes, options)
+    if loaded.problems:
+        raise SheetError(loaded.problems)
+    if loaded.warnings:
+        warnings.warn("\n".join(map(str, loaded.warnings)), SheetWarning, stacklevel=2)
+    return loaded.dataset
+
+
+@gc_paused()
+def load_sheets(given: Any, classes: Mapping[str, Factory] | None, options: SheetOptions) -> Loaded:
+    for name in options.keys() - SheetOptions.__optional_keys__:
+        raise UsageError(f"unknown option {name!r}.{did_you_mean(name, SheetOptions.__optional_keys__)}")
+    if options.get("blank_question") not in (None, "global", "above"):
+        raise UsageError("blank_question takes 'global' or 'above'.")
+    sources = list(given) if isinstance(given, list | tuple) else [given]
+    paths = [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        raise UsageError("the same sheet is given twice.")
+    shared_settings.cache_clear()
+    loaded = Loaded(Dataset(name=Path(paths[0]).stem if paths else "testset", cases=[]))
+    reader = RowReader(
+        Registry(classes, options.get("evaluators") or ()),
+        options.get("blank_question"),
+        options.get("skip_unknown_evaluators", False),
+        loaded.problems,
+        loaded.warnings,
+    )
+    for source in sources:
+        try:
+            _find_tabs(source, options, loaded)
+        except SheetError as error:
+            loaded.problems += error.problems
+    loaded.rows = [row for tab in loaded.tabs for row in reader.read(tab)]
+    builder = CaseBuilder(loaded.problems, loaded.warnings)
+    loaded.case_rows = builder.group(loaded.rows)
+    loaded.dataset.cases += builder.cases(loaded.case_rows)
+    loaded.dataset.evaluators += builder.global_evaluators(loaded.rows)
+    if not loaded.problems and not loaded.dataset.cases:
+        what = "global checks only, and no question" if loaded.rows else "no checks"
+        loaded.problems.append(
+            Problem(place(", ".join(paths)), f"it has {what}. Add a row for each check, below the header.")
+        )
+    loaded.problems.sort(key=_reading_order)
+    return loaded
+
+
+def _find_tabs(source: TableSource, options: SheetOptions, loaded: Loaded) -> None:
+    given: Mapping[str, Any] = options
+    columns = Columns({name: given[f"{name}_column"] for name in STANDARD if f"{name}_column" in given})
+    grids = read_grids(source, columns.score, tab=options.get("sheet"), encoding=options.get("encoding"))
+    header_rows = [columns.header_row(grid) for grid in grids]
+    if not any(header_rows):
+        first = next((row for grid in grids for row in grid.rows if row), [])
+        question = given.get("question_column", "Question")
+        message = (
+            f"no row has the headers {question!r} and {columns.headers['test_type']!r}. "
+            f"The first row is: {shorten(' | '.join(first), 120) or 'empty'}"
+        )
+        loaded.problems.append(Problem(place(grids[0].path if grids else str(source)), message))
+    for grid, header_row in zip(grids, header_rows, strict=True):
+        if header_row is None:
+            loaded.unread_tabs.append(grid.place())
+        elif tab := columns.read(grid, header_row, loaded.problems, loaded.warnings):
+            loaded.tabs.append(tab)
+
+
+def _reading_order(problem: Problem) -> tuple[str, int]:
+    cell = re.search(r"[:!](?:[A-Z]+|row )(\d+)$", problem.place)
+    return (problem.place[: cell.start()], int(cell[1])) if cell else (problem.place, 0)

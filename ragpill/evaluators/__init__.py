@@ -1,0 +1,44 @@
+"""The built-in checks. docs/checks.md shows each with an example."""
+
+from ragpill.evaluators.answer import Contains, Equals, NotEmpty, Similar
+from ragpill.evaluators.citations import ValidCitations
+from ragpill.evaluators.json_answer import JsonField, ValidJson
+from ragpill.evaluators.judged import Grounded, LLMJudge
+from ragpill.evaluators.limits import Length, MaxDuration, MaxTokens
+from ragpill.evaluators.number import Number
+from ragpill.evaluators.quotes import HasQuotesEvaluator, LiteralQuoteEvaluator
+from ragpill.evaluators.regexes import (
+    RegexInDocumentMetadataEvaluator,
+    RegexInOutputEvaluator,
+    RegexInSourcesEvaluator,
+    SourceRank,
+)
+from ragpill.evaluators.stock import stock_evaluators
+from ragpill.evaluators.tools import MaxToolCalls, ToolCalled, ToolOrder
+
+__all__ = [
+    "Contains",
+    "Equals",
+    "Grounded",
+    "HasQuotesEvaluator",
+    "JsonField",
+    "LLMJudge",
+    "Length",
+    "LiteralQuoteEvaluator",
+    "MaxDuration",
+    "MaxTokens",
+    "MaxToolCalls",
+    "NotEmpty",
+    "Number",
+    "RegexInDocumentMetadataEvaluator",
+    "RegexInOutputEvaluator",
+    "RegexInSourcesEvaluator",
+    "Similar",
+    "SourceRank",
+    "ToolCalled",
+    "ToolOrder",
+    "ValidCitations",
+    "ValidJson",
+]
+
+__evaluators__ = [*(globals()[name] for name in __all__), *stock_evaluators(taken=__all__)]

@@ -1,0 +1,56 @@
+"""What the built-in checks read from their context."""
+
+from typing import Any, TypeAlias
+
+from pydantic_evals.evaluators import EvaluatorContext
+
+from ragpill.answers import Source, ToolCall
+from ragpill.context import as_context, evidence
+from ragpill.errors import NoEvidence, SkipCheck
+from ragpill.plain import shorten, to_text
+
+AnyContext: TypeAlias = EvaluatorContext[Any, Any, Any]
+
+SHOULD_BE_ABSENT = "which should be absent"
+
+
+def answer_of(ctx: AnyContext) -> str:
+    output = as_context(ctx).output
+    return output if type(output) is str and output.isascii() else to_text(output)
+
+
+def given_or_reference(given: Any, ctx: AnyContext) -> Any:
+    if given is not None:
+        return given
+    if ctx.expected_output is None:
+        raise SkipCheck("check is empty, and this question has no reference")
+    return ctx.expected_output
+
+
+def sources_of(ctx: AnyContext) -> list[Source]:
+    sources = evidence(ctx).sources
+    if sources is None:
+        raise NoEvidence(
+            "the app recorded no retrieval. Return Answer(text, sources=[...]) from the task, "
+            "or trace the retriever with @mlflow.trace(span_type='RETRIEVER')"
+        )
+    return sources
+
+
+def tool_calls_of(ctx: AnyContext) -> list[ToolCall]:
+    calls = evidence(ctx).tool_calls
+    if calls is None:
+        raise NoEvidence(
+            "the app recorded no tool use. Return Answer(text, tool_calls=[...]) from the task, "
+            "or trace the agent with MLflow or OpenTelemetry"
+        )
+    return calls
+
+
+def quoted(text: object, width: int = 80) -> str:
+    """Not `repr`, which would double a pattern's backslashes."""
+    return f"'{shorten(to_text(text), width)}'"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,153 @@
+"""Checks on answers that are JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, Self
+
+import msgspec
+from pydantic_evals.evaluators import EvaluationReason
+
+from ragpill.base import BaseEvaluator
+from ragpill.errors import NoEvidence, UsageError, did_you_mean
+from ragpill.evaluators.common import AnyContext, answer_of, quoted
+from ragpill.evaluators.pattern import Pattern
+from ragpill.evaluators.text import fold
+from ragpill.json_path import MISSING, value_at
+from ragpill.options import parse_json_check
+from ragpill.plain import shorten, to_text
+
+_IN_A_FENCE = re.compile(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
+_SCHEMA_NOTES = (
+    *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "definitions"),
+    *("then", "else", "minContains", "maxContains", "id"),
+)
+
+
+def _parsed(ctx: AnyContext) -> Any:
+    text = answer_of(ctx).strip()
+    fenced = _IN_A_FENCE.fullmatch(text)
+    return msgspec.json.decode(fenced[1] if fenced else text)
+
+
+def same_value(actual: Any, wanted: Any) -> bool:
+    """JSON equality, where a sheet's text also stands for a number, `true` or `null`, and case is ignored."""
+    if isinstance(wanted, dict) and isinstance(actual, dict):
+        return actual.keys() == wanted.keys() and all(same_value(actual[k], v) for k, v in wanted.items())
+    if isinstance(wanted, list) and isinstance(actual, list):
+        return len(actual) == len(wanted) and all(map(same_value, actual, wanted))
+    if isinstance(wanted, str) and isinstance(actual, str):
+        return fold(actual) == fold(wanted)
+    if isinstance(wanted, str):
+        try:
+            wanted = msgspec.json.decode(wanted.lower())
+        except msgspec.DecodeError:
+            return False
+    return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)
+
+
+class ValidJson(BaseEvaluator):
+    """The answer is JSON, bare or in a code fence. `check` may hold a JSON Schema that it must fit."""
+
+    schema: dict[str, Any] | None = None
+
+    example = '{"type": "object", "required": ["status"]}'
+
+    @classmethod
+    def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
+        given = parse_json_check(check)
+        if given and "schema" not in given:
+            check = json.dumps({"schema": given})
+        return super().from_csv_line(expected, tags, check, **kwargs)
+
+    def __post_init__(self) -> None:
+        self._schema_text = json.dumps(self.schema) if self.schema else None
+        if self._schema_text:
+            _validator(self._schema_text)
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        try:
+            data = _parsed(ctx)
+        except msgspec.DecodeError as error:
+            return EvaluationReason(False, f"the answer is not valid JSON ({error})")
+        if not self._schema_text:
+            return EvaluationReason(True, "the answer is valid JSON")
+        for misfit in _validator(self._schema_text).iter_errors(data):
+            return EvaluationReason(
+                False, f"the JSON misses the schema at {misfit.json_path}: {shorten(misfit.message, 200)}"
+            )
+        return EvaluationReason(True, "the answer is JSON that fits the schema")
+
+
+@lru_cache(maxsize=1024)
+def _validator(schema_text: str) -> Any:
+    import jsonschema
+    from referencing import Registry
+
+    schema = json.loads(schema_text)
+    for reference in _references(schema):
+        if not reference.startswith("#"):
+            raise UsageError(
+                f"the schema refers to {quoted(reference)}, but may refer only to itself (#/...)."
+            )
+    kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+    try:
+        kind.check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise UsageError(f"check is not a valid JSON Schema: {shorten(error.message, 200)}.") from None
+    # A schema ignores words that it does not know, so a typo would let every answer pass.
+    for word in schema.keys() - {*kind.VALIDATORS, *_SCHEMA_NOTES}:
+        if not word.startswith(("$", "x-")):
+            raise UsageError(f"{word!r} is not a JSON Schema keyword.{did_you_mean(word, kind.VALIDATORS)}")
+    return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+
+
+def _references(schema: Any) -> Iterator[str]:
+    for key, value in schema.items() if isinstance(schema, dict) else enumerate(schema):
+        if isinstance(value, dict | list):
+            yield from _references(value)
+        elif key in ("$ref", "$dynamicRef", "$recursiveRef"):
+            yield str(value)
+
+
+class JsonField(BaseEvaluator):
+    """The JSON answer has a value at `path`; optionally one that `equals` a value or matches a `pattern`."""
+
+    path: str
+    equals: Any = None
+    pattern: str | None = None
+
+    example = "order.status = shipped"
+    when_unwanted = "which it should not be"
+
+    @classmethod
+    def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
+        given = parse_json_check(check)
+        if given is None and "=" in check:
+            path, value = re.split("==?", check, maxsplit=1)
+            check = json.dumps({"path": path.strip(), "equals": value.strip().strip('"')})
+        elif given and given.get("equals", MISSING) is None:
+            check = json.dumps(given | {"equals": "null"})
+        return super().from_csv_line(expected, tags, check, **kwargs)
+
+    def __post_init__(self) -> None:
+        if not self.path or re.search("[<>!]", self.path):
+            raise UsageError(f"write a path, or a path and its value: {self.example}.")
+        self._compiled = None if self.pattern is None else Pattern(self.pattern)
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        try:
+            value = value_at(_parsed(ctx), self.path)
+        except msgspec.DecodeError as error:
+            raise NoEvidence(f"the answer is not valid JSON ({error})") from None
+        if value is MISSING:
+            return EvaluationReason(False, f"the JSON has nothing at {quoted(self.path)}")
+        found = f"{quoted(self.path)} is {shorten(json.dumps(value, ensure_ascii=False))}"
+        if self.equals is not None and not same_value(value, self.equals):
+            return EvaluationReason(
+                False, f"{found}, not {shorten(json.dumps(self.equals, ensure_ascii=False))}"
+            )
+        if self._compiled and self._compiled.find(to_text(value)) is None:
+            return EvaluationReason(False, f"{found}, which does not match {quoted(self.pattern)}")
+        return EvaluationReason(True, found)

@@ -1,0 +1,86 @@
+"""Checks that an LLM decides."""
+
+import asyncio
+from collections.abc import Mapping
+
+from pydantic_evals.evaluators import EvaluationReason
+
+from ragpill.base import BaseEvaluator
+from ragpill.context import as_context
+from ragpill.errors import UsageError
+from ragpill.evaluators.common import AnyContext, answer_of, sources_of
+from ragpill.judge import Material, Ruling, current_judge
+from ragpill.options import Parameter
+from ragpill.plain import to_text
+
+MAX_VOTES = 15
+
+
+class LLMJudge(BaseEvaluator):
+    """An LLM finds this statement true of the answer. It also sees the question and any reference."""
+
+    rubric: str
+    votes: int = 1
+    include_input: bool = True
+    include_reference: bool = True
+    include_sources: bool = False
+
+    example = "The answer says that returns are free."
+    when_unwanted = "but the rubric should not hold"
+
+    def __post_init__(self) -> None:
+        if not self.rubric.strip():
+            raise UsageError("the rubric is empty.")
+        if not (1 <= self.votes <= MAX_VOTES and self.votes % 2):
+            raise UsageError(f"'votes' must be an odd number up to {MAX_VOTES}, so that there is no tie.")
+
+    @property
+    def uses_judge(self) -> bool:
+        return True
+
+    @property
+    def only_awaits_judge(self) -> bool:
+        return type(self).run is LLMJudge.run
+
+    def prepare(self) -> None:
+        current_judge().require()
+
+    def get_evaluator_version(self) -> str | None:
+        return current_judge().version
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        context = as_context(ctx)
+        earlier = (f"{turn['role']}: {turn['content']}" for turn in context.history)
+        material = Material(
+            answer=answer_of(ctx),
+            question=to_text(ctx.inputs) if self.include_input else None,
+            conversation="\n".join(earlier) if self.include_input and context.history else None,
+            reference=(to_text(ctx.expected_output) or None) if self.include_reference else None,
+            sources=tuple(source.text for source in sources_of(ctx)) if self.include_sources else None,
+        )
+        judge = current_judge()
+        draws = (judge.rule(self.rubric, material, vote, context.judge_usage) for vote in range(self.votes))
+        votes = await asyncio.gather(*draws, return_exceptions=True)
+        for side in (True, False):
+            agreeing = [vote for vote in votes if isinstance(vote, Ruling) and vote.holds is side]
+            if 2 * len(agreeing) > self.votes:
+                tally = f" ({len(agreeing)} of {self.votes} votes)" if self.votes > 1 else ""
+                return EvaluationReason(side, agreeing[0].reason + tally)
+        raise next(vote for vote in votes if isinstance(vote, BaseException))
+
+
+class Grounded(LLMJudge):
+    """An LLM finds that the answer says nothing that the retrieved sources do not."""
+
+    rubric: str = (
+        "Every factual claim in the answer is stated in the sources or follows directly from them. "
+        "Saying that it does not know is no claim."
+    )
+    include_reference: bool = False
+    include_sources: bool = True
+
+    example = ""
+
+    @classmethod
+    def parameters(cls) -> Mapping[str, Parameter]:
+        return {name: super(Grounded, cls).parameters()[name] for name in ("votes", "include_input")}

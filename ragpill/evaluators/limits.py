@@ -1,0 +1,119 @@
+"""Bounds on an answer's length, time and tokens."""
+
+import math
+import re
+from typing import Any, Literal, Self
+
+from pydantic_evals.evaluators import EvaluationReason
+
+from ragpill.base import BaseEvaluator
+from ragpill.context import evidence
+from ragpill.errors import NoEvidence, UsageError
+from ragpill.evaluators.common import AnyContext, answer_of, counted, quoted
+from ragpill.options import parse_json_check
+
+_PLAIN_LENGTH = re.compile(
+    r"(?:(?P<min>\d+)\s*(?:-|–|to)\s*|(?P<floor>at least|min|>=)\s*|(?:at most|max|<=)\s*)?"
+    r"(?P<number>\d+)\s*(?P<unit>word|char)?(?:acter)?s?",
+    re.IGNORECASE,
+)
+_PLAIN_DURATION = re.compile(r"(\d+(?:\.\d+|,\d{1,2})?)\s*(ms|s|sec|seconds?)?", re.IGNORECASE)
+
+
+def check_range(low: int | None, high: int | None) -> None:
+    if min(low or 0, high or 0) < 0 or (high is not None and (low or 0) > high):
+        raise UsageError("the minimum must be at least 0, and no more than the maximum.")
+
+
+def within(count: int, low: int | None, high: int | None, what: str) -> EvaluationReason:
+    if low is not None and count < low:
+        return EvaluationReason(False, f"{what}, fewer than {low:,}")
+    if high is not None and count > high:
+        return EvaluationReason(False, f"{what}, more than {high:,}")
+    bounds = [f"{side} {n:,}" for side, n in (("at least", low), ("at most", high)) if n is not None]
+    return EvaluationReason(True, f"{what} ({' and '.join(bounds)})")
+
+
+class Length(BaseEvaluator):
+    """The answer's length in words or characters. A number alone is the most words allowed."""
+
+    max: int | None = None
+    min: int | None = None
+    unit: Literal["words", "characters"] = "words"
+
+    example = "5-80 words"
+
+    @classmethod
+    def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
+        if parse_json_check(check) is not None:
+            return super().from_csv_line(expected, tags, check, **kwargs)
+        match = _PLAIN_LENGTH.fullmatch(check)
+        if not match:
+            raise UsageError(
+                f"check is {quoted(check)}. Write '80 words', 'at least 5 words' or '10-500 characters'."
+            )
+        low, high = (match["number"], None) if match["floor"] else (match["min"], match["number"])
+        return cls(
+            expected=expected,
+            tags=tags,
+            attributes=kwargs,
+            min=int(low) if low else None,
+            max=int(high) if high else None,
+            unit="characters" if (match["unit"] or "").lower() == "char" else "words",
+        )
+
+    def __post_init__(self) -> None:
+        if self.min is None and self.max is None:
+            raise UsageError("give 'min', 'max' or both.")
+        check_range(self.min, self.max)
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        answer = answer_of(ctx).strip()
+        count = len(answer.split() if self.unit == "words" else answer)
+        return within(count, self.min, self.max, f"the answer has {counted(count, self.unit[:-1])}")
+
+
+class MaxDuration(BaseEvaluator):
+    """The app answered within this many seconds."""
+
+    seconds: float
+
+    example = "2.5"
+
+    @classmethod
+    def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
+        if match := _PLAIN_DURATION.fullmatch(check):
+            check = str(float(match[1].replace(",", ".")) / (1000 if (match[2] or "").lower() == "ms" else 1))
+        return super().from_csv_line(expected, tags, check, **kwargs)
+
+    def __post_init__(self) -> None:
+        if not 0 < self.seconds < math.inf:
+            raise UsageError("'seconds' must be a number above 0.")
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        if math.isnan(ctx.duration):
+            raise NoEvidence("this answer was recorded without its duration")
+        holds = ctx.duration <= self.seconds
+        side = "within" if holds else "over"
+        return EvaluationReason(holds, f"the app took {ctx.duration:.3f} s, {side} {self.seconds:g} s")
+
+
+class MaxTokens(BaseEvaluator):
+    """The app used at most this many tokens, input and output together."""
+
+    tokens: int
+
+    example = "2000"
+
+    def __post_init__(self) -> None:
+        check_range(0, self.tokens)
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        usage = evidence(ctx).usage
+        if usage is None:
+            raise NoEvidence(
+                "the app recorded no token counts. Return Answer(text, tokens=...), or trace its model"
+            )
+        return within(
+            usage.total_tokens, None, self.tokens, f"the app used {counted(usage.total_tokens, 'token')}"
+        )

@@ -1,0 +1,126 @@
+"""Regular expressions as sheet authors mean them, and never without end."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+from ragpill.errors import RagpillError, UsageError
+from ragpill.evaluators.common import quoted
+from ragpill.evaluators.text import APOSTROPHES, DASHES, HYPHENS, SPACES
+
+TIME_LIMIT = 2.0
+# A pattern that has run out of time before is given less, so that a global one cannot stall a run.
+_TIME_LIMIT_AFTER_OVERRUNS = 0.1
+_FORMS = {" ": " " + SPACES, "'": "'" + APOSTROPHES, "-": r"\-" + HYPHENS + DASHES}
+_HAS_TYPOGRAPHY = re.compile(f"[{SPACES}{APOSTROPHES}{HYPHENS}{DASHES}]")
+
+_ESCAPE = r"\\(?:[NpPLg][{<][^}>]*[}>]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)"
+_TOKEN = re.compile(
+    rf"(?P<set>\[\^?\]?(?:\[:\^?\w+:\]|{_ESCAPE}|[^\]\\])*\])"
+    r"|(?P<typed>\\?[ '-])"
+    r"|(?P<autocorrected>(?<=\w)’(?=\w))"
+    rf"|{_ESCAPE}|\(\?\#[^)]*\)|\(\?[a-zA-Z0-9]*-[a-zA-Z0-9]+[:)]",
+    re.DOTALL,
+)
+_SET_MEMBER = re.compile(
+    rf"\[:\^?\w+:\]|(?:{_ESCAPE}|.)-(?:{_ESCAPE}|.)|(?P<typed>\\?[ '-])|{_ESCAPE}", re.DOTALL
+)
+_VERBOSE = re.compile(r"\(\?[a-zA-Z]*x")
+_FUZZY_LOOKALIKE = re.compile(r"(?<!\\)\{(?=[deis]\})")  # `regex` would read `{s}` as "with typos"
+_CUT_AT_COMMA = re.compile(r"(?<!\\)\{\d+$")
+
+_IS_LITERAL = re.compile(r"[^\\.^$*+?{}\[\]|()]*")
+# A repeated group, a counted range, or syntax that `re` lacks or reads otherwise.
+_IS_WILD = re.compile(
+    r"\)[*+{]|\{(?!\d{1,3}(?:,\d)?\})|\(\?[^:i]|\[[^\]]*(?:\[|--|&&|\|\||~~)|\\[^\WdDsSwWbn]"
+)
+_LONGEST_TEXT_FOR_RE = 10_000
+
+
+class Pattern:
+    """Compiling is most of a check's cost, so the simplest engine that gives the same result is used."""
+
+    __slots__ = ("_flags", "_overruns", "_quick", "text")
+
+    def __init__(self, text: str, case_sensitive: bool = False) -> None:
+        if not text:
+            raise UsageError("check is empty. Put the pattern to look for in it.")
+        self.text = text
+        self._flags = 0 if case_sensitive else re.IGNORECASE.value
+        self._overruns = 0
+        self._quick: str | re.Pattern[str] | None = None
+        if _IS_LITERAL.fullmatch(text):
+            self._quick = (text if case_sensitive else text.lower()) if text.isascii() else None
+            return
+        if _CUT_AT_COMMA.search(text):
+            raise UsageError(
+                f"the pattern {quoted(text)} ends within {{...}}. If a comma cut it, put it in quotes."
+            )
+        try:
+            if text.isascii() and _is_tame(text):
+                self._quick = re.compile(text, self._flags)
+            else:
+                _compile(text, self._flags, False)
+        except (re.error, regex.error, OverflowError, RecursionError) as error:
+            raise UsageError(
+                f"{quoted(text)} is not a valid pattern: {error}. "
+                r"To look for one of ( ) [ ] * + ? as it is, put \ before it, or use Contains."
+            ) from None
+
+    def find(self, text: str) -> str | None:
+        """The first match."""
+        quick, is_ascii = self._quick, text.isascii()
+        if is_ascii and isinstance(quick, str):
+            at = (text.lower() if self._flags else text).find(quick)
+            return text[at : at + len(quick)] if at >= 0 else None
+        if is_ascii and isinstance(quick, re.Pattern) and len(text) <= _LONGEST_TEXT_FOR_RE:
+            found = quick.search(text)
+            return found[0] if found else None
+        widen = bool(_HAS_TYPOGRAPHY.search(text)) or "’" in self.text
+        limit = TIME_LIMIT if self._overruns < 2 else _TIME_LIMIT_AFTER_OVERRUNS
+        try:
+            compiled = _compile(self.text, self._flags, widen)
+            match = compiled.search(unicodedata.normalize("NFC", text), concurrent=False, timeout=limit)
+        except TimeoutError:
+            self._overruns += 1
+            raise RagpillError(
+                f"the pattern {quoted(self.text)} timed out: it has too many ways to match. "
+                "Avoid a repeat inside a repeat, such as (a+)+"
+            ) from None
+        return match[0] if match else None
+
+
+def _is_tame(pattern: str) -> bool:
+    """Whether `re`, which has no timeout, needs at most about the square of a text's length."""
+    count = pattern.count
+    choices = count("?") + count("|") + 3 * count(",")
+    return count("*") + count("+") + choices // 4 <= 1 and not _IS_WILD.search(pattern)
+
+
+@lru_cache(maxsize=20_000)
+def _compile(pattern: str, flags: int, widen: bool) -> "regex.Pattern[str]":
+    pattern = _FUZZY_LOOKALIKE.sub(r"\\{", unicodedata.normalize("NFC", pattern))
+    return regex.compile(_with_typographic_forms(pattern) if widen else pattern, flags, cache_pattern=False)
+
+
+def _with_typographic_forms(pattern: str) -> str:
+    """Widens the pattern rather than changing the text, so that the rest of it means what it did."""
+    spaces_are_layout = bool(_VERBOSE.search(pattern))
+
+    def in_set(member: re.Match[str]) -> str:
+        return _FORMS[member[0][-1]] if member["typed"] else member[0]
+
+    def widened(token: re.Match[str]) -> str:
+        text = token[0]
+        if token["set"]:
+            opening = "[^" if text.startswith("[^") else "["
+            return f"{opening}{_SET_MEMBER.sub(in_set, text[len(opening) : -1])}]"
+        if token["autocorrected"]:
+            return "[" + _FORMS["'"] + "]"
+        if token["typed"] and not (text == " " and spaces_are_layout):
+            return f"[{_FORMS[text[-1]]}]"
+        return text
+
+    return _TOKEN.sub(widened, pattern)

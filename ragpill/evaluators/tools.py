@@ -1,0 +1,101 @@
+"""Checks on the tools that the app called."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic_evals.evaluators import EvaluationReason
+
+from ragpill.answers import ToolCall
+from ragpill.base import BaseEvaluator
+from ragpill.errors import UsageError
+from ragpill.evaluators.common import AnyContext, counted, quoted, tool_calls_of
+from ragpill.evaluators.json_answer import same_value
+from ragpill.evaluators.limits import check_range, within
+from ragpill.options import parse_json_check
+from ragpill.plain import shorten, to_text
+
+
+def _is(call: ToolCall, name: str) -> bool:
+    return call.name.casefold() == name.casefold()
+
+
+def _listed(calls: list[ToolCall]) -> str:
+    return f"the app called {shorten(', '.join(call.name for call in calls), 160) or 'no tool'}"
+
+
+class ToolCalled(BaseEvaluator):
+    """The app called this tool; optionally with these `arguments` among others."""
+
+    name: str
+    arguments: dict[str, Any] | None = None
+
+    example = '{"name": "find_order", "arguments": {"order_id": "A-1042"}}'
+    when_unwanted = "which it should not have"
+
+    def __post_init__(self) -> None:
+        if not self.name or re.search("[,(]", self.name):
+            raise UsageError(f"give the name of one tool, or JSON such as {self.example}.")
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        calls = tool_calls_of(ctx)
+        named = [call for call in calls if _is(call, self.name)]
+        if not named:
+            return EvaluationReason(False, f"{quoted(self.name)} was not called; {_listed(calls)}")
+        wanted = f" with {to_text(self.arguments)}" if self.arguments else ""
+        if any(self._has_arguments(call.arguments) for call in named):
+            return EvaluationReason(True, f"the app called {quoted(self.name)}{wanted}")
+        used = shorten(" and ".join(to_text(call.arguments) for call in named), 200)
+        return EvaluationReason(False, f"the app called {quoted(self.name)} with {used}, not{wanted}")
+
+    def _has_arguments(self, given: Any) -> bool:
+        return all(
+            isinstance(given, Mapping) and name in given and same_value(given[name], value)
+            for name, value in (self.arguments or {}).items()
+        )
+
+
+class ToolOrder(BaseEvaluator):
+    """The app called these tools in this order. Others may come between, unless `exact`."""
+
+    names: list[str]
+    exact: bool = False
+
+    example = "find_order, refund"
+
+    @classmethod
+    def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
+        if parse_json_check(check) is None:
+            names = (name.strip(" []\"'") for name in re.split(r"-?>|[,;→\n]", check))
+            check = json.dumps({"names": [name for name in names if name]})
+        return super().from_csv_line(expected, tags, check, **kwargs)
+
+    def __post_init__(self) -> None:
+        if not self.names:
+            raise UsageError(f"list the tools, as in: {self.example}.")
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        calls = tool_calls_of(ctx)
+        remaining = iter(calls)
+        in_order = all(any(_is(call, name) for call in remaining) for name in self.names)
+        if in_order and not (self.exact and len(calls) > len(self.names)):
+            return EvaluationReason(True, f"the app called {', then '.join(self.names)}")
+        return EvaluationReason(False, f"{_listed(calls)}, not {', then '.join(self.names)}")
+
+
+class MaxToolCalls(BaseEvaluator):
+    """The app made at most this many tool calls; optionally counting only the tool `name`."""
+
+    max_calls: int
+    name: str | None = None
+
+    example = "3"
+
+    def __post_init__(self) -> None:
+        check_range(0, self.max_calls)
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        count = sum(self.name is None or _is(call, self.name) for call in tool_calls_of(ctx))
+        what = f"the app made {counted(count, 'call')} to {quoted(self.name) if self.name else 'tools'}"
+        return within(count, None, self.max_calls, what)

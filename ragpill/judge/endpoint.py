@@ -1,0 +1,163 @@
+"""The judge's model, with the limits and retries that every request to it goes through."""
+
+import asyncio
+from functools import cached_property
+from typing import Any
+
+from pydantic_ai.direct import model_request
+from pydantic_ai.exceptions import ModelAuthenticationError, ModelQuotaExceededError, UserError
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.models.wrapper import WrapperModel
+from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
+from pydantic_ai.settings import ModelSettings
+from tenacity import AsyncRetrying
+
+from ragpill.answers import Usage
+from ragpill.errors import RagpillError, StopRun, UsageError, describe_error
+from ragpill.judge.settings import JudgeSettings
+from ragpill.loops import on_service_loop
+from ragpill.plain import shorten, to_plain
+from ragpill.redaction import keep_secret, redact
+from ragpill.retrying import even_pace, retry_policy, status_of
+
+
+class JudgeError(RagpillError):
+    """The judge gave no verdict. `details` has its raw reply, if there was one."""
+
+    def __init__(self, message: str, details: Any = None, status: int | None = None) -> None:
+        super().__init__(redact(message))
+        self.details, self.status = details, status
+
+
+class Endpoint:
+    def __init__(self, settings: JudgeSettings) -> None:
+        self.settings = settings
+        self.refusal: StopRun | None = None
+        self._slots = asyncio.Semaphore(settings.concurrency)
+        self._pace = even_pace(settings.requests_per_minute)
+        self._key = settings.api_key.get_secret_value().strip() if settings.api_key else None
+        keep_secret(self._key or "")
+
+    @cached_property
+    def identity(self) -> tuple[Any, ...]:
+        """Which model answers, and where. Raises `UsageError` if the settings name none that can work."""
+        settings = self.settings
+        if settings.model is None:
+            raise UsageError(
+                "a check needs the LLM judge, but none is configured. Set RAGPILL_JUDGE_MODEL "
+                "(such as openai:gpt-4o-mini) and RAGPILL_JUDGE_API_KEY, and for an OpenAI-compatible "
+                "server of your own RAGPILL_JUDGE_BASE_URL."
+            )
+        if settings.base_url and isinstance(
+            settings.model, str
+        ):  # without the client, which a cached run never needs
+            if not settings.base_url.startswith(("http://", "https://")):
+                raise UsageError("RAGPILL_JUDGE_BASE_URL must start with http:// or https://.")
+            return settings.model, settings.base_url.rstrip("/")
+        return self.model.system, self.model.model_name, self.model.base_url, to_plain(self.model.settings)
+
+    @cached_property
+    def model(self) -> Model:
+        name, base_url = self.settings.model, self.settings.base_url
+        assert name is not None
+        if not isinstance(name, str):
+            return name
+        try:
+            if base_url:
+                from pydantic_ai.models.openai import OpenAIChatModel
+                from pydantic_ai.providers.openai import OpenAIProvider
+
+                # Always with a key: the client would otherwise send OPENAI_API_KEY to this other host.
+                provider = OpenAIProvider(base_url=base_url, api_key=self._key or "none")
+                model: Model = OpenAIChatModel(name.removeprefix("openai:"), provider=provider)
+            else:
+                model = infer_model(name, self._provider)
+        except (UserError, ImportError, ValueError) as error:
+            raise UsageError(
+                f"cannot use the judge {name!r} (RAGPILL_JUDGE_MODEL, RAGPILL_JUDGE_API_KEY): {error}"
+            ) from None
+        if hasattr(client := getattr(model, "client", None), "max_retries"):
+            client.max_retries = 0  # type: ignore[union-attr]  # its own retries would get round the limits
+        return model
+
+    def _provider(self, name: str) -> Provider[Any]:
+        provider_class: Any = infer_provider_class(name)
+        return provider_class(api_key=self._key) if self._key else infer_provider(name)
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        parameters: ModelRequestParameters,
+        usage: Usage,
+        model_settings: ModelSettings | None = None,
+    ) -> ModelResponse:
+        """Await this on the service loop only."""
+        chosen: Any = self.settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
+        try:
+            async for attempt in AsyncRetrying(**retry_policy(self.settings.retries)):
+                with attempt:
+                    response = await self._send(messages, parameters, {**(model_settings or {}), **chosen})
+        except (StopRun, UsageError):
+            raise
+        except Exception as error:
+            message, status = shorten(redact(describe_error(error)), 400), status_of(error)
+            raise JudgeError(f"the judge could not be asked: {message}", status=status) from None
+        used = response.usage
+        usage.add(Usage(1, used.input_tokens, used.output_tokens, used.total_tokens, self._cost(response)))
+        return response
+
+    async def _send(
+        self, messages: list[ModelMessage], parameters: ModelRequestParameters, chosen: Any
+    ) -> ModelResponse:
+        async with self._slots:
+            if self._pace and not self.refusal:
+                await self._pace.acquire()
+            if self.refusal:
+                raise self.refusal
+            model = self.model
+            try:
+                async with asyncio.timeout(self.settings.timeout):
+                    return await model_request(
+                        model,
+                        messages,
+                        model_settings=chosen,
+                        model_request_parameters=parameters,
+                        instrument=False,
+                    )
+            except TimeoutError:
+                raise ConnectionError(f"no reply within {self.settings.timeout:g} s") from None
+            except Exception as error:
+                is_final = isinstance(error, ModelAuthenticationError | ModelQuotaExceededError)
+                if not is_final and status_of(error) not in (401, 403, 404):
+                    raise
+                self.refusal = StopRun(
+                    f"the judge refused the request ({shorten(redact(str(error)), 300)}). "
+                    "Check RAGPILL_JUDGE_API_KEY, RAGPILL_JUDGE_MODEL and RAGPILL_JUDGE_BASE_URL"
+                )
+                raise self.refusal from None
+
+    def _cost(self, response: ModelResponse) -> float | None:
+        if self.settings.base_url:
+            return None  # a model's list price says nothing of what this server charges
+        try:
+            return float(response.cost().total_price)
+        except (LookupError, ValueError):
+            return None
+
+
+class LimitedModel(WrapperModel):
+    """The judge's model, for code that makes its own requests, such as pydantic-evals' judges."""
+
+    def __init__(self, endpoint: Endpoint, usage: Usage) -> None:
+        super().__init__(endpoint.model)
+        self._endpoint, self._usage = endpoint, usage
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        request = self._endpoint.request(messages, model_request_parameters, self._usage, model_settings)
+        return await asyncio.wrap_future(on_service_loop(request))

@@ -1,0 +1,65 @@
+"""Shows runs and comparisons: in the terminal, in notebooks, and as files."""
+
+import os
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ragpill.comparison.comparison import Comparison
+from ragpill.errors import UsageError
+from ragpill.gc_pause import gc_paused
+from ragpill.results.run import Run
+
+# Each module has `write_run(run, comparison, path)`, and may have `write_comparison(comparison, path)`.
+_MODULES = {
+    ".json": "json_file",
+    ".csv": "csv_file",
+    ".xlsx": "workbook",
+    ".html": "html",
+    ".md": "markdown",
+    ".xml": "junit",
+}
+
+
+def check_destination(path: Path) -> None:
+    """Raise `UsageError` if a report cannot go there, or would replace someone's work."""
+    if path.suffix.lower() not in _MODULES:
+        raise UsageError(
+            f"cannot tell the format of {path}. End its name with one of: {', '.join(_MODULES)}."
+        )
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise UsageError(f"cannot write to {path}.")
+    if path.suffix.lower() in (".csv", ".xlsx") and path.exists():
+        from ragpill.reports.overwriting import refuse_to_overwrite
+
+        refuse_to_overwrite(path)
+
+
+def save_run(run: Run, path: Path, comparison: Comparison | None = None) -> Path:
+    return _save(path, lambda module, draft: module.write_run(run, comparison, draft))
+
+
+def save_comparison(comparison: Comparison, path: Path) -> Path:
+    def write(module: Any, draft: Path) -> None:
+        if hasattr(module, "write_comparison"):
+            module.write_comparison(comparison, draft)
+        else:
+            module.write_run(comparison.new, comparison, draft)
+
+    return _save(path, write)
+
+
+def _save(path: Path, write: Callable[[Any, Path], None]) -> Path:
+    check_destination(path)
+    module = import_module(f"{__name__}.{_MODULES[path.suffix.lower()]}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}-{path.name}")
+    try:
+        with gc_paused():
+            write(module, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return path

@@ -1,0 +1,35 @@
+"""`.csv`: the author's rows, each repeated for every answer that it checked."""
+
+import csv
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ragpill.comparison.comparison import Comparison
+from ragpill.reports.sheet_rows import ResultRows, fit
+from ragpill.reports.wording import printable
+from ragpill.results.run import Result, Run
+
+_READ_AS_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠](?!\d+(?:[.,]\d+)?$)")
+
+
+def _as_text(cell: str) -> str:
+    cell = printable(fit(cell))
+    return f"'{cell}" if _READ_AS_FORMULA.match(cell) else cell
+
+
+def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
+    rows = ResultRows(run, comparison)
+    pages = list(rows.pages())
+    header = list(dict.fromkeys(name for page in pages for name in page.header))
+    with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the mark, Excel misreads UTF-8
+        writer = csv.writer(file)
+        writer.writerow(map(_as_text, [*header, "Asked", "Attempt", *rows.header]))
+        for page in pages:
+            places = [page.header.index(name) if name in page.header else None for name in header]
+            for line in page.lines:
+                own = ["" if at is None else _as_text(line.cells[at]) for at in places]
+                results: Sequence[Result | None] = line.results
+                for result in results or [None]:
+                    asked = [result.case.question, str(result.reply.attempt + 1)] if result else ["", ""]
+                    writer.writerow([*own, *map(_as_text, [*asked, *rows.cells(result)])])

@@ -1,0 +1,60 @@
+"""Writes workbooks in which text is always text."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import xlsxwriter
+
+from ragpill.errors import UsageError
+from ragpill.reports.sheet_rows import fit
+from ragpill.reports.wording import printable
+
+INK, ACCENT = "#1F2937", "#1D4E89"
+_LAST_ROW = 1_048_575
+
+
+class Book:
+    def __init__(self, path: Path) -> None:
+        self.workbook = xlsxwriter.Workbook(path, {"constant_memory": True, "use_zip64": True})
+        self._titles = {"history"}  # Excel keeps this name for itself
+        self.text = self.style()
+
+    def style(self, **more: Any) -> Any:
+        plain = {
+            "num_format": "@",
+            "valign": "top",
+            "text_wrap": True,
+            "bottom": 1,
+            "bottom_color": "#E5E7EB",
+        }
+        return self.workbook.add_format(plain | more)
+
+    def heading(self, colour: str = INK) -> Any:
+        return self.style(bold=True, font_color="white", bg_color=colour, valign="vcenter")
+
+    def add_tab(self, title: str) -> Any:
+        stem = re.sub(r"[\[\]:*?/\\]", " ", printable(title))[:31].strip("' ") or "Results"
+        title, number = stem, 1
+        while title.casefold() in self._titles:
+            number += 1
+            title = f"{stem[:26]} {number}"
+        self._titles.add(title.casefold())
+        tab = self.workbook.add_worksheet(title)
+        tab.set_landscape()
+        tab.fit_to_pages(1, 0)
+        return tab
+
+    def write_row(self, tab: Any, row: int, cells: Sequence[str], styles: Sequence[Any]) -> None:
+        if row > _LAST_ROW:
+            raise UsageError("there are more results than a workbook has rows. Write .csv or .json instead.")
+        for column, (cell, style) in enumerate(zip(cells, styles, strict=False)):
+            if cell:
+                # xlsxwriter would put text of the form <r>...</r> into the file as XML.
+                tab.write_string(
+                    row, column, printable(fit(cell + " " if cell.endswith("</r>") else cell)), style
+                )
+
+    def close(self) -> None:
+        self.workbook.close()

@@ -1,0 +1,72 @@
+"""`.json`: everything, for other programs."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ragpill.comparison.comparison import Comparison
+from ragpill.comparison.shifts import RateShift
+from ragpill.results.frames import CASE_COLUMNS, CHECK_COLUMNS, case_rows, check_rows
+from ragpill.results.run import Run
+
+
+def _about(run: Run) -> dict[str, Any]:
+    return {
+        "run_id": run.run_id,
+        "name": run.name,
+        "status": run.status,
+        "params": run.params,
+        "summary": dict(run.summary),
+    }
+
+
+def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
+    head = _about(run) | {"usage": run.usage, "judge_usage": run.judge_usage}
+    head["metrics"] = {name: dict(metric) for name, metric in run.metrics.items()}
+    if comparison:
+        head["comparison"] = _comparison(comparison)
+    encode = msgspec.json.encode
+    with path.open("wb") as file:  # row by row, since each repeats its answer
+        file.write(encode(head)[:-1])
+        for name, columns, rows in (
+            ("cases", CASE_COLUMNS, case_rows(run)),
+            ("results", CHECK_COLUMNS, check_rows(run)),
+        ):
+            file.write(b',\n"%s":[' % name.encode())
+            file.writelines(
+                (b",\n" if n else b"\n") + encode(dict(zip(columns, row, strict=True)))
+                for n, row in enumerate(rows)
+            )
+            file.write(b"]")
+        file.write(b"}\n")
+
+
+def write_comparison(comparison: Comparison, path: Path) -> None:
+    path.write_bytes(msgspec.json.format(msgspec.json.encode(_comparison(comparison))))
+
+
+def _shift(shift: RateShift) -> dict[str, Any]:
+    return vars(shift) | {"direction": shift.direction}
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    cases = {
+        "cases_regressed": comparison.cases_regressed,
+        "flaky": comparison.flaky,
+        "not_compared": comparison.not_compared,
+    }
+    return {
+        "base": _about(comparison.base),
+        "new": _about(comparison.new),
+        "complete": comparison.complete,
+        "p_value": comparison.p_value,
+        "overall": comparison.overall and _shift(comparison.overall),
+        "groups": [_shift(shift) for shift in comparison.groups],
+        "measures": comparison.measures,
+        **{
+            name: [{"case_id": c.case_id, "question": c.question} for c in found]
+            for name, found in cases.items()
+        },
+        **{kind: [change.as_dict() for change in changes] for kind, changes in comparison.changes.items()},
+    }

@@ -1,0 +1,63 @@
+"""`.xml`: JUnit, with a test for each case."""
+
+from collections import Counter
+from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement
+
+from ragpill.comparison.comparison import Comparison
+from ragpill.plain import shorten
+from ragpill.reports import wording
+from ragpill.reports.wording import printable
+from ragpill.results.run import Run
+
+
+def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
+    suite = Element("testsuite", name=printable(run.name))
+    regressed = {case.case_id for case in comparison.cases_regressed} if comparison else set()
+    names: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
+
+    def add(name: str, seconds: float, kind: str | None, message: str, text: str = "") -> None:
+        names[name] += 1
+        name += f" ({names[name]})" if names[name] > 1 else ""
+        test = SubElement(
+            suite, "testcase", classname=printable(run.name), name=printable(name), time=f"{seconds:.3f}"
+        )
+        if kind:
+            counts[kind] += 1
+            SubElement(test, kind, message=printable(message)).text = printable(text)
+
+    for case_id, case in run.planned.items():
+        outcome, name = run.case_outcomes[case_id], shorten(case.question, 200) or case_id
+        seconds = sum(
+            run.replies[case_id, grading.attempt].duration or 0 for grading in run.graded_attempts(case)
+        )
+        if outcome == "failed":
+            faults = wording.faults(run, case)
+            kind = "error" if faults and all(r.verdict.outcome == "error" for r in faults) else "failure"
+            message = shorten(faults[0].verdict.reason, 500) if faults else wording.attempts_text(run, case)
+            add(
+                name,
+                seconds,
+                kind,
+                f"regressed: {message}" if case_id in regressed else message,
+                wording.failure_text(run, case),
+            )
+        elif outcome == "unfinished":
+            add(name, seconds, "error", "the run ended before this case did")
+        elif case_id in regressed:
+            add(
+                name,
+                seconds,
+                "failure",
+                "regressed: it passed in the baseline, and those checks no longer do",
+            )
+        else:
+            add(name, seconds, "skipped" if outcome == "skipped" else None, "no check applied")
+    if not (run.summary.complete and (run.summary.decided or run.summary.measured)):
+        add("the run as a whole", 0, "error", wording.partial_notice(run) or "nothing was checked")
+    totals = {"tests": len(suite), "failures": counts["failure"], "errors": counts["error"]}
+    root = Element("testsuites", {name: str(count) for name, count in totals.items()})
+    suite.attrib |= root.attrib | {"skipped": str(counts["skipped"])}
+    root.append(suite)
+    ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

@@ -1,0 +1,120 @@
+"""`.md`: short enough for a pull-request comment, which GitHub limits to 65,536 characters."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ragpill.comparison.comparison import KINDS, Comparison
+from ragpill.plain import shorten
+from ragpill.reports import wording
+from ragpill.results.groups import tallies_by_group
+from ragpill.results.run import Run
+from ragpill.results.summary import format_rate
+
+_MOST_ITEMS = 12
+_LONGEST = 60_000
+
+
+def _code(text: str, width: int = 160) -> str:
+    """As a code span, in which no link, mention, image or tag is live."""
+    text = wording.printable(shorten(text, width)) or "(empty)"
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _table(header: list[str], rows: list[list[str]]) -> Iterator[str]:
+    if rows:
+        for cells in (header, ["---"] * len(header), *rows[:_MOST_ITEMS]):
+            yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+        yield _more(len(rows))
+
+
+def _more(count: int) -> str:
+    return f"\n… and {count - _MOST_ITEMS:,} more.\n" if count > _MOST_ITEMS else ""
+
+
+def _write(path: Path, lines: list[str]) -> None:
+    text = "\n".join(lines)
+    if len(text) > _LONGEST:
+        text = text[:_LONGEST].rpartition("\n")[0] + "\n\n… cut to fit a comment.\n"
+    path.write_text(text, encoding="utf-8")
+
+
+def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
+    _write(
+        path, [*_run(run, with_failures=comparison is None), *(_comparison(comparison) if comparison else ())]
+    )
+
+
+def write_comparison(comparison: Comparison, path: Path) -> None:
+    _write(path, list(_comparison(comparison)))
+
+
+def _run(run: Run, *, with_failures: bool) -> Iterator[str]:
+    yield f"## ragpill: {_code(run.name)}\n"
+    if notice := wording.partial_notice(run):
+        yield f"**Not complete.** {_code(notice, 400)}\n"
+    interval = wording.interval_text(run)
+    yield f"- **Checks:** {wording.checks_line(run)}" + (f" ({interval})" if interval else "")
+    yield f"- **Cases:** {wording.cases_line(run)}"
+    yield from (f"- {_code(name)}: {_code(text)}" for name, text in wording.measurements(run))
+    yield ""
+    if not with_failures:
+        return
+    if failed := wording.failed_cases(run):
+        yield f"### Failed cases ({len(failed):,})\n"
+        for case in failed[:_MOST_ITEMS]:
+            faults = wording.faults(run, case)
+            yield f"- {_code(case.question)} {wording.attempts_text(run, case)}"
+            yield from (f"  - answer: {_code(result.answer, 240)}" for result in faults[:1])
+            for result in faults[:3]:
+                yield (
+                    f"  - **{result.verdict.outcome}** {_code(wording.check_label(run, result))}: "
+                    f"{_code(result.verdict.reason, 240)}"
+                )
+        yield _more(len(failed))
+    tallies = sorted(
+        ((g, t) for g, t in tallies_by_group(run).items() if t.decided),
+        key=lambda item: item[1].pass_rate or 0,
+    )
+    yield from _table(
+        ["Tag or attribute", "Passed"],
+        [[_code(str(g)), format_rate(t.passed, t.decided)] for g, t in tallies],
+    )
+
+
+def _comparison(comparison: Comparison) -> Iterator[str]:
+    yield f"## {wording.comparison_verdict(comparison)}\n"
+    yield f"{_code(comparison.base.name)} → {_code(comparison.new.name)}\n"
+    yield from (
+        f"**Not complete.** {_code(notice, 400)}\n" for notice in wording.comparison_notices(comparison)
+    )
+    if comparison.overall:
+        yield f"{wording.overall_text(comparison.overall)}\n"
+    yield from (
+        f"- {_code(measure.name)}: {wording.measure_text(measure)}" for measure in comparison.measures
+    )
+    yield ""
+    moved = [shift for shift in comparison.groups if shift.cases_better or shift.cases_worse]
+    rows = [
+        [_code(shift.group), wording.rates_text(shift), wording.difference_text(shift)] for shift in moved
+    ]
+    yield from _table(["Tag or attribute", "Passed", "Change"], rows)
+    for kind, changes in comparison.changes.items():
+        if changes:
+            yield (
+                f"<details{' open' if kind == 'regressed' else ''}><summary>{KINDS[kind]} "
+                f"({len(changes):,})</summary>\n"
+            )
+            for change in changes[:_MOST_ITEMS]:
+                yield (
+                    f"- {_code(change.question)} {_code(wording.change_label(comparison, change))} "
+                    f"{wording.cause_text(change)}"
+                )
+                for label, side in (("before", change.base), ("now", change.new)):
+                    if side:
+                        yield (
+                            f"  - {label} **{side.outcome}**: "
+                            f"{_code(side.shown.verdict.reason, 120)} on {_code(side.shown.answer, 120)}"
+                        )
+            yield f"{_more(len(changes))}\n</details>\n"

@@ -1,0 +1,151 @@
+"""Runs and comparisons in the terminal: what went wrong first, and the totals last, where the eye lands."""
+
+from rich.console import Console
+from rich.text import Text
+
+from ragpill.comparison.comparison import KINDS, Change, Comparison
+from ragpill.plain import shorten
+from ragpill.reports import wording
+from ragpill.results.groups import tallies_by_group
+from ragpill.results.records import PlannedCase
+from ragpill.results.run import Run
+from ragpill.results.summary import format_rate
+
+MOST_SHOWN = 20
+_MOST_GROUPS = 6
+_COLOURS = {
+    "passed": "green",
+    "fixed": "green",
+    "better": "green",
+    "failed": "red",
+    "regressed": "red",
+    "worse": "red",
+    "error": "magenta",
+}
+
+
+class _Lines:
+    """Users' text is never read as markup."""
+
+    def __init__(self) -> None:
+        self._text = Text()
+
+    def add(self, *parts: str | tuple[str, str]) -> None:
+        for part in parts:
+            text, style = (part, "") if isinstance(part, str) else part
+            self._text.append(wording.printable(text), _COLOURS.get(style, style))
+        self._text.append("\n")
+
+    def print(self) -> None:
+        Console(force_jupyter=False, soft_wrap=True).print(self._text, end="")
+
+
+def print_run(run: Run) -> None:
+    lines = _Lines()
+    troubled = wording.failed_cases(run) + [
+        case
+        for case in run.planned.values()
+        if run.case_outcomes[case.case_id] != "failed" and case.repeat > 1 and wording.faults(run, case)
+    ]
+    for case in troubled[:MOST_SHOWN]:
+        _add_case(lines, run, case)
+    if len(troubled) > MOST_SHOWN:
+        lines.add(
+            f"… and {len(troubled) - MOST_SHOWN:,} more. "
+            f"`ragpill report {run.run_id} --out report.html` has all.\n"
+        )
+    lines.add((f"Run {run.name!r} ({run.run_id})", "bold"))
+    if notice := wording.partial_notice(run):
+        lines.add((f"  {notice}", "bold yellow"))
+    summary = run.summary
+    lines.add(
+        "  Checks   ", (wording.checks_line(run), "failed" if summary.failed or summary.error else "passed")
+    )
+    lines.add("  Cases    ", wording.cases_line(run))
+    weak = sorted(
+        ((t.pass_rate or 0, str(g), t) for g, t in tallies_by_group(run).items() if t.passed < t.decided),
+        key=lambda w: w[:2],
+    )
+    if weak:
+        lines.add(
+            "  Weakest  ",
+            ", ".join(f"{shorten(name, 30)} {format_rate(t.passed, t.decided)}" for _, name, t in weak[:3]),
+        )
+    for name, text in wording.measurements(run):
+        lines.add(f"  {shorten(name, 40):<8} {text}")
+    lines.print()
+
+
+def _add_case(lines: _Lines, run: Run, case: PlannedCase) -> None:
+    faults, outcome = wording.faults(run, case), run.case_outcomes[case.case_id]
+    heading = (
+        ("FAILED ", "bold red")
+        if outcome == "failed"
+        else ("FLAKY " if outcome == "passed" else "UNFINISHED ", "yellow")
+    )
+    attempts = wording.attempts_text(run, case)
+    lines.add(heading, (shorten(case.question, 200), "bold"), f"  ({attempts})" if attempts else "")
+    if faults and faults[0].reply.error:
+        places = shorten(", ".join(filter(None, (run.place(result.check) for result in faults))))
+        lines.add("  ", ("error", "error"), f" {places}: {shorten(faults[0].verdict.reason, 400)}")
+    elif faults:
+        lines.add(("  answer: ", "dim"), shorten(faults[0].answer, 300) or "(empty)")
+        for result in faults[:10]:
+            verdict = result.verdict
+            lines.add(
+                "  ",
+                (verdict.outcome, verdict.outcome),
+                f" {wording.check_label(run, result)}: {shorten(verdict.reason, 400)}",
+            )
+    lines.add()
+
+
+def print_comparison(comparison: Comparison) -> None:
+    lines = _Lines()
+    for kind, changes in comparison.changes.items():
+        is_flip = kind in ("regressed", "fixed", "no_longer_checked")
+        limit = MOST_SHOWN if kind == "regressed" else 5
+        if changes:
+            lines.add((f"{KINDS[kind]} ({len(changes):,})", _COLOURS.get(kind, "bold")))
+            for change in changes[:limit]:
+                _add_change(lines, comparison, change, in_full=is_flip)
+            lines.add(f"  … and {len(changes) - limit:,} more\n" if len(changes) > limit else "")
+    base, new, overall = comparison.base, comparison.new, comparison.overall
+    lines.add((f"{base.name!r} ({base.run_id}) → {new.name!r} ({new.run_id})", "bold"))
+    for notice in wording.comparison_notices(comparison):
+        lines.add((f"  {notice}", "bold yellow"))
+    counts = ", ".join(
+        f"{len(found):,} {KINDS[kind].lower()}" for kind, found in comparison.changes.items() if found
+    )
+    lines.add(
+        (f"  {wording.comparison_verdict(comparison)}.", (overall and overall.direction) or ""), f" {counts}"
+    )
+    if overall:
+        lines.add(f"  {wording.overall_text(overall)}")
+    for shift in [shift for shift in comparison.groups if shift.cases_better or shift.cases_worse][
+        :_MOST_GROUPS
+    ]:
+        lines.add(
+            f"    {shorten(shift.group, 24):<24} {wording.rates_text(shift)}  ",
+            (shift.direction or "", shift.direction or ""),
+        )
+    for measure in comparison.measures:
+        lines.add(f"  {shorten(measure.name, 40)}: {wording.measure_text(measure)}")
+    if comparison.flaky:
+        lines.add(f"  Flaky cases: {len(comparison.flaky):,}")
+    lines.print()
+
+
+def _add_change(lines: _Lines, comparison: Comparison, change: Change, *, in_full: bool) -> None:
+    lines.add(
+        f"  {wording.change_label(comparison, change)}  ",
+        (shorten(change.question, 120), "bold"),
+        (f"  {wording.cause_text(change)}", "dim"),
+    )
+    for label, side in (("before", change.base), ("now   ", change.new)):
+        if side and (in_full or side is (change.new or change.base)):
+            lines.add(
+                f"    {label} ", (side.outcome, side.outcome), f": {shorten(side.shown.verdict.reason, 200)}"
+            )
+            if in_full:
+                lines.add((f"           {shorten(side.shown.answer, 200)}", "dim"))

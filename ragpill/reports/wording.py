@@ -1,0 +1,201 @@
+"""The sentences that every report shares."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from ragpill.answers import Usage
+from ragpill.comparison.comparison import Change, Comparison
+from ragpill.comparison.shifts import MeasureShift, RateShift
+from ragpill.plain import shorten
+from ragpill.results.records import PlannedCase
+from ragpill.results.run import Result, Run
+from ragpill.results.statistics import percentile, rate_interval
+from ragpill.results.summary import Metric, format_rate
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Control characters would steer a terminal, and are not allowed in XML."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def partial_notice(run: Run) -> str | None:
+    summary = run.summary
+    if summary.complete:
+        return None
+    done = sum(outcome != "unfinished" for outcome in run.case_outcomes.values())
+    why = f": {run.end.reason}" if run.end and run.end.reason else ""
+    return f"Partial run: {run.name!r} has {done:,} of {summary.cases:,} cases ({run.status}{why})."
+
+
+def interval_text(run: Run) -> str | None:
+    counts = (
+        Counter(verdict.outcome for grading in run.graded_attempts(case) for verdict in grading.verdicts)
+        for case in run.planned.values()
+    )
+    interval = rate_interval([(c["passed"], c["passed"] + c["failed"] + c["error"]) for c in counts])
+    return interval and f"95% interval {interval[0]:.1%} to {interval[1]:.1%}"
+
+
+def checks_line(run: Run) -> str:
+    summary = run.summary
+    counts = ", ".join(
+        f"{summary[name]:,} {name}" for name in ("failed", "error", "skipped", "measured") if summary[name]
+    )
+    return f"{format_rate(summary.passed, summary.decided)} passed" + (f"; {counts}" if counts else "")
+
+
+def cases_line(run: Run) -> str:
+    summary = run.summary
+    flaky = sum(case.repeat > 1 and run.is_flaky(case) for case in run.planned.values())
+    others = {
+        "failed": summary.cases_failed,
+        "skipped": summary.cases_skipped,
+        "unfinished": summary.cases_unfinished,
+        "flaky": flaky,
+    }
+    counts = ", ".join(f"{count:,} {name}" for name, count in others.items() if count)
+    rate = format_rate(summary.cases_passed, summary.cases_passed + summary.cases_failed)
+    return f"{rate} passed" + (f"; {counts}" if counts else "")
+
+
+def measurements(run: Run) -> Iterator[tuple[str, str]]:
+    """Scores, latency and tokens, each with its name."""
+    has_any = any(
+        v.score is not None or v.outcome == "measured" for g in run.gradings.values() for v in g.verdicts
+    )
+    for metric in run.metrics.values() if has_any else ():
+        if metric.is_score or metric.labels:
+            yield metric.name, _metric_text(metric)
+    if durations := run.durations:
+        yield (
+            "Latency",
+            f"median {percentile(durations, 0.5):.3f} s, 95th percentile {percentile(durations, 0.95):.3f} s",
+        )
+    if (usage := run.usage).total_tokens:
+        yield "App", f"{usage.total_tokens:,} tokens"
+    if run.start.judge_model:
+        yield "Judge", f"{run.start.judge_model}: {_usage_text(run.judge_usage)}"
+
+
+def _metric_text(metric: Metric) -> str:
+    labels = ", ".join(
+        f"{shorten(label, 30)} {count:,}" for label, count in Counter(metric.labels).most_common(6)
+    )
+    apart = "".join(
+        f", {count:,} {name}"
+        for name, count in (("skipped", metric.skipped), ("errored", metric.errored))
+        if count
+    )
+    return f"{f'mean {metric.mean:.4g}' if metric.is_score else labels} over {metric.scored:,} scored{apart}"
+
+
+def _usage_text(usage: Usage) -> str:
+    cost = "" if usage.cost is None else f", ${usage.cost:.4f}"
+    return f"{usage.requests:,} requests, {usage.total_tokens:,} tokens{cost}"
+
+
+def failed_cases(run: Run) -> list[PlannedCase]:
+    return [case for case_id, case in run.planned.items() if run.case_outcomes[case_id] == "failed"]
+
+
+def faults(run: Run, case: PlannedCase) -> list[Result]:
+    """What went wrong in the first attempt in which anything did."""
+    for grading in run.graded_attempts(case):
+        if found := [r for r in run.results_of(case, grading) if r.verdict.outcome in ("failed", "error")]:
+            return found
+    return []
+
+
+def attempts_text(run: Run, case: PlannedCase) -> str:
+    if case.repeat == 1:
+        return ""
+    return f"{run.attempts_passed(case)} of {case.repeat} attempts passed, {case.threshold:.0%} needed"
+
+
+def check_label(run: Run, result: Result) -> str:
+    name = result.check.test_type + (f" / {result.verdict.name}" if result.verdict.name else "")
+    return " ".join(filter(None, [run.place(result.check), name]))
+
+
+def failure_text(run: Run, case: PlannedCase) -> str:
+    """A failed case, as a test runner shows it."""
+    found = faults(run, case)
+    lines = [
+        attempts_text(run, case),
+        *(f"{check_label(run, r)} {r.verdict.outcome}: {r.verdict.reason}" for r in found),
+    ]
+    lines += [f"question: {case.question}", f"answer: {found[0].answer[:10_000]}" if found else ""]
+    return "\n".join(filter(None, lines))
+
+
+def comparison_notices(comparison: Comparison) -> list[str]:
+    notices = [notice for run in (comparison.base, comparison.new) if (notice := partial_notice(run))]
+    return notices + (
+        [f"{len(comparison.not_compared):,} unfinished cases are not compared."]
+        if comparison.not_compared
+        else []
+    )
+
+
+def comparison_verdict(comparison: Comparison) -> str:
+    overall = comparison.overall
+    if overall is None:
+        return "The runs have no check in common"
+    if overall.direction:
+        verdict = f"It got {overall.direction}"
+    elif overall.cases_better or overall.cases_worse or comparison.regressed or comparison.fixed:
+        verdict = "The change is within what chance would give"
+    else:
+        verdict = "No change on the checks that both runs decided"
+    return verdict if comparison.complete else f"{verdict}, so far as both runs got"
+
+
+def rates_text(shift: RateShift) -> str:
+    return (
+        f"{format_rate(shift.base_passed, shift.base_decided)} → "
+        f"{format_rate(shift.new_passed, shift.new_decided)}"
+    )
+
+
+def difference_text(shift: RateShift) -> str:
+    low, high = shift.interval
+    p_value = "p < 0.001" if shift.adjusted_p_value < 0.001 else f"p = {shift.adjusted_p_value:.3f}"
+    return (
+        f"{100 * shift.difference:+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f}), "
+        f"{p_value}"
+    )
+
+
+def overall_text(shift: RateShift) -> str:
+    cases = f"{shift.cases_worse:,} worse and {shift.cases_better:,} better of {shift.cases:,} cases"
+    return f"{rates_text(shift)}: {difference_text(shift)}; {cases}"
+
+
+def measure_text(shift: MeasureShift) -> str:
+    return f"{round(shift.base, 3):g} → {round(shift.new, 3):g}" + (
+        f", {shift.direction}" if shift.direction else ""
+    )
+
+
+def change_label(comparison: Comparison, change: Change) -> str:
+    return check_label(comparison.new if change.new else comparison.base, change.latest)
+
+
+def cause_text(change: Change) -> str:
+    if change.kind in ("added", "removed", "edited"):
+        return ""
+    causes = change.causes
+    if causes == ["judge or evaluator version"]:
+        text = "only the judge or evaluator version changed"
+    elif causes:
+        text = f"changed: {', '.join(causes)}"
+    else:
+        text = (
+            "same answer"
+            if change.kind == "still_failing"
+            else "same answer and sources: the check itself decided otherwise"
+        )
+    return f"{text}; flaky" if change.flaky else text

@@ -1,0 +1,69 @@
+"""Intervals and tests, with the case as the unit: its checks and repeats rise and fall together."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+
+_Z = NormalDist().inv_cdf(0.975)
+ALPHA = 0.05
+
+Interval = tuple[float, float]
+
+
+def rate_interval(cases: Sequence[tuple[float, float]]) -> Interval | None:
+    """Wilson's 95% interval from each case's passed and decided checks, at the effective sample size."""
+    cases = [case for case in cases if case[1]]
+    total = sum(decided for _, decided in cases)
+    if not total:
+        return None
+    rate = sum(passed for passed, _ in cases) / total
+    variance = sum((passed - rate * decided) ** 2 for passed, decided in cases) / total**2
+    size = min(total, rate * (1 - rate) / variance) if variance > 1e-15 else len(cases)
+    centre = (rate + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
+    margin = _Z * math.sqrt(rate * (1 - rate) / size + _Z**2 / (4 * size**2)) / (1 + _Z**2 / size)
+    return max(0.0, min(rate, centre - margin)), min(1.0, max(rate, centre + margin))
+
+
+def difference_interval(cases: Sequence[tuple[float, float]]) -> Interval:
+    """A 95% interval for the change in pass rate, from each case's change in passed checks and its size.
+
+    Agresti and Min's interval, for cases of any size: half a case is added that got better, half that
+    got worse, and one that stayed, so that a few cases never give an interval without width.
+    """
+    typical = sum(size for _, size in cases) / len(cases)
+    weighted = [(1.0, change, size) for change, size in cases]
+    weighted += [(0.5, typical, typical), (0.5, -typical, typical), (1.0, 0.0, typical)]
+    total = sum(weight * size for weight, _, size in weighted)
+    centre = sum(weight * change for weight, change, _ in weighted) / total
+    margin = (
+        _Z
+        * math.sqrt(sum(weight * (change - centre * size) ** 2 for weight, change, size in weighted))
+        / total
+    )
+    observed = sum(change for change, _ in cases) / (typical * len(cases))
+    return max(-1.0, min(observed, centre - margin)), min(1.0, max(observed, centre + margin))
+
+
+def sign_test(better: int, worse: int) -> float:
+    """The exact two-sided p-value. With one check a case, this is McNemar's exact test."""
+    count, fewer = better + worse, min(better, worse)
+    if count <= 1000:
+        return min(1.0, 2 * sum(math.comb(count, k) for k in range(fewer + 1)) / (1 << count))
+    whole = math.lgamma(count + 1) - count * math.log(2)
+    return min(
+        1.0,
+        2 * sum(math.exp(whole - math.lgamma(k + 1) - math.lgamma(count - k + 1)) for k in range(fewer + 1)),
+    )
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted for looking at many groups, one of which would otherwise differ by chance."""
+    adjusted, floor = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        floor = adjusted[index] = max(floor, min(1.0, p_values[index] * (len(p_values) - rank)))
+    return adjusted
+
+
+def percentile(values: Sequence[float], share: float) -> float:
+    """By nearest rank."""
+    return sorted(values)[max(0, math.ceil(share * len(values)) - 1)]

@@ -1,0 +1,211 @@
+"""From a `Dataset` to the cases and checks that a run will make, each with its stable id."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+from pydantic import SecretStr
+from pydantic_evals import Case, Dataset
+
+from ragpill.base import BaseEvaluator, Origin
+from ragpill.errors import UsageError, did_you_mean
+from ragpill.evaluators.any_of import AnyOf, leaves
+from ragpill.foreign import as_base_evaluator
+from ragpill.metadata import MAX_REPEAT, TestCaseMetadata, case_digest, merge_metadata
+from ragpill.plain import digest, to_plain, to_text
+from ragpill.redaction import keep_secret
+from ragpill.results.records import Check, PlannedCase, Table
+
+_NO_METADATA = TestCaseMetadata()
+_HOLD_NO_SECRET = frozenset({str, bool, int, float, set, type(None), Origin})
+
+
+@dataclass(slots=True)
+class Item:
+    """A case to run. `evaluators` are in the order of `record.checks`."""
+
+    case: Case[Any, Any, Any]
+    record: PlannedCase
+    evaluators: list[BaseEvaluator]
+
+
+class Plan:
+    def __init__(
+        self,
+        dataset: Dataset[Any, Any, Any],
+        *,
+        repeat: int = 1,
+        threshold: float = 1,
+        tags: Collection[str] = (),
+    ) -> None:
+        self.tables: list[Table] = []
+        self.saved_files: dict[str, bytes] = {}
+        self.uses_judge = False
+        self._table_index: dict[int, int] = {}
+        self._ids: dict[tuple[str, str, bool], str] = {}
+        self._repeat, self._threshold = repeat, threshold
+        self._globals = [as_base_evaluator(evaluator) for evaluator in dataset.evaluators]
+        self.items = [self._item(case) for case in dataset.cases]
+        if not self.items:
+            raise UsageError("the dataset has no cases.")
+        self._tell_apart_cases()
+        self._link_turns()
+        if tags:
+            self._keep_tags(set(tags))
+
+    def prepare(self) -> None:
+        """Find what would make checks fail whatever the app says, before it is called."""
+        for evaluator in {id(e): e for item in self.items for e in item.evaluators}.values():
+            for leaf in leaves(evaluator):
+                leaf.prepare()
+                self.uses_judge |= leaf.uses_judge
+                keep_secrets_of(leaf)
+
+    def conversations(self) -> list[list[Item]]:
+        """Each conversation's turns in order. Any other case is a conversation of one turn."""
+        turns: defaultdict[object, list[Item]] = defaultdict(list)
+        for index, item in enumerate(self.items):
+            turns[item.record.conversation_id or index].append(item)
+        return list(turns.values())
+
+    def keep(self, case_ids: Collection[str]) -> None:
+        """Leave out the other cases. Turns that lead up to a kept one are still asked, with no checks."""
+        dropped = set()
+        for turns in self.conversations():
+            needed = False
+            for item in reversed(turns):
+                if item.record.case_id in case_ids:
+                    needed = True
+                elif needed:
+                    item.record.checks, item.evaluators = [], []
+                else:
+                    dropped.add(item.record.case_id)
+        self.items = [item for item in self.items if item.record.case_id not in dropped]
+
+    def _item(self, case: Case[Any, Any, Any]) -> Item:
+        metadata = case.metadata if isinstance(case.metadata, TestCaseMetadata) else _NO_METADATA
+        has_reference = case.expected_output is not None
+        own = [as_base_evaluator(evaluator) for evaluator in case.evaluators]
+        checks = [self._check(evaluator, metadata, False, has_reference) for evaluator in own]
+        checks += [self._check(evaluator, metadata, True, has_reference) for evaluator in self._globals]
+        question = to_text(case.inputs)
+        record = PlannedCase(
+            case_id=metadata.case_id or case_digest(question, metadata.conversation_id),
+            question=question,
+            checks=_tell_apart_checks(checks),
+            inputs=None if isinstance(case.inputs, str) else to_plain(case.inputs),
+            reference=to_plain(case.expected_output),
+            tags=tuple(sorted(metadata.tags)),
+            attributes=to_plain(metadata.attributes) if metadata.attributes else None,
+            repeat=self._repeat if metadata.repeat is None else metadata.repeat,
+            threshold=self._threshold if metadata.threshold is None else metadata.threshold,
+            conversation_id=metadata.conversation_id,
+        )
+        if not (1 <= record.repeat <= MAX_REPEAT and 0 < record.threshold <= 1):
+            raise UsageError(
+                f"{question!r} needs a repeat from 1 to {MAX_REPEAT}, and a threshold in (0, 1]."
+            )
+        return Item(case, record, own + self._globals)
+
+    def _check(
+        self, evaluator: BaseEvaluator, case: TestCaseMetadata, is_global: bool, has_reference: bool
+    ) -> Check:
+        test_type, check = evaluator.describe()
+        key = test_type, check, evaluator.expectation(case, is_global)
+        tags: Collection[str] = evaluator.tags
+        attributes = evaluator.attributes
+        if case.tags or case.attributes:
+            metadata = evaluator.metadata
+            metadata.is_global = is_global
+            merged = merge_metadata(case, metadata)
+            tags, attributes = merged.tags, merged.attributes
+        rows = [*self._rows(evaluator)]
+        table, row = rows[0] if rows else (0, None)
+        return Check(
+            self._ids.get(key) or self._ids.setdefault(key, digest(*key)),
+            *key,
+            row=row,
+            table=table,
+            tags=tuple(sorted(tags)),
+            attributes=to_plain(attributes) if attributes else None,
+            weight=evaluator.weight,
+            is_global=is_global,
+            version=evaluator.get_evaluator_version(),
+            reads_reference=has_reference and any(leaf.reads_reference for leaf in leaves(evaluator)),
+            member_rows=tuple(rows) if type(evaluator) is AnyOf else (),
+        )
+
+    def _rows(self, evaluator: BaseEvaluator) -> Iterator[tuple[int, int]]:
+        for leaf in leaves(evaluator):
+            if origin := leaf.origin:
+                if id(origin.table) not in self._table_index:
+                    self._table_index[id(origin.table)] = len(self.tables)
+                    self.tables.append(origin.table)
+                    if origin.table.path:
+                        self.saved_files[origin.table.path] = origin.saved_file
+                yield self._table_index[id(origin.table)], origin.row
+
+    def _tell_apart_cases(self) -> None:
+        """A hand-built dataset may ask one question twice: the name or the checks then go into the id."""
+        records = [item.record for item in self.items]
+        marks = [
+            lambda i=item: i.case.name or sorted(c.check_id for c in i.record.checks) for item in self.items
+        ]
+        for record, case_id in zip(records, _unique([r.case_id for r in records], marks), strict=True):
+            record.case_id = case_id
+
+    def _link_turns(self) -> None:
+        for turns in self.conversations():
+            if len(turns) > 1:
+                repeat, earlier = max(item.record.repeat for item in turns), ""
+                for item in turns:
+                    item.record.repeat, item.record.earlier_turns = repeat, earlier
+                    earlier = digest(earlier, item.record.question)
+
+    def _keep_tags(self, wanted: set[str]) -> None:
+        known = {tag for item in self.items for check in item.record.checks for tag in check.tags}
+        for tag in sorted(wanted - known):
+            hint = did_you_mean(tag, known) or f" The tags are: {', '.join(sorted(known)[:30]) or 'none'}."
+            raise UsageError(f"no check has the tag {tag!r}.{hint}")
+        chosen = set()
+        for item in self.items:
+            pairs = list(zip(item.record.checks, item.evaluators, strict=True))
+            if any(not wanted.isdisjoint(check.tags) for check, _ in pairs):
+                chosen.add(item.record.case_id)
+                pairs = [(c, e) for c, e in pairs if c.is_global or not wanted.isdisjoint(c.tags)]
+                item.record.checks, item.evaluators = [c for c, _ in pairs], [e for _, e in pairs]
+        self.keep(chosen)
+
+
+def _tell_apart_checks(checks: list[Check]) -> list[Check]:
+    """Rows of one case may differ only in their extra columns, which then go into the id."""
+    ids = [check.check_id for check in checks]
+    if len(set(ids)) == len(ids):
+        return checks
+    marks = [lambda c=check: (c.attributes, c.tags, c.is_global) for check in checks]
+    return [replace(c, check_id=new) for c, new in zip(checks, _unique(ids, marks), strict=True)]
+
+
+def _unique(ids: list[str], marks: Sequence[Any]) -> Iterator[str]:
+    counts = Counter(ids)
+    seen: Counter[str] = Counter()
+    for known, mark in zip(ids, marks, strict=True):
+        if counts[known] == 1:
+            yield known
+        else:
+            marked = digest(known, mark())
+            seen[marked] += 1
+            yield digest(marked, seen[marked])
+
+
+def keep_secrets_of(value: object, depth: int = 0) -> None:
+    """An evaluator may quote its own key in an error or a reason."""
+    if isinstance(value, SecretStr):
+        keep_secret(value.get_secret_value())
+    elif depth < 4 and (depth == 0 or isinstance(value, dict | list) or hasattr(value, "model_fields_set")):
+        holder = value if isinstance(value, dict | list) else vars(value)
+        for item in holder.values() if isinstance(holder, dict) else holder:
+            if type(item) not in _HOLD_NO_SECRET:
+                keep_secrets_of(item, depth + 1)

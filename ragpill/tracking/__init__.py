@@ -1,0 +1,9 @@
+"""Copies runs to MLflow and back.
+
+MLflow is imported only by a second process (`worker`). Its start-up then overlaps the run, it cannot
+touch the caller's active run or settings, and a server that hangs can be walked away from.
+"""
+
+from ragpill.tracking.tracker import Tracker, is_mlflow_run_id
+
+__all__ = ["Tracker", "is_mlflow_run_id"]

@@ -1,0 +1,28 @@
+"""Which traces an MLflow run has already, so that an upload can go on where it stopped."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+UNCONFIRMED = "?"
+
+
+class Entry(NamedTuple):
+    content: str  # a digest of the answer and its verdicts
+    reviews: str  # a digest of its reviews, or `UNCONFIRMED` until the store has taken the trace
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        lines = (line.split() for line in path.read_text().splitlines()) if path.exists() else ()
+        self.entries = {words[0]: Entry(*words[1:]) for words in lines if len(words) == 3}
+
+    def note(self, entries: Iterable[tuple[str, Entry]]) -> None:
+        added = dict(entries)
+        with self._path.open("a") as file:
+            # Each starts its own line, so that a torn one spoils no other.
+            file.write(
+                "".join(f"\n{trace_id} {entry.content} {entry.reviews}" for trace_id, entry in added.items())
+            )
+        self.entries |= added

@@ -1,0 +1,97 @@
+"""A run's metrics, params and tags, under names that MLflow accepts."""
+
+import re
+from statistics import fmean
+
+from ragpill.answers import Usage
+from ragpill.plain import digest, to_text
+from ragpill.results.groups import tallies_by_group
+from ragpill.results.records import OUTCOMES
+from ragpill.results.run import Run
+from ragpill.results.statistics import percentile
+
+RUN_ID_TAG = "ragpill.run_id"
+_FORBIDDEN = re.compile(r"[^\w.\- ]|^\.+")
+_LONGEST_PART = 100
+_MOST_TAG_METRICS = 200
+_MOST_LABELS = 30
+
+
+def legal(name: str) -> str:
+    """One part of a name. Where it had to change, a digest keeps `Q&A` apart from `Q@A`."""
+    cleaned = _FORBIDDEN.sub("_", name)[:_LONGEST_PART]
+    return name if name and cleaned == name else f"{cleaned}-{digest(name)[:6]}"
+
+
+def legal_path(name: str) -> str:
+    return "/".join(map(legal, name.split("/"))) if len(name) <= _LONGEST_PART else legal(name)
+
+
+def metrics_of(run: Run) -> dict[str, float]:
+    summary = run.summary
+    metrics: dict[str, float | None] = {
+        name: summary[name] for name in (*OUTCOMES, "cases_passed", "cases_failed")
+    }
+    if summary.complete:  # a partial run's rates would pass for those of a whole one in MLflow's tables
+        metrics |= {"pass_rate": summary.pass_rate, "case_pass_rate": summary.case_pass_rate}
+        metrics |= _group_rates(run) | _scores(run)
+    if durations := run.durations:
+        metrics["latency/mean"] = fmean(durations)
+        metrics |= {f"latency/p{share}": percentile(durations, share / 100) for share in (50, 95)}
+    metrics |= _tokens("tokens", run.usage) | _tokens("judge/tokens", run.judge_usage)
+    metrics |= {"judge/requests": run.judge_usage.requests or None, "judge/cost": run.judge_usage.cost}
+    return {name: float(value) for name, value in metrics.items() if value is not None}
+
+
+def _group_rates(run: Run) -> dict[str, float | None]:
+    tallies = tallies_by_group(run)
+    tags = sorted((group for group in tallies if group.attribute is None), key=lambda g: -tallies[g].decided)
+    rates = {
+        f"pass_rate/tag/{legal(group.value)}": tallies[group].pass_rate for group in tags[:_MOST_TAG_METRICS]
+    }
+    for group, tally in tallies.items():
+        if group.attribute is not None:
+            attribute = "tag-attribute" if group.attribute == "tag" else legal(group.attribute)
+            rates[f"pass_rate/{attribute}/{legal(group.value)}"] = tally.pass_rate
+    return rates
+
+
+def _scores(run: Run) -> dict[str, float | None]:
+    weighted = [score for case in run.planned.values() if (score := run.weighted_score(case)) is not None]
+    scores: dict[str, float | None] = {"weighted_score": fmean(weighted) if weighted else None}
+    for name, metric in run.metrics.items():
+        if metric.is_score:
+            scores[f"score/{legal_path(name)}"] = metric.mean
+        if len(metric.labels) <= _MOST_LABELS:
+            scores |= {
+                f"label/{legal_path(name)}/{legal(label)}": count for label, count in metric.labels.items()
+            }
+    return scores
+
+
+def _tokens(prefix: str, usage: Usage) -> dict[str, float | None]:
+    counts = {"input": usage.input_tokens, "output": usage.output_tokens, "total": usage.total_tokens}
+    return {f"{prefix}/{name}": count or None for name, count in counts.items()}
+
+
+def params_of(run: Run) -> dict[str, str]:
+    return {legal_path(name): to_text(value)[:6000] or repr(value) for name, value in run.params.items()}
+
+
+def tags_of(run: Run) -> dict[str, str]:
+    """Tags rather than params, since a resume may change them."""
+    start = run.start
+    tags = {
+        RUN_ID_TAG: run.run_id,
+        "ragpill.version": start.ragpill_version,
+        "ragpill.status": run.status,
+        "ragpill.task": start.task,
+        "ragpill.sheet": ", ".join(start.sheets),
+        "ragpill.sheet_digest": start.sheet_digest,
+        "ragpill.only_tags": ", ".join(start.only_tags),
+        "ragpill.judge_model": start.judge_model,
+        "mlflow.source.git.commit": start.git_commit and start.git_commit.removesuffix("-dirty"),
+        "mlflow.source.git.dirty": start.git_commit and str(start.git_commit.endswith("-dirty")).lower(),
+        "mlflow.runType": "genai_evaluate",
+    }
+    return {name: value[:5000] for name, value in tags.items() if value}

@@ -1,0 +1,89 @@
+"""Opens the MLflow store, and finds ragpill's runs in it."""
+
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+from sqlalchemy import make_url
+
+from ragpill.errors import UsageError
+from ragpill.results.runfile import MLFLOW_NOTE, RUN_FILE
+from ragpill.tracking.destination import default_uri, sqlite_uri, tracking_uri, without_credentials
+
+DEFAULT_EXPERIMENT = "ragpill"
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        self.home, self.uri = home, tracking_uri(home)
+        self.is_default = self.uri == default_uri(home)
+        self.is_remote = not self.uri.startswith(("sqlite:", "file:", "/"))
+        if self.is_default:
+            os.chdir(home)  # MLflow makes `mlruns` wherever it runs
+        if self.uri.startswith("sqlite:") and (database := make_url(self.uri).database):
+            _create_sqlite_store(Path(database).resolve())
+        self.client = MlflowClient(self.uri)
+
+    def experiment_id(self) -> str:
+        """The experiment that the user chose, else ragpill's own."""
+        name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
+        # In the default store, an id that `mlflow.set_experiment` left behind is one of another store.
+        if not name and not self.is_default and (chosen := os.environ.get("MLFLOW_EXPERIMENT_ID")):
+            return chosen
+        name = name or DEFAULT_EXPERIMENT
+        if found := self.client.get_experiment_by_name(name):
+            return str(found.experiment_id)
+        location = (self.home / "mlflow-artifacts").as_uri() if self.is_default else None
+        try:
+            return self.client.create_experiment(
+                name, location, {"mlflow.experimentKind": "genai_development"}
+            )
+        except MlflowException:
+            if found := self.client.get_experiment_by_name(name):  # another run was quicker
+                return str(found.experiment_id)
+            raise
+
+
+def _create_sqlite_store(path: Path) -> None:
+    """Under another name first, so that neither a race nor a kill leaves half a schema."""
+    if path.exists():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        if not path.exists():
+            with tempfile.TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as folder:
+                draft = Path(folder) / path.name
+                MlflowClient(sqlite_uri(draft)).get_experiment("0")
+                shutil.copyfile(
+                    draft, whole := draft.with_suffix(".whole")
+                )  # Windows cannot move an open file
+                whole.replace(path)
+
+
+def fetch_run_file(home: Path, mlflow_run_id: str) -> Path:
+    store = Store(home)
+    try:
+        artifacts = {artifact.path for artifact in store.client.list_artifacts(mlflow_run_id)}
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            raise UsageError(f"{without_credentials(store.uri)} has no run {mlflow_run_id}.") from None
+        raise
+    if RUN_FILE not in artifacts:
+        raise UsageError(f"MLflow run {mlflow_run_id} is not one of ragpill's, or is not fully uploaded.")
+    folder = home / "fetched" / mlflow_run_id
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as draft:
+        Path(store.client.download_artifacts(mlflow_run_id, RUN_FILE, draft)).replace(folder / RUN_FILE)
+    note_mlflow_run(folder / RUN_FILE, store.client.get_run(mlflow_run_id).info.experiment_id, mlflow_run_id)
+    return folder / RUN_FILE
+
+
+def note_mlflow_run(run_file: Path, experiment_id: str, mlflow_run_id: str | None) -> None:
+    draft = run_file.with_name(f"mlflow.{os.getpid()}.draft")
+    draft.write_text(json.dumps({"experiment_id": experiment_id, "run_id": mlflow_run_id}))
+    draft.replace(run_file.with_name(MLFLOW_NOTE))

@@ -1,0 +1,223 @@
+"""One attempt as an MLflow trace. All ids follow from the run, so sending it twice stores it once."""
+
+import json
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any
+
+from mlflow.entities import AssessmentSource, Feedback, TraceInfo, TraceLocation, TraceState
+from mlflow.entities import Span as MlflowSpan
+
+from ragpill.plain import shorten, to_text
+from ragpill.results.records import PlannedCase, Reply, Span
+from ragpill.results.reviews import Review
+from ragpill.results.run import Result
+from ragpill.results.summary import attempt_outcome
+from ragpill.tracking.run_data import legal
+
+_OWN_TAGS = ("case_id", "attempt", "outcome", "tags")
+_LONGEST_CHECK_IN_A_NAME = 60
+
+
+def _hex(size: int, *parts: object) -> str:
+    return blake2b(repr(parts).encode(), digest_size=size).hexdigest()
+
+
+def trace_id(mlflow_run_id: str, case_id: str, attempt: int) -> str:
+    return f"tr-{_hex(16, mlflow_run_id, case_id, attempt)}"
+
+
+def assessment_names(results: Sequence[Result]) -> list[str]:
+    """Made of what the check says, not of where it stands, so that they are the same in every run."""
+    names = []
+    for result in results:
+        check = result.check
+        name = ("" if check.expected else "not ") + check.test_type.removesuffix("Evaluator")[:80]
+        name += f": {shorten(check.check, _LONGEST_CHECK_IN_A_NAME)}" if check.check else ""
+        name += f" / {result.verdict.name[:60]}" if result.verdict.name else ""
+        names.append(name.replace(".", "·").replace("\0", ""))  # MLflow's filters read a dot as a path
+    counts = Counter(names)
+    return [
+        n if counts[n] == 1 else f"{n} #{r.check.check_id[:6]}" for n, r in zip(names, results, strict=True)
+    ]
+
+
+class AttemptTrace:
+    def __init__(self, mlflow_run_id: str, case: PlannedCase, reply: Reply) -> None:
+        self.id = trace_id(mlflow_run_id, case.case_id, reply.attempt)
+        self._run_id, self._case, self._reply = mlflow_run_id, case, reply
+        # MLflow pairs two runs' traces by their inputs, so those must tell repeats and conversations apart.
+        self._inputs: dict[str, Any] = {"question": case.question if case.inputs is None else case.inputs}
+        if case.conversation_id:
+            self._inputs["conversation"] = case.conversation_id
+        if reply.attempt:
+            self._inputs["attempt"] = reply.attempt
+
+    def info(
+        self, experiment_id: str, results: Sequence[Result], reviews: Sequence[Review], judge: str | None
+    ) -> TraceInfo:
+        case, reply = self._case, self._reply
+        answer = to_text(reply.output)
+        metadata = {
+            "mlflow.sourceRun": self._run_id,
+            "mlflow.trace_schema.version": "3",
+            "mlflow.traceInputs": json.dumps(self._inputs, ensure_ascii=False)[:7000],
+            "mlflow.traceOutputs": json.dumps(reply.output, ensure_ascii=False)[:250],
+        }
+        if case.conversation_id:
+            metadata["mlflow.trace.session"] = (
+                f"{case.conversation_id[:150]} ({self._run_id[:8]}/{reply.attempt})"
+            )
+        if usage := reply.evidence and reply.evidence.usage:
+            counts = {
+                name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "total_tokens")
+            }
+            metadata["mlflow.trace.tokenUsage"] = json.dumps(counts)
+        named = list(zip(assessment_names(results), results, strict=True))
+        name_of = {(result.check.check_id, result.verdict.name): name for name, result in named}
+        return TraceInfo(
+            trace_id=self.id,
+            trace_location=TraceLocation.from_experiment_id(experiment_id),
+            request_time=int(reply.time * 1000),
+            execution_duration=int((reply.duration or 0) * 1000),
+            state=TraceState.ERROR if reply.error else TraceState.OK,
+            request_preview=case.question[:1000],
+            response_preview=(reply.error or answer)[:1000],
+            trace_metadata=metadata,
+            tags=self._tags(results),
+            assessments=[
+                *(self._verdict(name, result, judge) for name, result in named),
+                *(
+                    self._review(name_of[r.check_id, r.name], r)
+                    for r in reviews
+                    if (r.check_id, r.name) in name_of
+                ),
+            ],
+        )
+
+    def _tags(self, results: Sequence[Result]) -> dict[str, str]:
+        case = self._case
+        tags = {
+            "mlflow.traceName": "attempt",
+            "case_id": case.case_id,
+            "outcome": attempt_outcome(result.verdict for result in results),
+        }
+        if case.repeat > 1:
+            tags["attempt"] = str(self._reply.attempt)
+        tags |= {f"tag.{legal(tag)}": "true" for tag in case.tags}
+        for name, value in (case.attributes or {}).items():
+            is_taken = name in _OWN_TAGS or name.startswith(("mlflow.", "tag.", "attribute."))
+            tags[("attribute." if is_taken else "") + legal(name)] = to_text(value)[:4000]
+        return tags
+
+    def _verdict(self, name: str, result: Result, judge: str | None) -> Feedback:
+        check, verdict = result.check, result.verdict
+        is_judged = bool(judge and check.version and judge in check.version)
+        about = {
+            "outcome": verdict.outcome,
+            "check_id": check.check_id,
+            "row": check.row,
+            "score": verdict.score,
+            "version": check.version,
+        }
+        return self._feedback(
+            name,
+            AssessmentSource("LLM_JUDGE", judge[:250])
+            if judge and is_judged
+            else AssessmentSource("CODE", "ragpill"),
+            self._reply.time,
+            about,
+            value=verdict.value,
+            rationale=verdict.reason[:10_000],
+            error=verdict.reason[:10_000] if verdict.outcome == "error" else None,
+        )
+
+    def _review(self, name: str, review: Review) -> Feedback:
+        source = AssessmentSource("HUMAN", "ragpill review")
+        about = {"check_id": review.check_id}
+        return self._feedback(
+            name, source, review.time, about, value=review.passes, rationale=review.comment or None
+        )
+
+    def _feedback(
+        self, name: str, source: AssessmentSource, time: float, about: dict[str, Any], **content: Any
+    ) -> Feedback:
+        metadata = {key: str(value) for key, value in about.items() if value is not None}
+        feedback = Feedback(
+            name=name,
+            source=source,
+            trace_id=self.id,
+            metadata=metadata | {"mlflow.assessment.sourceRunId": self._run_id},
+            create_time_ms=int(time * 1000),
+            last_update_time_ms=int(time * 1000),
+            **content,
+        )
+        feedback.assessment_id = f"a-{_hex(16, self.id, name, source.source_type)}"
+        return feedback
+
+    def spans(self, of_app: Sequence[Span]) -> list[MlflowSpan]:
+        reply = self._reply
+        start = int(reply.time * 1e9)
+        end = max([start + int((reply.duration or 0) * 1e9), *(span.end_ns for span in of_app)])
+        root = Span(
+            _hex(8, self.id),
+            "attempt",
+            start,
+            end,
+            None,
+            "CHAIN",
+            self._inputs,
+            reply.output,
+            error=reply.error,
+        )
+        spans = [
+            self._span(root, None),
+            *(self._span(span, span.parent_id or root.span_id) for span in of_app),
+        ]
+        sources = reply.evidence.recorded_sources if reply.evidence else None
+        if sources is not None and not any(span.span_type in ("RETRIEVER", "RERANKER") for span in of_app):
+            documents = [{"page_content": source.text, "metadata": source.metadata} for source in sources]
+            returned = Span(
+                _hex(8, self.id, "sources"),
+                "sources",
+                start,
+                start,
+                None,
+                "RETRIEVER",
+                self._inputs,
+                documents,
+            )
+            spans.append(self._span(returned, root.span_id))
+        return spans
+
+    def _span(self, span: Span, parent_id: str | None) -> MlflowSpan:
+        attributes = span.attributes | {
+            "mlflow.traceRequestId": self.id,
+            "mlflow.spanType": span.span_type,
+            "mlflow.spanInputs": span.inputs,
+            "mlflow.spanOutputs": span.outputs,
+        }
+        return MlflowSpan.from_dict(
+            {
+                "trace_id": _base64(self.id.removeprefix("tr-")),
+                "span_id": _base64(span.span_id),
+                "parent_span_id": parent_id and _base64(parent_id),
+                "name": span.name[:250],
+                "start_time_unix_nano": span.start_ns,
+                "end_time_unix_nano": span.end_ns,
+                "status": {
+                    "code": "STATUS_CODE_ERROR" if span.error else "STATUS_CODE_OK",
+                    "message": span.error or "",
+                },
+                "attributes": {
+                    k: json.dumps(v, ensure_ascii=False) for k, v in attributes.items() if v is not None
+                },
+                "events": span.events,
+            }
+        )
+
+
+def _base64(hex_id: str) -> str:
+    return b64encode(bytes.fromhex(hex_id)).decode()

@@ -1,0 +1,128 @@
+"""The caller's handle on the MLflow process."""
+
+import json
+import os
+import queue
+import re
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from ragpill.errors import TrackingError, UsageError
+from ragpill.redaction import redact
+from ragpill.tracking.destination import STAY_LOCAL, without_credentials
+
+# How long the process may be silent, in seconds: at start-up on a busy machine, later, and after Ctrl-C.
+_PATIENCE_AT_FIRST = 90
+_PATIENCE = 30
+_PATIENCE_IN_A_HURRY = 8
+
+# MLflow's own defaults retry for minutes.
+_DEFAULTS = STAY_LOCAL | {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "25",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
+
+
+def is_mlflow_run_id(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{32}", text) is not None
+
+
+class Tracker:
+    """Starts importing MLflow at once, and then does one thing: `follow` and `finish`, or `fetch`."""
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "ragpill.tracking.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=_DEFAULTS | os.environ,
+            start_new_session=True,  # so that it outlives Ctrl-C, to mark the run as killed
+        )
+        self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._has_work = False
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """With work in hand and no `finish`, the process marks the run as killed, and leaves."""
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+        if not self._has_work:
+            self._process.kill()
+
+    def follow(self, run_file: Path) -> None:
+        """Upload what the file holds, and what is added to it."""
+        self._begin("publish", str(run_file))
+
+    def finish(self, on_progress: Callable[[int], None], hurry: threading.Event | None = None) -> str:
+        """Wait for the upload, and say where it went. Once `hurry` is set, the rest is left for later."""
+        self._send("finish")
+        return self._result(on_progress, hurry or threading.Event())
+
+    def fetch(self, mlflow_run_id: str) -> Path:
+        self._begin("fetch", mlflow_run_id)
+        return Path(self._result(lambda _: None, threading.Event()))
+
+    def _begin(self, action: str, subject: str) -> None:
+        from ragpill.settings import home
+
+        self._has_work = True
+        # The environment as it is now: the app may have chosen a store since this process started.
+        place = {
+            "home": str(home(create=True)),
+            "cwd": str(Path.cwd()),
+            "environment": _DEFAULTS | os.environ,
+        }
+        self._send({"action": action, "subject": subject, **place})
+
+    def _send(self, message: object) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # if it has died, `_listen` says so
+            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+            self._process.stdin.flush()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                with suppress(ValueError):
+                    self._messages.put(json.loads(line))
+        self._messages.put({"error": f"its process ended with code {self._process.wait()}"})
+
+    def _result(self, on_progress: Callable[[int], None], hurry: threading.Event) -> str:
+        deadline, is_hurried = time.monotonic() + _PATIENCE_AT_FIRST, False
+        while time.monotonic() < deadline:
+            if hurry.is_set() and not is_hurried:
+                self._send("hurry")
+                deadline, is_hurried = time.monotonic() + _PATIENCE_IN_A_HURRY, True
+            try:
+                message = self._messages.get(timeout=0.1)
+            except queue.Empty:
+                continue
+            except KeyboardInterrupt:
+                if is_hurried:
+                    break
+                hurry.set()
+                continue
+            if "done" in message:
+                return str(message["done"])
+            if "error" in message:
+                text = without_credentials(redact(message["error"]))
+                raise UsageError(text) if message.get("usage") else TrackingError(f"MLflow failed: {text}.")
+            on_progress(message.get("traces", 0))
+            if not is_hurried:
+                deadline = time.monotonic() + _PATIENCE + message.get("expect_silence", 0)
+        self._has_work = is_hurried  # a hurried one may still get to mark the run
+        raise TrackingError("MLflow did not answer in time.")

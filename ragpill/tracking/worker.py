@@ -1,0 +1,57 @@
+"""The MLflow process. It reads a request and later signals on standard input, and reports on standard output."""
+
+import gc
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+
+def main() -> None:
+    reports = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever MLflow prints must not pass for a report
+
+    def report(**message: Any) -> None:
+        try:
+            print(json.dumps(message), file=reports, flush=True)
+        except OSError:
+            pass  # the caller is gone, and the run is still to be marked
+
+    gc.disable()
+    from ragpill.errors import UsageError, describe_error
+    from ragpill.plain import shorten
+    from ragpill.tracking.publisher import Signals, publish
+    from ragpill.tracking.store import fetch_run_file
+
+    gc.freeze()
+    gc.enable()
+    gc.set_threshold(20_000)
+    if line := sys.stdin.readline():
+        request = json.loads(line)
+        os.environ.clear()
+        os.environ.update(request["environment"])
+        os.chdir(request["cwd"])
+        home, signals = Path(request["home"]), Signals()
+        threading.Thread(target=_relay, args=(signals.finish, signals.hurry), daemon=True).start()
+        report(traces=0)
+        try:
+            if request["action"] == "fetch":
+                report(done=str(fetch_run_file(home, request["subject"])))
+            else:
+                report(done=publish(home, Path(request["subject"]), signals, report))
+        except Exception as error:
+            report(error=shorten(describe_error(error), 400), usage=isinstance(error, UsageError))
+    os._exit(0)  # all is committed, and tearing down MLflow's modules takes long
+
+
+def _relay(finish: threading.Event, hurry: threading.Event) -> None:
+    for line in sys.stdin:
+        (finish if json.loads(line) == "finish" else hurry).set()
+    hurry.set()  # the caller is gone
+    finish.set()
+
+
+if __name__ == "__main__":
+    main()
