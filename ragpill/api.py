@@ -142,7 +142,7 @@ def perform(
     on_open: Callable[[Run], None] | None = None,
     on_end: Callable[[Run], None] | None = None,
 ) -> Run:
-    """`on_end` comes before the wait for MLflow. Pass a `tracker` that was started early to save its start-up."""
+    """`on_end` comes before the wait for MLflow. A `tracker` that was started early saves time."""
     from ragpill.reports.progress import Progress
     from ragpill.reports.terminal import print_run
 

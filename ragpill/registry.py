@@ -96,7 +96,7 @@ default_evaluator_classes: dict[str, Factory] = evaluators_in(evaluators)
 
 
 class Registry:
-    """`classes` replaces the built-ins. `modules` adds to them. Packs load only if a name is not among those."""
+    """`classes` replaces the built-ins and `modules` adds to them. Packs load only for other names."""
 
     def __init__(self, classes: Mapping[str, Factory] | None = None, modules: Iterable[Any] = ()) -> None:
         self.broken_packs: dict[str, str] = {}

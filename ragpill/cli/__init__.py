@@ -1,6 +1,5 @@
 """The `ragpill` command: a thin shell over the Python API."""
 
-import atexit
 import gc
 import io
 import os
@@ -46,7 +45,7 @@ def _with_ray_address(arguments: list[str]) -> list[str]:
 
 
 def _leave(code: int) -> NoReturn:
-    """Exit even if the app left a thread that hangs, and without taking apart what the system frees anyway."""
+    """Exit even if the app left a thread that hangs, and without a last, slow garbage collection."""
 
     def at_once() -> None:
         with suppress(OSError, ValueError):

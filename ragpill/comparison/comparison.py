@@ -65,7 +65,7 @@ class Change:
 
     @property
     def causes(self) -> list[str]:
-        """What differs between the two sides: `question`, `answer`, `sources`, `tool calls`, `judge or evaluator version`."""
+        """What differs between the two sides, such as `answer` or `sources`."""
         if not (self.base and self.new):
             return []
         before, now = _facets(self.base.shown), _facets(self.new.shown)

@@ -61,7 +61,7 @@ def read_file(path: Path) -> bytes:
 
 
 def frame_rows(frame: "pd.DataFrame") -> tuple[list[str], list[list[Any]]]:
-    """The header and the values, with `None` for what is missing. A named index is a column like any other."""
+    """The header and the values, with `None` for what is missing. A named index counts as a column."""
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
     values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()

@@ -55,7 +55,7 @@ def load_testset(
     evaluator_classes: Mapping[str, Factory] | None = None,
     **options: Unpack[SheetOptions],
 ) -> Dataset[Any, Any, Any]:
-    """Read CSV, TSV, xlsx, xls or ods files, or DataFrames. Raises `SheetError` with every problem in them."""
+    """Read CSV, TSV, xlsx, xls or ods files, or DataFrames. Raises `SheetError` with every problem."""
     loaded = load_sheets(csv_path, evaluator_classes, options)
     if loaded.problems:
         raise SheetError(loaded.problems)

@@ -40,7 +40,7 @@ class FunctionAdapter(BaseEvaluator):
         return self._unbound
 
     def bind(self, /, **given: Any) -> Self:
-        """A copy with parameters, `min`, `max` or `one_of` set, or `expected`, `tags`, `attributes`, `weight`."""
+        """A copy with parameters or bounds set, or `expected`, `tags`, `attributes` or `weight`."""
         common = [
             name for name in BaseEvaluator.__dataclass_fields__ if name in given and name not in self._own
         ]

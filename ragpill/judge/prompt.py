@@ -75,7 +75,7 @@ def reply_schema(count: int) -> dict[str, Any]:
 def read_reply(text: str, count: int) -> list[Ruling | None]:
     """Each rubric's ruling, by its key; `None` where the reply has no clear one."""
     try:
-        # From the first brace to the last, so that two objects, one perhaps an echo of the answer, are no reply.
+        # To the last brace, so that two objects, one perhaps an echo of the answer, are no reply.
         entries = json.loads(
             text[text.index("{") : text.rindex("}") + 1], strict=False, object_pairs_hook=_unrepeated
         )

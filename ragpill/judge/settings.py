@@ -8,7 +8,7 @@ from ragpill.settings import EnvSettings
 
 
 class JudgeSettings(EnvSettings):
-    """Each field can also be set as `RAGPILL_JUDGE_<FIELD>`. There is no default model, and so no default host."""
+    """Each field is also the variable `RAGPILL_JUDGE_<FIELD>`. There is no default model or host."""
 
     model_config = SettingsConfigDict(env_prefix="RAGPILL_JUDGE_")
 

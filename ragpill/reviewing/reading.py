@@ -29,11 +29,9 @@ class Entry(NamedTuple):
 
 def result_key(run: Run, result: Result) -> str:
     """Travels with its row, so that the file can be sorted and filtered."""
-    case_id, name = (
-        quote(result.case.case_id, safe=""),
-        result.verdict.name and quote(result.verdict.name, safe=""),
-    )
-    return f"run/{run.run_id}/{case_id}/{result.reply.attempt}/{result.check.check_id}/{name}/{answer_digest(result.reply.output)}"
+    case_id, name = quote(result.case.case_id, safe=""), quote(result.verdict.name, safe="")
+    attempt, answer = result.reply.attempt, answer_digest(result.reply.output)
+    return f"run/{run.run_id}/{case_id}/{attempt}/{result.check.check_id}/{name}/{answer}"
 
 
 def read_result_grids(path: Path) -> list[Grid]:

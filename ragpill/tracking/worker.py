@@ -1,10 +1,11 @@
-"""The MLflow process. It reads a request and later signals on standard input, and reports on standard output."""
+"""The MLflow process. A request and later signals come on stdin, and reports go to stdout."""
 
 import gc
 import json
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,8 @@ def main() -> None:
     os.dup2(2, 1)  # whatever MLflow prints must not pass for a report
 
     def report(**message: Any) -> None:
-        try:
+        with suppress(OSError):  # the caller is gone, and the run is still to be marked
             print(json.dumps(message), file=reports, flush=True)
-        except OSError:
-            pass  # the caller is gone, and the run is still to be marked
 
     gc.disable()
     from ragpill.errors import UsageError, describe_error
