@@ -30,7 +30,9 @@ def measure(command, folder, environment):
 
     with tempfile.TemporaryFile("w+") as output:
         began = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=subprocess.STDOUT)
+        process = subprocess.Popen(
+            command, cwd=folder, env=environment, stdout=output, stderr=subprocess.STDOUT
+        )
         threading.Thread(target=sample, args=(psutil.Process(process.pid),), daemon=True).start()
         process.wait()
         wall = time.perf_counter() - began

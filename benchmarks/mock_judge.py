@@ -40,7 +40,11 @@ class Handler(BaseHTTPRequestHandler):
             judge.in_flight += 1
             judge.most_in_flight = max(judge.most_in_flight, judge.in_flight)
         time.sleep(judge.delay)
-        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **reply(request, prompt)}}
+        choice = {
+            "index": 0,
+            "finish_reason": "stop",
+            "message": {"role": "assistant", **reply(request, prompt)},
+        }
         usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
         about = {"id": "1", "object": "chat.completion", "created": 1, "model": request["model"]}
         body = json.dumps(about | {"choices": [choice], "usage": usage}).encode()
@@ -59,12 +63,20 @@ def reply(request, prompt):
 
     if request["model"] == "ragpill":
         rubrics = re.findall(r"^(r\d): (.*)", prompt, re.MULTILINE)
-        return {"content": json.dumps({key: {"reason": "As seen.", "holds": holds(text)} for key, text in rubrics})}
+        return {
+            "content": json.dumps(
+                {key: {"reason": "As seen.", "holds": holds(text)} for key, text in rubrics}
+            )
+        }
     if request["model"] == "evalsi":
         return {"content": json.dumps({"reasoning": "As seen.", "score": 5 if holds(prompt) else 1})}
     if request["model"] == "inspect":
         return {"content": f"As seen. GRADE: {'C' if holds(prompt) else 'I'}"}
     tool = request["tools"][0]["function"]
     verdicts = {key: holds(json.dumps(field)) for key, field in tool["parameters"]["properties"].items()}
-    call = {"id": "1", "type": "function", "function": {"name": tool["name"], "arguments": json.dumps(verdicts)}}
+    call = {
+        "id": "1",
+        "type": "function",
+        "function": {"name": tool["name"], "arguments": json.dumps(verdicts)},
+    }
     return {"content": None, "tool_calls": [call]}

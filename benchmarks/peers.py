@@ -7,7 +7,6 @@ import argparse
 import compileall
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -171,7 +170,10 @@ def main():
         print("| tool | wall s | CPU s | peak MB | ratio | |\n| --- | --: | --: | --: | --: | --- |")
         for name, (result, note) in medians.items():
             ratio = result.wall / medians[names[0]][0].wall
-            print(f"| {name} | {result.wall:.2f} | {result.cpu:.1f} | {result.megabytes:.0f} | {ratio:.1f}x | {note} |")
+            print(
+                f"| {name} | {result.wall:.2f} | {result.cpu:.1f} | "
+                f"{result.megabytes:.0f} | {ratio:.1f}x | {note} |"
+            )
 
 
 if __name__ == "__main__":

@@ -5,10 +5,32 @@ import json
 import random
 from pathlib import Path
 
-WORDS = (
-    "order refund invoice parcel battery frame warranty account payment delivery helmet workshop "
-    "return charge address customer support policy days euros within after before please"
-).split()
+WORDS = [
+    "order",
+    "refund",
+    "invoice",
+    "parcel",
+    "battery",
+    "frame",
+    "warranty",
+    "account",
+    "payment",
+    "delivery",
+    "helmet",
+    "workshop",
+    "return",
+    "charge",
+    "address",
+    "customer",
+    "support",
+    "policy",
+    "days",
+    "euros",
+    "within",
+    "after",
+    "before",
+    "please",
+]
 
 INSTANT_APP = """
 import json
@@ -33,7 +55,7 @@ with open("answers.json") as file:
 
 @mlflow.trace(span_type="RETRIEVER")
 def retrieve(question):
-    return [{"page_content": f"{n}: {ANSWERS[question]}", "metadata": {"doc_uri": f"{n}.md"}} for n in range(3)]
+    return [{"page_content": ANSWERS[question], "metadata": {"doc_uri": f"{n}.md"}} for n in range(3)]
 
 
 async def answer(question):
@@ -51,7 +73,9 @@ def write_workload(folder: Path, questions: int, kind: str) -> int:
         question = f"Question {number}: what about my {chance.choice(WORDS)}?"
         words = chance.choices(WORDS, k=40)
         for test_type, check, satisfied_by in (_rubrics if kind == "judge" else _patterns)(number):
-            rows.append([question, test_type, "true", chance.choice(["billing", "returns", "shipping"]), check])
+            rows.append(
+                [question, test_type, "true", chance.choice(["billing", "returns", "shipping"]), check]
+            )
             if chance.random() >= 0.1:
                 words.insert(chance.randrange(len(words)), satisfied_by)
                 passing += 1
@@ -73,4 +97,6 @@ def _patterns(number):
 
 
 def _rubrics(number):
-    return [("LLMJudge", f"The answer mentions the code K{number}x{n}.", f"[K{number}x{n}]") for n in range(4)]
+    return [
+        ("LLMJudge", f"The answer mentions the code K{number}x{n}.", f"[K{number}x{n}]") for n in range(4)
+    ]

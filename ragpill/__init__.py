@@ -59,7 +59,9 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         for module, names in _NAMES_BY_MODULE.items():
             if name in names:
-                return getattr(import_module(f"ragpill.{module}"), name)
+                with import_module("ragpill.gc_pause").gc_paused():
+                    globals()[name] = getattr(import_module(f"ragpill.{module}"), name)
+                return globals()[name]
         raise AttributeError(f"module 'ragpill' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

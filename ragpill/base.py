@@ -110,11 +110,11 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
     @property
     def reads_reference(self) -> bool:
         """Whether editing the reference edits this check. Of users' own code, that must be assumed."""
-        return (
-            self.needs_reference
-            or self.uses_judge
-            or not type(self).__module__.startswith("ragpill.evaluators.")
-        )
+        return self.needs_reference or self.uses_judge or not self.is_built_in
+
+    @property
+    def is_built_in(self) -> bool:
+        return type(self).__module__.startswith("ragpill.evaluators.")
 
     @property
     def only_awaits_judge(self) -> bool:

@@ -43,6 +43,7 @@ _HOW_TO = [
     "Under expected, true means that the check should hold, and false that it should not. Empty means true.",
     "A good_answer and a bad_answer are optional. `ragpill check` tries the row on them.",
 ]
+_HELP_WIDTHS = (36, 62, 46, 40)
 _DROPDOWN_ROWS = 5000
 _APP = '''"""A stand-in for your app. Make `answer` call the real one."""
 
@@ -82,7 +83,7 @@ def write_starter(folder: Path) -> tuple[Path, Path]:
     )
     checks.data_validation(1, 2, _DROPDOWN_ROWS, 2, {"validate": "list", "source": ["true", "false"]})
 
-    for column, width in enumerate((34, 62, 46, 40)):
+    for column, width in enumerate(_HELP_WIDTHS):
         help_tab.set_column(column, column, width)
     for number, sentence in enumerate(_HOW_TO):
         book.write_row(help_tab, number, [sentence], [book.style(text_wrap=False, bottom=0)])
@@ -99,7 +100,7 @@ def write_starter(folder: Path) -> tuple[Path, Path]:
             entry.factory.example,
             ", ".join(entry.factory.parameters()),
         ]
-        book.write_row(help_tab, number, cells, [book.text] * 4)
+        book.write_wrapped_row(help_tab, number, cells, [book.text] * 4, _HELP_WIDTHS)
     book.close()
     program.write_text(_APP, encoding="utf-8")
     return workbook, program

@@ -14,7 +14,9 @@ class NthPattern(BaseMetric):
         self.n, self.threshold = n, 1
 
     def measure(self, test_case, *_, **__):
-        self.success = bool(re.search(CHECKS[test_case.input][self.n], test_case.actual_output, re.IGNORECASE))
+        self.success = bool(
+            re.search(CHECKS[test_case.input][self.n], test_case.actual_output, re.IGNORECASE)
+        )
         self.score = float(self.success)
         return self.score
 

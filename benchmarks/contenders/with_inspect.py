@@ -31,13 +31,21 @@ def nth_pattern(n):
 
 if MODE == "judge":
     config = GenerateConfig(max_connections=16)
-    judge = get_model("openai-api/mock/inspect", base_url=os.environ["JUDGE_URL"], api_key="none", config=config)
+    judge = get_model(
+        "openai-api/mock/inspect", base_url=os.environ["JUDGE_URL"], api_key="none", config=config
+    )
     template = "Question: {question}\nAnswer: {answer}\nCriterion: {checkN}\n{instructions}"
     scorers = [model_graded_qa(template.replace("checkN", f"check{n}"), model=judge) for n in range(4)]
 else:
     scorers = [nth_pattern(n) for n in range(3)]
 samples = [Sample(q, metadata={f"check{n}": check for n, check in enumerate(c)}) for q, c in CHECKS.items()]
 task = inspect_ai.Task(samples, solver=app(), scorer=scorers)
-options = {"display": "none", "log_realtime": False, "score_display": False, "log_buffer": 10_000, "max_samples": 32}
+options = {
+    "display": "none",
+    "log_realtime": False,
+    "score_display": False,
+    "log_buffer": 10_000,
+    "max_samples": 32,
+}
 [log] = inspect_ai.eval(task, model="none", **options)
 print("passed", round(sum(score.metrics["accuracy"].value for score in log.results.scores) * len(samples)))

@@ -28,7 +28,11 @@ if MODE == "judge":
 
 def evaluators(checks):
     if MODE == "judge":
-        return [StructuredJudge({f"r{n}": rubric for n, rubric in enumerate(checks)}, model=model, include_input=True)]
+        return [
+            StructuredJudge(
+                {f"r{n}": rubric for n, rubric in enumerate(checks)}, model=model, include_input=True
+            )
+        ]
     return [Matches(pattern) for pattern in checks]
 
 

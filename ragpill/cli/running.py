@@ -71,7 +71,6 @@ def finish_run(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # how CI and containers cancel a job
     gc.freeze()
-    gc.set_threshold(20_000)
     gc.enable()
     run = perform(execution, tracker=tracker, on_end=conclude)
     for trouble in filter(None, [*unwritten, run.mlflow_error]):

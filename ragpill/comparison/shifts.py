@@ -12,6 +12,7 @@ from ragpill.results.run import Run
 from ragpill.results.statistics import ALPHA, Interval, difference_interval, holm, sign_test
 
 Shared = tuple[Standing, Standing]
+LATENCY = "Median latency"
 _TINY = 1e-12
 
 
@@ -119,8 +120,8 @@ def cost_shifts(base: Run, new: Run) -> list[MeasureShift]:
 
     shifts = []
     for name, read, summarise in (
-        ("median latency (s)", lambda reply: None if reply.error else reply.duration, median),
-        ("tokens an answer", tokens, fmean),
+        (LATENCY, lambda reply: None if reply.error else reply.duration, median),
+        ("Tokens an answer", tokens, fmean),
     ):
         before, now = _by_case(base, read), _by_case(new, read)
         if pairs := [

@@ -1,6 +1,7 @@
 """One tab's cells as text: the form that every file format is read into."""
 
 import datetime
+import sys
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -35,7 +36,7 @@ class Grid:
 
 def trimmed(cells: list[str]) -> list[str]:
     """Without padding, which nobody can see, and without empty cells at the end."""
-    cells = [cell.strip(_PADDING) for cell in cells]
+    cells = [sys.intern(cell.strip(_PADDING)) for cell in cells]  # most cells repeat another
     while cells and not cells[-1]:
         cells.pop()
     return cells

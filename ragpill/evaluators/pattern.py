@@ -10,6 +10,7 @@ from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators.common import quoted
 from ragpill.evaluators.text import APOSTROPHES, DASHES, HYPHENS, SPACES
 
+_IGNORE_CASE = int(re.IGNORECASE)
 TIME_LIMIT = 2.0
 # A pattern that has run out of time before is given less, so that a global one cannot stall a run.
 _TIME_LIMIT_AFTER_OVERRUNS = 0.1
@@ -32,38 +33,34 @@ _FUZZY_LOOKALIKE = re.compile(r"(?<!\\)\{(?=[deis]\})")  # `regex` would read `{
 _CUT_AT_COMMA = re.compile(r"(?<!\\)\{\d+$")
 
 _IS_LITERAL = re.compile(r"[^\\.^$*+?{}\[\]|()]*")
-# A repeated group, a counted range, or syntax that `re` lacks or reads otherwise.
-_IS_WILD = re.compile(
-    r"\)[*+{]|\{(?!\d{1,3}(?:,\d)?\})|\(\?[^:i]|\[[^\]]*(?:\[|--|&&|\|\||~~)|\\[^\WdDsSwWbn]"
-)
+# Patterns that are valid on their face, repeat no group, and mean the same to `re` as to `regex`.
+_ATOM = r"""[^\\^$*+?{}\[\]|()]|\\[dDsSwW]|\\\W|\[\^?(?:a-z|A-Z|0-9|[\w ,.;/'"%$]|\\[dsw.-])++\]"""
+_ITEM = rf"(?:{_ATOM})(?:(?:[*+?]|\{{\d\d?\}}|\{{[01],[1-9]\}})\??)?|\\[bB]|[\^$|]"
+_IS_SIMPLE = re.compile(rf"(?:{_ITEM}|\((?:\?:)?(?:{_ITEM})*+\)\??)*+")
 _LONGEST_TEXT_FOR_RE = 10_000
 
 
 class Pattern:
-    """Compiling is most of a check's cost, so the simplest engine that gives the same result is used."""
+    """Compiling is most of a check's time and memory, so the simplest way to the same result is taken."""
 
-    __slots__ = ("_flags", "_overruns", "_quick", "text")
+    __slots__ = ("_flags", "_kind", "_overruns", "text")
 
     def __init__(self, text: str, case_sensitive: bool = False) -> None:
         if not text:
             raise UsageError("check is empty. Put the pattern to look for in it.")
         self.text = text
-        self._flags = 0 if case_sensitive else re.IGNORECASE.value
+        self._flags = 0 if case_sensitive else _IGNORE_CASE
         self._overruns = 0
-        self._quick: str | re.Pattern[str] | None = None
-        if _IS_LITERAL.fullmatch(text):
-            self._quick = (text if case_sensitive else text.lower()) if text.isascii() else None
+        self._kind = "literal" if _IS_LITERAL.fullmatch(text) else "tame" if _is_tame(text) else "any"
+        if self._kind != "any":
             return
         if _CUT_AT_COMMA.search(text):
             raise UsageError(
                 f"the pattern {quoted(text)} ends within {{...}}. If a comma cut it, put it in quotes."
             )
         try:
-            if text.isascii() and _is_tame(text):
-                self._quick = re.compile(text, self._flags)
-            else:
-                _compile(text, self._flags, False)
-        except (re.error, regex.error, OverflowError, RecursionError) as error:
+            _compile(text, self._flags, False)
+        except (regex.error, OverflowError, RecursionError) as error:
             raise UsageError(
                 f"{quoted(text)} is not a valid pattern: {error}. "
                 r"To look for one of ( ) [ ] * + ? as it is, put \ before it, or use Contains."
@@ -71,13 +68,13 @@ class Pattern:
 
     def find(self, text: str) -> str | None:
         """The first match."""
-        quick, is_ascii = self._quick, text.isascii()
-        if is_ascii and isinstance(quick, str):
-            at = (text.lower() if self._flags else text).find(quick)
-            return text[at : at + len(quick)] if at >= 0 else None
-        if is_ascii and isinstance(quick, re.Pattern) and len(text) <= _LONGEST_TEXT_FOR_RE:
-            found = quick.search(text)
-            return found[0] if found else None
+        if text.isascii() and self.text.isascii():
+            if self._kind == "literal":
+                at = text.lower().find(self.text.lower()) if self._flags else text.find(self.text)
+                return text[at : at + len(self.text)] if at >= 0 else None
+            if self._kind == "tame" and len(text) <= _LONGEST_TEXT_FOR_RE:
+                found = re.search(self.text, text, self._flags)
+                return found[0] if found else None
         widen = bool(_HAS_TYPOGRAPHY.search(text)) or "’" in self.text
         limit = TIME_LIMIT if self._overruns < 2 else _TIME_LIMIT_AFTER_OVERRUNS
         try:
@@ -95,8 +92,8 @@ class Pattern:
 def _is_tame(pattern: str) -> bool:
     """Whether `re`, which has no timeout, needs at most about the square of a text's length."""
     count = pattern.count
-    choices = count("?") + count("|") + 3 * count(",")
-    return count("*") + count("+") + choices // 4 <= 1 and not _IS_WILD.search(pattern)
+    choices = count("?") + count("|") + 3 * count("{")
+    return count("*") + count("+") + choices // 4 <= 1 and _IS_SIMPLE.fullmatch(pattern) is not None
 
 
 @lru_cache(maxsize=20_000)

@@ -15,6 +15,7 @@ from tenacity import AsyncRetrying
 
 from ragpill.answers import Usage
 from ragpill.errors import RagpillError, StopRun, UsageError, describe_error
+from ragpill.gc_pause import gc_paused
 from ragpill.judge.settings import JudgeSettings
 from ragpill.loops import on_service_loop
 from ragpill.plain import shorten, to_plain
@@ -58,6 +59,7 @@ class Endpoint:
         return self.model.system, self.model.model_name, self.model.base_url, to_plain(self.model.settings)
 
     @cached_property
+    @gc_paused()  # for the import of the provider's client
     def model(self) -> Model:
         name, base_url = self.settings.model, self.settings.base_url
         assert name is not None

@@ -12,7 +12,14 @@ from ragpill.reports.sheet_rows import fit
 from ragpill.reports.wording import printable
 
 INK, ACCENT = "#1F2937", "#1D4E89"
+_MOST_LINES = 10
 _LAST_ROW = 1_048_575
+
+
+def _lines(text: str, width: float) -> int:
+    if len(text) < width - 1 and "\n" not in text:
+        return 1
+    return sum(1 + int(len(line) * 1.15 / width) for line in text[:1000].split("\n"))
 
 
 class Book:
@@ -45,6 +52,17 @@ class Book:
         tab.set_landscape()
         tab.fit_to_pages(1, 0)
         return tab
+
+    def write_wrapped_row(
+        self, tab: Any, row: int, cells: Sequence[str], styles: Sequence[Any], widths: Sequence[float]
+    ) -> None:
+        """With a height that shows its text. Not every program fits rows when it opens a file."""
+        lines = max(
+            (_lines(cell, width) for cell, width in zip(cells, widths, strict=False) if width), default=1
+        )
+        if lines > 1:
+            tab.set_row(row, 3 + 15 * min(lines, _MOST_LINES))
+        self.write_row(tab, row, cells, styles)
 
     def write_row(self, tab: Any, row: int, cells: Sequence[str], styles: Sequence[Any]) -> None:
         if row > _LAST_ROW:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ragpill.answers import Usage
 from ragpill.comparison.comparison import Change, Comparison
-from ragpill.comparison.shifts import MeasureShift, RateShift
+from ragpill.comparison.shifts import LATENCY, MeasureShift, RateShift
 from ragpill.plain import shorten
 from ragpill.results.records import PlannedCase
 from ragpill.results.run import Result, Run
@@ -61,6 +61,10 @@ def cases_line(run: Run) -> str:
     return f"{rate} passed" + (f"; {counts}" if counts else "")
 
 
+def _time_text(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.{1 if seconds < 0.01 else 0}f} ms"
+
+
 def measurements(run: Run) -> Iterator[tuple[str, str]]:
     """Scores, latency and tokens, each with its name."""
     has_any = any(
@@ -72,7 +76,8 @@ def measurements(run: Run) -> Iterator[tuple[str, str]]:
     if durations := run.durations:
         yield (
             "Latency",
-            f"median {percentile(durations, 0.5):.3f} s, 95th percentile {percentile(durations, 0.95):.3f} s",
+            f"median {_time_text(percentile(durations, 0.5))}, "
+            f"95th percentile {_time_text(percentile(durations, 0.95))}",
         )
     if (usage := run.usage).total_tokens:
         yield "App", f"{usage.total_tokens:,} tokens"
@@ -175,9 +180,9 @@ def overall_text(shift: RateShift) -> str:
 
 
 def measure_text(shift: MeasureShift) -> str:
-    return f"{round(shift.base, 3):g} → {round(shift.new, 3):g}" + (
-        f", {shift.direction}" if shift.direction else ""
-    )
+    return " → ".join(
+        map(_time_text if shift.name == LATENCY else "{:.4g}".format, (shift.base, shift.new))
+    ) + (f", {shift.direction}" if shift.direction else "")
 
 
 def change_label(comparison: Comparison, change: Change) -> str:

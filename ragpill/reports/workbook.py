@@ -12,6 +12,7 @@ from ragpill.reports.excel import ACCENT, Book
 from ragpill.reports.sheet_rows import Line, Page, ResultRows, bare_cells
 from ragpill.results.groups import tallies_by_group
 from ragpill.results.run import Result, Run
+from ragpill.results.statistics import percentile
 from ragpill.results.summary import worst_outcome
 from ragpill.reviewing.reading import CHOICES, COMMENT, KEY, VERDICT
 
@@ -33,7 +34,7 @@ _COLOURS = {
     "not run": _NEUTRAL,
     "measured": ("#1E3A8A", "#DBEAFE"),
 }
-_WIDTHS = {"Answer": 55, "Outcome": 11, "Reason": 45, "Change": 12, KEY: 12, VERDICT: 14, COMMENT: 30}
+_WIDTHS = {"Answer": 55, "Outcome": 11, "Reason": 45, "Change": 12, KEY: 0, VERDICT: 14, COMMENT: 30}
 _MOST_BARS = 25
 
 
@@ -96,6 +97,12 @@ def _summed_up(rows: ResultRows, line: Line) -> list[str]:
     return list(cells.values())
 
 
+def _width(header: str, cells: list[str]) -> int:
+    """For most of a column's cells, and narrow enough to leave the results on the screen."""
+    usual = percentile([len(cell) for cell in cells] or [0], 0.85)
+    return int(min(32, max(len(header) + 4, usual + 2, 16 * any(len(cell) > 16 for cell in cells))))
+
+
 class _TabWriter:
     def __init__(self, book: Book, rows: ResultRows) -> None:
         self._book, self._rows = book, rows
@@ -107,10 +114,12 @@ class _TabWriter:
     def write(self, page: Page, lines: Iterable[list[str]]) -> None:
         book, ours = self._book, self._rows.header
         tab, header, start = book.add_tab(page.title), page.header + ours, len(page.header)
-        for column, name in enumerate(header):
-            typed = [len(line.cells[column]) for line in page.lines[:200]] if column < start else []
-            width = min(40, max([len(name) + 4, *typed]) + 1) if column < start else _WIDTHS[name]
-            tab.set_column(column, column, width, book.text, {"hidden": column >= start and name == KEY})
+        widths = [
+            _width(name, [line.cells[at] for line in page.lines[:200]]) for at, name in enumerate(page.header)
+        ]
+        widths += [_WIDTHS[name] for name in ours]
+        for column, width in enumerate(widths):
+            tab.set_column(column, column, width or 12, book.text, {"hidden": not width})
         tab.set_row(0, 22)
         book.write_row(tab, 0, header, [book.heading()] * start + [book.heading(ACCENT)] * len(ours))
         marked = [start + ours.index(name) for name in ("Outcome", "Change") if name in ours]
@@ -118,7 +127,7 @@ class _TabWriter:
             styles = [book.text] * len(cells)
             for column in marked:
                 styles[column] = self._marked.get(cells[column], book.text)
-            book.write_row(tab, number, cells, styles)
+            book.write_wrapped_row(tab, number, cells, styles, widths)
         last, verdict = max(1, len(page.lines)), start + ours.index(VERDICT)
         hint = {
             "input_title": "What should the outcome be?",

@@ -16,7 +16,7 @@ from pydantic_evals import Dataset
 from ragpill import __version__
 from ragpill.capture import capturing
 from ragpill.errors import StopRun, UsageError, did_you_mean
-from ragpill.gc_pause import gc_paused
+from ragpill.gc_pause import gc_frozen, gc_paused
 from ragpill.judge import Judge, JudgeSettings, judging
 from ragpill.loops import on_service_loop
 from ragpill.plain import digest, to_plain
@@ -149,6 +149,7 @@ class Execution:
             path = self._resumed.path if self._resumed else new_run_file(self.start.run_id)
             self._writer = stack.enter_context(RunWriter(path))
             self._open(path)
+            stack.enter_context(gc_frozen())
             on_open(self.run)
             caller = Caller(UserLoop(callers_loop), self.settings.timeout, self.settings.retries)
             if pace := even_pace(self.settings.requests_per_minute):
@@ -183,7 +184,9 @@ class Execution:
             self._writer.drop_after(reader.offset)
         else:
             self.run = Run(path, self.start)
-        self._record([self.start, *self.plan.tables, *(item.record for item in self.plan.items)])
+        self._record([self.start, *self.plan.tables])
+        for at in range(0, len(self.plan.items), 1000):
+            self._record([item.record for item in self.plan.items[at : at + 1000]])
         folder = path.with_name(SHEET_FOLDER)
         folder.mkdir(exist_ok=True)
         names = [Path(sheet).name for sheet in self.plan.saved_files]

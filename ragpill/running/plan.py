@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -44,7 +45,6 @@ class Plan:
         self.saved_files: dict[str, bytes] = {}
         self.uses_judge = False
         self._table_index: dict[int, int] = {}
-        self._ids: dict[tuple[str, str, bool], str] = {}
         self._repeat, self._threshold = repeat, threshold
         self._globals = [as_base_evaluator(evaluator) for evaluator in dataset.evaluators]
         self.items = [self._item(case) for case in dataset.cases]
@@ -61,7 +61,8 @@ class Plan:
             for leaf in leaves(evaluator):
                 leaf.prepare()
                 self.uses_judge |= leaf.uses_judge
-                keep_secrets_of(leaf)
+                if not leaf.is_built_in:
+                    keep_secrets_of(leaf)
 
     def conversations(self) -> list[list[Item]]:
         """Each conversation's turns in order. Any other case is a conversation of one turn."""
@@ -97,7 +98,7 @@ class Plan:
             checks=_tell_apart_checks(checks),
             inputs=None if isinstance(case.inputs, str) else to_plain(case.inputs),
             reference=to_plain(case.expected_output),
-            tags=tuple(sorted(metadata.tags)),
+            tags=_sorted(*metadata.tags),
             attributes=to_plain(metadata.attributes) if metadata.attributes else None,
             repeat=self._repeat if metadata.repeat is None else metadata.repeat,
             threshold=self._threshold if metadata.threshold is None else metadata.threshold,
@@ -124,11 +125,11 @@ class Plan:
         rows = [*self._rows(evaluator)]
         table, row = rows[0] if rows else (0, None)
         return Check(
-            self._ids.get(key) or self._ids.setdefault(key, digest(*key)),
+            _check_id(*key),
             *key,
             row=row,
             table=table,
-            tags=tuple(sorted(tags)),
+            tags=_sorted(*tags),
             attributes=to_plain(attributes) if attributes else None,
             weight=evaluator.weight,
             is_global=is_global,
@@ -150,11 +151,10 @@ class Plan:
     def _tell_apart_cases(self) -> None:
         """A hand-built dataset may ask one question twice: the name or the checks then go into the id."""
         records = [item.record for item in self.items]
-        marks = [
-            lambda i=item: i.case.name or sorted(c.check_id for c in i.record.checks) for item in self.items
-        ]
-        for record, case_id in zip(records, _unique([r.case_id for r in records], marks), strict=True):
-            record.case_id = case_id
+        if len({record.case_id for record in records}) < len(records):
+            marks = [item.case.name or sorted(c.check_id for c in item.record.checks) for item in self.items]
+            for record, case_id in zip(records, _unique([r.case_id for r in records], marks), strict=True):
+                record.case_id = case_id
 
     def _link_turns(self) -> None:
         for turns in self.conversations():
@@ -179,12 +179,21 @@ class Plan:
         self.keep(chosen)
 
 
+# Cached, so that the many checks that agree in these share one object.
+_check_id = lru_cache(maxsize=1024)(digest)
+
+
+@lru_cache(maxsize=1024)
+def _sorted(*tags: str) -> tuple[str, ...]:
+    return tuple(sorted(map(to_text, tags)))
+
+
 def _tell_apart_checks(checks: list[Check]) -> list[Check]:
     """Rows of one case may differ only in their extra columns, which then go into the id."""
     ids = [check.check_id for check in checks]
     if len(set(ids)) == len(ids):
         return checks
-    marks = [lambda c=check: (c.attributes, c.tags, c.is_global) for check in checks]
+    marks = [(check.attributes, check.tags, check.is_global) for check in checks]
     return [replace(c, check_id=new) for c, new in zip(checks, _unique(ids, marks), strict=True)]
 
 
@@ -195,7 +204,7 @@ def _unique(ids: list[str], marks: Sequence[Any]) -> Iterator[str]:
         if counts[known] == 1:
             yield known
         else:
-            marked = digest(known, mark())
+            marked = digest(known, mark)
             seen[marked] += 1
             yield digest(marked, seen[marked])
 

@@ -1,4 +1,4 @@
-"""Runs jobs on a fixed number of threads, and goes on without any thread that hangs.
+"""Runs jobs on a bounded number of threads, and goes on without any thread that hangs.
 
 A job is a generator. It yields a `Bounded` call for each piece of users' code, which the same thread
 then makes, so the usual case costs no hand-over. If the call overruns, its thread is abandoned and
@@ -7,6 +7,7 @@ a new one resumes the generator with `TimedOut`.
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextvars import Context, copy_context
 from typing import Any, NamedTuple, TypeVar
@@ -15,6 +16,9 @@ from ragpill.errors import TimedOut
 
 T = TypeVar("T")
 _TICK = 0.05
+_TICK_WHILE_ALONE = 0.005
+_TICKS_TO_JUDGE = 4
+_JOBS_IF_INSTANT = 30  # in those ticks
 
 
 class Bounded(NamedTuple):
@@ -41,26 +45,41 @@ class Scheduler:
         self._jobs = iter(jobs)
         self._context = copy_context()
         self._lock = threading.Lock()
-        self._workers = 0
+        self._workers = self._in_reserve = self._taken = 0
+        self._taken_by_tick: deque[int] = deque(maxlen=_TICKS_TO_JUDGE)
         self._done = threading.Event()
         self._calls: dict[object, tuple[float, float, _Job]] = {}
 
     def start(self, workers: int) -> None:
-        self._workers = workers
-        for _ in range(workers):
-            self._spawn()
+        """One thread at first: it does instant jobs faster than many that fight for the interpreter."""
+        self._workers, self._in_reserve = 1, workers - 1
+        self._spawn()
 
     def wait(self, seconds: float) -> bool:
         """Enforce timeouts for that long, or until all jobs are done, which it tells."""
         until = time.monotonic() + seconds
-        while not self._done.wait(_TICK):
+        while not self._done.wait(_TICK_WHILE_ALONE if self._in_reserve else _TICK):
             now = time.monotonic()
+            if self._in_reserve:
+                self._add_threads_if_slow()
             for token, (began, timeout, job) in self._calls.copy().items():
                 if now - began > timeout and self._calls.pop(token, None) is not None:
                     self._spawn(job, timed_out(timeout))
             if now >= until:
                 return False
         return True
+
+    def _add_threads_if_slow(self) -> None:
+        self._taken_by_tick.append(self._taken)
+        if (
+            len(self._taken_by_tick) == _TICKS_TO_JUDGE
+            and self._taken - self._taken_by_tick[0] < _JOBS_IF_INSTANT
+        ):
+            with self._lock:
+                added, self._in_reserve = self._in_reserve if self._workers else 0, 0
+                self._workers += added
+            for _ in range(added):
+                self._spawn()
 
     def _spawn(self, job: _Job | None = None, error: BaseException | None = None) -> None:
         threading.Thread(target=self._work, args=(job, error), name="ragpill-worker", daemon=True).start()
@@ -82,6 +101,7 @@ class Scheduler:
     def _next_job(self) -> _Job | None:
         with self._lock:
             steps = None if self.stopping else next(self._jobs, None)
+            self._taken += 1
         return None if steps is None else _Job(steps, self._context.copy())
 
     def _drive(self, job: _Job, error: BaseException | None) -> bool:

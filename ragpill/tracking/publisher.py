@@ -16,12 +16,11 @@ import msgspec
 from filelock import FileLock, Timeout
 from mlflow.entities import Metric, Param, RunTag, TraceInfo
 from mlflow.entities import Span as MlflowSpan
-from mlflow.tracing.client import TracingClient
 
 from ragpill.errors import TrackingError
 from ragpill.plain import digest
 from ragpill.results.frames import CHECK_COLUMNS, check_rows
-from ragpill.results.records import Grading, Record, Reply, Span, Spans, Start
+from ragpill.results.records import Grading, Record, Reply, Span, Spans, Start, Table
 from ragpill.results.reviews import Review, read_reviews
 from ragpill.results.run import AttemptKey, Run
 from ragpill.results.runfile import MLFLOW_NOTE, SHEET_FOLDER, RunReader
@@ -58,20 +57,25 @@ def publish(home: Path, run_file: Path, signals: Signals, report: Report) -> str
             if signals.hurry.is_set():
                 raise TrackingError("another process is uploading this run") from None
             report(traces=0)
+
+    def attempt() -> str:
+        with Store(home) as store:
+            return Publisher(store, run_file, signals, report).follow()
+
     with lock:
         try:
-            return Publisher(Store(home), run_file, signals, report).follow()
+            return attempt()
         except Exception:
             if signals.finish.is_set():
                 raise
         signals.finish.wait()  # the store may be back by then
-        return Publisher(Store(home), run_file, signals, report).follow()
+        return attempt()
 
 
 class Publisher:
     def __init__(self, store: Store, run_file: Path, signals: Signals, report: Report) -> None:
         self._store, self._signals, self._report = store, signals, report
-        self._client, self._tracing = store.client, TracingClient(store.uri)
+        self._client, self._tracing = store.client, store.tracing
         self._reader = RunReader(run_file, spans=True)
         start = next(iter(self._reader), None)
         assert isinstance(start, Start)
@@ -97,7 +101,7 @@ class Publisher:
             self._signals.finish.wait(0.5)
 
     def _new_records(self) -> Iterator[Record]:
-        """Spans are big, so only their place in the file is kept."""
+        """Spans are big, so only their place in the file is kept. The sheet's cells are not needed."""
         at = self._reader.offset
         for record in self._reader:
             if isinstance(record, Spans):
@@ -107,6 +111,8 @@ class Publisher:
                 self._spans_at[key] = self._unclaimed_spans.pop(key, 0)
             elif isinstance(record, Grading):
                 self._changed[record.case_id, record.attempt] = None
+            elif isinstance(record, Table):
+                record.rows.clear()
             elif isinstance(record, Start):
                 self._unclaimed_spans.clear()
             at = self._reader.offset

@@ -2,14 +2,18 @@
 
 import json
 import os
-import shutil
+import sqlite3
 import tempfile
+from contextlib import closing
+from functools import cache
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from sqlalchemy import make_url
+from mlflow.tracing.client import TracingClient
+from sqlalchemy import Engine, event, make_url
 
 from ragpill.errors import UsageError
 from ragpill.results.runfile import MLFLOW_NOTE, RUN_FILE
@@ -27,7 +31,16 @@ class Store:
             os.chdir(home)  # MLflow makes `mlruns` wherever it runs
         if self.uri.startswith("sqlite:") and (database := make_url(self.uri).database):
             _create_sqlite_store(Path(database).resolve())
-        self.client = MlflowClient(self.uri)
+        self.client, self.tracing = MlflowClient(self.uri), TracingClient(self.uri)
+        # An SQL store looks the experiment up again for each trace, which is a quarter of a trace's cost.
+        self.tracing.store.get_experiment = cache(self.tracing.store.get_experiment)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if engine := getattr(self.tracing.store, "engine", None):
+            engine.dispose()  # which folds SQLite's log into the database file
 
     def experiment_id(self) -> str:
         """The experiment that the user chose, else ragpill's own."""
@@ -58,11 +71,20 @@ def _create_sqlite_store(path: Path) -> None:
         if not path.exists():
             with tempfile.TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as folder:
                 draft = Path(folder) / path.name
-                MlflowClient(sqlite_uri(draft)).get_experiment("0")
-                shutil.copyfile(
-                    draft, whole := draft.with_suffix(".whole")
-                )  # Windows cannot move an open file
-                whole.replace(path)
+                with closing(sqlite3.connect(draft)) as database:
+                    # MLflow commits once for each trace. With a write-ahead log that waits for no disk.
+                    database.execute("PRAGMA journal_mode = WAL")
+                TracingClient(sqlite_uri(draft)).store.engine.dispose()
+                draft.replace(path)
+
+
+@event.listens_for(Engine, "connect")
+def _sync_at_checkpoints(connection: object, _: object) -> None:
+    """Only with a write-ahead log, where that cannot corrupt the store."""
+    if isinstance(connection, sqlite3.Connection) and connection.execute(
+        "PRAGMA journal_mode"
+    ).fetchone() == ("wal",):
+        connection.execute("PRAGMA synchronous = NORMAL")
 
 
 def fetch_run_file(home: Path, mlflow_run_id: str) -> Path:

@@ -35,18 +35,27 @@ def is_mlflow_run_id(text: str) -> bool:
     return re.fullmatch("[0-9a-f]{32}", text) is not None
 
 
+def _start_process() -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "ragpill.tracking.worker"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=_DEFAULTS | os.environ,
+        start_new_session=True,  # so that it outlives Ctrl-C, to mark the run as killed
+    )
+
+
+# In a notebook one run follows another, so the next one's process waits ready. It ends with the kernel.
+_spares: "list[subprocess.Popen[bytes]]" = []
+
+
 class Tracker:
     """Starts importing MLflow at once, and then does one thing: `follow` and `finish`, or `fetch`."""
 
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "ragpill.tracking.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=_DEFAULTS | os.environ,
-            start_new_session=True,  # so that it outlives Ctrl-C, to mark the run as killed
-        )
+        spare = _spares.pop() if _spares else None
+        self._process = spare if spare and spare.poll() is None else _start_process()
         self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._has_work = False
         threading.Thread(target=self._listen, daemon=True).start()
@@ -61,6 +70,8 @@ class Tracker:
             self._process.stdin.close()
         if not self._has_work:
             self._process.kill()
+        if "ipykernel" in sys.modules and not _spares:
+            _spares.append(_start_process())
 
     def follow(self, run_file: Path) -> None:
         """Upload what the file holds, and what is added to it."""

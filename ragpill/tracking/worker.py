@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ def main() -> None:
             print(json.dumps(message), file=reports, flush=True)
 
     gc.disable()
+    _import_mlflow()
     from ragpill.errors import UsageError, describe_error
     from ragpill.plain import shorten
     from ragpill.tracking.publisher import Signals, publish
@@ -43,6 +45,17 @@ def main() -> None:
         except Exception as error:
             report(error=shorten(describe_error(error), 400), usage=isinstance(error, UsageError))
     os._exit(0)  # all is committed, and tearing down MLflow's modules takes long
+
+
+def _import_mlflow() -> None:
+    """Without the data libraries, which MLflow imports if it finds them and which nothing here needs."""
+    unneeded = [name for name in ("pandas", "numpy", "scipy", "pyarrow") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(unneeded))  # type: ignore[arg-type]
+    import_module("mlflow")
+    if not os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http"):
+        import_module("mlflow.store.tracking.sqlalchemy_store")
+    for name in unneeded:
+        del sys.modules[name]
 
 
 def _relay(finish: threading.Event, hurry: threading.Event) -> None:
