@@ -79,6 +79,8 @@ WORKLOADS = {
     "judge": Workload(100, "judge", OURS + JUDGE_PEERS, judge_delay=0.2),
     "slow-judge": Workload(100, "judge", OURS + JUDGE_PEERS, judge_delay=1),
     "small": Workload(5, "regex", OURS + MLFLOW_PEERS, "existing"),
+    "scale-10k": Workload(10_000, "regex", OURS[:1], "failed only"),
+    "scale-100k": Workload(100_000, "regex", OURS[:1], "failed only"),
     "score": Workload(100_000, "score", ("ragpill, Python", "evalsi")),
 }
 
@@ -111,13 +113,15 @@ def stored(uri):
 
 def run_once(name, workload, folder):
     """Exits unless the tool's results are right."""
-    tool, passing = TOOLS[name], write_workload(folder, workload.questions, workload.kind)
+    tool = TOOLS[name]
+    passing, failing_cases = write_workload(folder, workload.questions, workload.kind)
     uri = f"sqlite:///{folder}/store.db"
     judge = MockJudge(workload.judge_delay)
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("RAGPILL_", "MLFLOW_", "OTEL_"))}
     environment |= OFFLINE | tool.settings | {"MLFLOW_TRACKING_URI": uri, "JUDGE_URL": judge.url}
     environment |= {"RAGPILL_JUDGE_MODEL": "ragpill", "RAGPILL_JUDGE_BASE_URL": judge.url}
     environment["RAGPILL_MLFLOW"] = str(bool(workload.store))
+    environment["RAGPILL_TRACES"] = "failed" if workload.store == "failed only" else "all"
     if workload.kind == "traced":
         environment["MLFLOW_GENAI_EVAL_MAX_WORKERS"] = "16"
     if tool.script:
@@ -136,7 +140,8 @@ def run_once(name, workload, folder):
     if workload.store:
         traces, assessments = (now - then for now, then in zip(stored(uri), before, strict=True))
         note = f"{traces} traces, {assessments} assessments"
-        if traces < workload.questions or assessments < 3 * workload.questions:
+        wanted = failing_cases if workload.store == "failed only" else workload.questions
+        if traces < wanted or assessments < 3 * wanted:
             if name in OURS:
                 sys.exit(f"{name} stored only {note}")
             note += " (incomplete)"

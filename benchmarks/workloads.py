@@ -65,10 +65,10 @@ async def answer(question):
 """
 
 
-def write_workload(folder: Path, questions: int, kind: str) -> int:
-    """Writes sheet.csv, answers.json and app.py, and returns how many checks must pass."""
+def write_workload(folder: Path, questions: int, kind: str) -> tuple[int, int]:
+    """Writes sheet.csv, answers.json and app.py, and returns how many checks must pass, and cases fail."""
     chance = random.Random(questions)
-    rows, answers, passing = [], {}, 0
+    rows, answers, passing, failing = [], {}, 0, set()
     for number in range(questions):
         question = f"Question {number}: what about my {chance.choice(WORDS)}?"
         words = chance.choices(WORDS, k=40)
@@ -79,12 +79,14 @@ def write_workload(folder: Path, questions: int, kind: str) -> int:
             if chance.random() >= 0.1:
                 words.insert(chance.randrange(len(words)), satisfied_by)
                 passing += 1
+            else:
+                failing.add(number)
         answers[question] = " ".join(words)
     with (folder / "sheet.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["Question", "test_type", "expected", "tags", "check"], *rows])
     (folder / "answers.json").write_text(json.dumps(answers))
     (folder / "app.py").write_text(TRACED_APP if kind == "traced" else INSTANT_APP)
-    return passing
+    return passing, len(failing)
 
 
 def _patterns(number):

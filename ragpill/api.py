@@ -82,7 +82,7 @@ def publish(run: Run, *, tracker: Tracker | None = None, quiet: bool = False) ->
 
     with tracker or Tracker() as tracker, Progress("MLflow", len(run.gradings), quiet=quiet) as progress:
         tracker.follow(run.path)
-        return tracker.finish(progress.reach)
+        return tracker.finish(run, progress.reach)
 
 
 def evaluate_sync(
@@ -165,7 +165,7 @@ def perform(
         if publisher:
             try:
                 with Progress("MLflow", len(run.gradings), quiet=quiet) as progress:
-                    where = publisher.finish(progress.reach, hurry=execution.interrupted)
+                    where = publisher.finish(run, progress.reach, hurry=execution.interrupted)
                 if not quiet:
                     print(where)
             except TrackingError as error:

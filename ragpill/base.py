@@ -142,6 +142,7 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
     async def verdicts(self, ctx: Context, is_global: bool) -> list[Verdict]:
         """Run the check and compare with `expected`. Only `StopRun` and cancellation get out."""
         found: Any
+        token = global_evaluator_ids.set(frozenset([id(self)] if is_global else ()))  # for `self.metadata`
         try:
             found = self.run(ctx)
             if hasattr(found, "__await__"):
@@ -150,6 +151,8 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
             raise
         except (Exception, SystemExit) as error:
             found = error
+        finally:
+            global_evaluator_ids.reset(token)
         return verdicts_from(found, self.expectation(ctx.case_metadata, is_global), self.when_unwanted)
 
     async def evaluate(self, ctx: EvaluatorContext[Any, Any, Any]) -> EvaluatorOutput:

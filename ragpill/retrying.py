@@ -10,7 +10,7 @@ from tenacity import RetryCallState, retry_if_exception, stop_after_attempt, wai
 
 _LONGEST_WAIT = 300
 _DROPPED = (ConnectionError, httpx2.NetworkError, httpx2.RemoteProtocolError, ModelConnectionError)
-_back_off = wait_exponential_jitter(0.5, max=30, jitter=0.25)
+_back_off = wait_exponential_jitter(multiplier=0.5, max=30, jitter=0.25)
 _wait_for_response = wait_retry_after(_back_off, _LONGEST_WAIT)
 
 

@@ -46,7 +46,7 @@ def write(tmp_path):
 def cli():
     """Runs `ragpill` as a real process."""
 
-    def run(*arguments, timeout=300, **options):
+    def run(*arguments, timeout=120, **options):
         command = [sys.executable, "-m", "ragpill", *map(str, arguments)]
         result = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
         assert "Traceback" not in result.stderr, result.stderr

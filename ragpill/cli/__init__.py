@@ -10,12 +10,20 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
+from typer import Typer
+
 from ragpill.cli.app import ExitCode, app
 from ragpill.errors import RagpillError, TrackingError
 from ragpill.redaction import redact
 
 _COMMAND_MODULES = ("sheets", "run", "results", "evaluators", "mlflow")
-_SECONDS_TO_EXIT = 3
+_SECONDS_TO_EXIT = 5
+
+
+def load_commands() -> Typer:
+    for name in _COMMAND_MODULES:
+        import_module(f"{__name__}.commands.{name}")
+    return app
 
 
 def main() -> None:
@@ -24,10 +32,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     warnings.formatwarning = lambda message, *_, **__: f"warning: {redact(str(message))}\n"
-    for name in _COMMAND_MODULES:
-        import_module(f"{__name__}.commands.{name}")
     try:
-        app(_with_ray_address(sys.argv[1:]), prog_name="ragpill")
+        load_commands()(_with_ray_address(sys.argv[1:]), prog_name="ragpill")
     except (RagpillError, OSError) as error:
         print(f"ragpill: {redact(str(error))}", file=sys.stderr)
         _leave(ExitCode.NOT_PUBLISHED if isinstance(error, TrackingError) else ExitCode.BAD_INPUT)
@@ -53,9 +59,8 @@ def _leave(code: int) -> NoReturn:
             sys.stderr.flush()
         os._exit(code)
 
-    if any(not thread.daemon and thread is not threading.main_thread() for thread in threading.enumerate()):
-        deadline = threading.Timer(_SECONDS_TO_EXIT, at_once)
-        deadline.daemon = True
-        deadline.start()
+    deadline = threading.Timer(_SECONDS_TO_EXIT, at_once)
+    deadline.daemon = True
+    deadline.start()
     gc.freeze()
     sys.exit(code)

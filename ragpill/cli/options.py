@@ -16,7 +16,7 @@ SheetsArgument = Annotated[
 TabOption = Annotated[str | None, typer.Option("--sheet", metavar="TAB", help="Read only this tab.")]
 EncodingOption = Annotated[str | None, typer.Option(help="A text file's encoding, if it is misread.")]
 BlankQuestionOption = Annotated[
-    Literal["global", "above"] | None, typer.Option(help="What an empty Question below a question means.")
+    Literal["global", "above"] | None, typer.Option(help="What an empty Question means: global or above.")
 ]
 SkipUnknownOption = Annotated[
     bool, typer.Option("--skip-unknown-evaluators", help="Leave out rows of an unknown test_type.")
@@ -38,7 +38,7 @@ TimeoutOption = Annotated[
 ]
 TracesOption = Annotated[
     Literal["all", "failed", "none"] | None,
-    typer.Option(help="Which attempts become MLflow traces.  [default: all]"),
+    typer.Option(help="Which attempts become traces: all, failed or none.  [default: all]"),
 ]
 MinPassRateOption = Annotated[
     list[str] | None, typer.Option(metavar="[TAG=]SHARE", help="Gate on the pass rate.")

@@ -10,7 +10,8 @@ import zipfile
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
-from xml.etree import ElementTree
+
+from ragpill.csv.ods import OdsContent
 
 AS_TEXT = "Format the cell as text, and type it again."
 
@@ -18,9 +19,6 @@ Cell = tuple[str, int, int]  # tab, row number, column
 
 _SIMPLE_FORMAT = re.compile(r"(?P<grouped>#,##)?(?P<whole>0+)(?:\.(?P<fraction>0+))?(?P<percent>(?:\\? )?%)?")
 _SOME_NUMBER_FORMAT = re.compile(rb'<(?:\w+:)?xf [^>]*numFmtId="(?!0"|49")')
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
-_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 
 
 class Formats:
@@ -29,8 +27,8 @@ class Formats:
 
     def shown(self, tab: str, row: int, column: int, number: str) -> str | None:
         """`None` where the format is too elaborate to reproduce, or hides digits."""
-        if self._is_ods:
-            return self._ods_texts.get((tab, row, column), number)
+        if self.ods:
+            return self.ods.shown(tab, row, column) or number
         code = self._codes.get((tab, row, column), "General")
         if code.lower() in ("general", "@"):
             return number
@@ -63,8 +61,9 @@ class Formats:
         return zipfile.ZipFile(io.BytesIO(self._data)) if self._data.startswith(b"PK") else None
 
     @cached_property
-    def _is_ods(self) -> bool:
-        return self._archive is not None and "content.xml" in self._archive.namelist()
+    def ods(self) -> OdsContent | None:
+        is_ods = self._archive is not None and "content.xml" in self._archive.namelist()
+        return OdsContent(self._archive.read("content.xml")) if self._archive and is_ods else None
 
     @cached_property
     def _codes(self) -> dict[Cell, str]:
@@ -95,29 +94,3 @@ class Formats:
                     if cell.ctype == xlrd.XL_CELL_NUMBER:
                         code = book.format_map[book.xf_list[cell.xf_index].format_key].format_str
                         yield (sheet.name, row + 1, column), code or "General"
-
-    @cached_property
-    def _ods_texts(self) -> dict[Cell, str]:
-        """An ods file stores the shown text beside each value."""
-        assert self._archive
-        texts: dict[Cell, str] = {}
-        tab, row = "", 1
-        for event, element in ElementTree.iterparse(self._archive.open("content.xml"), ("start", "end")):
-            if event == "start" and element.tag == f"{_TABLE}table":
-                tab, row = element.get(f"{_TABLE}name", ""), 1
-            elif event == "end" and element.tag == f"{_TABLE}table-row":
-                rows, column = int(element.get(f"{_TABLE}number-rows-repeated", 1)), 0
-                for cell in element:
-                    columns = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
-                    text = "".join(part for line in cell.findall(f"{_TEXT}p") for part in line.itertext())
-                    if text and text != cell.get(f"{_OFFICE}value", text):
-                        cells = (
-                            (tab, row + down, column + right)
-                            for down in range(rows)
-                            for right in range(columns)
-                        )
-                        texts.update(dict.fromkeys(cells, text))
-                    column += columns
-                row += rows
-                element.clear()
-        return texts

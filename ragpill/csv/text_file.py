@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 import chardet
@@ -47,17 +47,21 @@ def read_text_file(
     return Grid(path, "", _rows(path, text, separator), encoding=encoding.lower(), separator=separator)
 
 
+def _reader(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
+    # Not `StringIO`, which would hold the whole text at four bytes a character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
 def _best_score(text: str, separator: str, header_score: Callable[[list[str]], int]) -> int:
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    rows = _reader(text, separator, strict=False)
     return max(map(header_score, islice(rows, HEADER_WITHIN_ROWS)), default=0)
 
 
 def _rows(path: str, text: str, separator: str) -> list[list[str]]:
     rows: list[list[str]] = []
     try:
-        for row in csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-        ):
+        for row in _reader(text, separator, strict=True):
             rows.append(trimmed(row))
             if len(rows) > MAX_ROWS:
                 raise refusal(path, f"it has more than {MAX_ROWS:,} rows, which is the limit.")

@@ -43,7 +43,10 @@ def read_workbook(path: str, data: bytes, tab: str | None) -> list[Grid]:
                 raise refusal(path, f"there is no tab {tab!r}. The tabs are: {', '.join(names)}.")
             names = chosen
         formats = Formats(data)
-        grids = [_read_tab(path, workbook.get_sheet_by_name(name), formats) for name in names]
+        grids = [
+            _read_tab(path, workbook.get_sheet_by_name(name, load_merged_cells=not formats.ods), formats)
+            for name in names
+        ]
         if has_bare_formulas:
             for grid in grids:
                 for cell in formats.formulas_without_value(grid.tab):
@@ -97,7 +100,9 @@ def _read_tab(path: str, sheet: CalamineSheet, formats: Formats) -> Grid:
                 cells[column], doubt = _as_seen(value, formats, sheet.name, number, column)
                 if doubt:
                     grid.doubts[number, column] = doubt
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+    for (top, left), (bottom, _) in (
+        formats.ods.merged(sheet.name) if formats.ods else sheet.merged_cell_ranges
+    ):
         if top < len(rows) and left < len(rows[top]):
             for cells in rows[top + 1 : bottom + 1]:
                 if any(cells):

@@ -2,6 +2,6 @@
 
 from ragpill.custom.columns import column_evaluator
 from ragpill.custom.functions import Record, evaluator
-from ragpill.custom.scores import Score
+from ragpill.scores import Score
 
 __all__ = ["Record", "Score", "column_evaluator", "evaluator"]

@@ -7,10 +7,10 @@ from dataclasses import field, replace
 from typing import Any, Self, get_type_hints
 
 from ragpill.base import BaseEvaluator
-from ragpill.custom.scores import BOUND_PARAMETERS, Bounds
 from ragpill.errors import UsageError
 from ragpill.options import Parameter, read_check, validate_arguments
 from ragpill.plain import to_text
+from ragpill.scores import BOUND_PARAMETERS, Bounds
 
 
 class FunctionAdapter(BaseEvaluator):

@@ -14,9 +14,9 @@ from ragpill.custom.functions import (
     record_for,
     require_one_positional,
 )
-from ragpill.custom.scores import Bounds
 from ragpill.errors import RagpillError, SkipCheck, did_you_mean
 from ragpill.plain import to_text
+from ragpill.scores import Bounds
 
 
 class ColumnFunction(FunctionAdapter, BatchEvaluator):

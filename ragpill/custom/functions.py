@@ -10,12 +10,12 @@ from ragpill.answers import Source, ToolCall, read_sources
 from ragpill.base import BaseEvaluator, Found, awaits
 from ragpill.context import Context, as_context
 from ragpill.custom.adapter import FunctionAdapter
-from ragpill.custom.scores import Bounds
 from ragpill.errors import SkipCheck, UsageError, did_you_mean
 from ragpill.evaluators.common import AnyContext
 from ragpill.judge import BoundJudge, Material, current_judge
 from ragpill.metadata import merge_metadata
 from ragpill.plain import to_text
+from ragpill.scores import Bounds
 
 REQUIREMENTS = ("input", "output", "reference", "sources", "tool_calls")
 

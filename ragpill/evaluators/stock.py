@@ -17,15 +17,17 @@ from ragpill.evaluators.common import AnyContext
 from ragpill.foreign import ForeignEvaluator
 from ragpill.judge import current_judge
 from ragpill.options import Parameter, read_check
+from ragpill.scores import BOUND_PARAMETERS, Bounds
 
 PACK = "pydantic-evals"
 # A sheet is data: it names no model, and so no host.
 _NOT_FROM_A_SHEET = ("model", "model_settings", "output_type")
+_GIVE_NUMBERS = ("GEval", "TrajectoryMatch")
 _EXAMPLES = {
     "ArgumentCorrectness": '{"tool_name": "find_order", "expected_arguments": {"order_id": "A-1042"}}',
     "Contains": "30 days",
     "Equals": "Yes",
-    "GEval": '{"criteria": "Politeness", "evaluation_steps": ["Read the answer", "Rate its tone"]}',
+    "GEval": '{"criteria": "Politeness", "evaluation_steps": ["Read the answer", "Rate its tone"], "min": 4}',
     "HasMatchingSpan": '{"query": {"name_contains": "find_order"}}',
     "IsInstance": "str",
     "LLMJudge": "The answer is polite.",
@@ -34,12 +36,13 @@ _EXAMPLES = {
     "MaxToolCalls": "3",
     "StructuredJudge": "Is the answer polite?",
     "ToolCorrectness": '{"expected_tools": ["find_order"], "allow_extra": true}',
-    "TrajectoryMatch": '{"expected_trajectory": ["find_order", "refund"]}',
+    "TrajectoryMatch": '{"expected_trajectory": ["find_order", "refund"], "min": 1}',
 }
 
 
 class StockEvaluator(ForeignEvaluator):
     stock: ClassVar[type[Evaluator[Any, Any, Any]]]
+    bounds: Bounds | None = None  # for those that give a number
 
     @classmethod
     def parameters(cls) -> Mapping[str, Parameter]:
@@ -47,8 +50,16 @@ class StockEvaluator(ForeignEvaluator):
 
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
-        inner = cls.stock(**read_check(check, cls.parameters()))
-        return cls(expected=expected, tags=tags, attributes=kwargs, inner=inner)
+        given = read_check(check, cls.parameters())
+        bounds = {name: given.pop(name) for name in BOUND_PARAMETERS if name in given}
+        inner = cls.stock(**given)
+        return cls(
+            expected=expected,
+            tags=tags,
+            attributes=kwargs,
+            inner=inner,
+            bounds=Bounds(**bounds) if bounds else None,
+        )
 
     @property
     def uses_judge(self) -> bool:
@@ -74,13 +85,17 @@ class StockEvaluator(ForeignEvaluator):
                 ctx.span_tree  # noqa: B018  These give False without spans, which `expected=false` would pass.
             except SpanTreeRecordingError as error:
                 raise NoEvidence(str(error)) from None
-        return self.found_in(await inner.evaluate_async(ctx))
+        found = self.found_in(await inner.evaluate_async(ctx))
+        return self.bounds.apply(found) if self.bounds else found
 
 
 @cache
 def _parameters(name: str) -> dict[str, Parameter]:
     stock = getattr(evaluators, name)
-    return parameters_of(stock, [f for f in fields(stock) if f.name not in _NOT_FROM_A_SHEET])
+    own = parameters_of(stock, [f for f in fields(stock) if f.name not in _NOT_FROM_A_SHEET])
+    return own | (
+        {bound: BOUND_PARAMETERS[bound] for bound in ("min", "max")} if name in _GIVE_NUMBERS else {}
+    )
 
 
 def stock_evaluators(taken: Collection[str]) -> list[type[StockEvaluator]]:

@@ -51,6 +51,13 @@ class Result(msgspec.Struct, gc=False):
         return self.verdict.name or self.check.test_type
 
 
+def results_of(case: PlannedCase, reply: Reply, grading: Grading) -> list[Result]:
+    checks = {check.check_id: check for check in case.checks}
+    return [
+        Result(case, checks.get(verdict.check_id, APP_CHECK), reply, verdict) for verdict in grading.verdicts
+    ]
+
+
 class Run:
     """The results of running a testset. `load_run` gives a stored one."""
 
@@ -153,11 +160,7 @@ class Run:
         return [g for g in gradings if g and wanted <= {verdict.check_id for verdict in g.verdicts}]
 
     def results_of(self, case: PlannedCase, grading: Grading) -> list[Result]:
-        checks, reply = (
-            {check.check_id: check for check in case.checks},
-            self.replies[case.case_id, grading.attempt],
-        )
-        return [Result(case, checks.get(v.check_id, APP_CHECK), reply, v) for v in grading.verdicts]
+        return results_of(case, self.replies[case.case_id, grading.attempt], grading)
 
     def results(self, cases: Iterable[PlannedCase] | None = None) -> Iterator[Result]:
         """Every verdict, in the order of the sheet's cases, then by attempt."""

@@ -23,17 +23,16 @@ REVIEWS_FILE = "reviews.json"
 
 _DECODER = msgspec.json.Decoder(Record)
 _ENCODER = msgspec.json.Encoder()
-_SPANS_PREFIX = b'{"record":"spans"'
 _LONGEST_END_RECORD = 65536
 
 
 class RunReader:
     """Each pass yields the whole records added since the last, so it can follow a live run."""
 
-    def __init__(self, path: Path, *, spans: bool = False, offset: int = 0) -> None:
+    def __init__(self, path: Path, *, skip: tuple[str, ...] = ("spans",), offset: int = 0) -> None:
         self.path = path
-        self.offset = offset
-        self._spans = spans
+        self.record_offset = self.offset = offset  # of the latest record, and of the next
+        self._skipped = tuple(b'{"record":"%s"' % kind.encode() for kind in skip)
 
     def __iter__(self) -> Iterator[Record]:
         with self.path.open("rb") as file:
@@ -41,12 +40,10 @@ class RunReader:
             for line in file:
                 if not line.endswith(b"\n"):
                     return  # torn by a crash, or still being written
-                if self._spans or not line.startswith(_SPANS_PREFIX):
-                    record = self._decode(line)
-                    self.offset += len(line)
+                record = None if line.startswith(self._skipped) else self._decode(line)
+                self.record_offset, self.offset = self.offset, self.offset + len(line)
+                if record:
                     yield record
-                else:
-                    self.offset += len(line)
 
     def _decode(self, line: bytes) -> Record:
         try:

@@ -30,7 +30,8 @@ def difference_interval(cases: Sequence[tuple[float, float]]) -> Interval:
     Agresti and Min's interval, for cases of any size: half a case is added that got better, half that
     got worse, and one that stayed, so that a few cases never give an interval without width.
     """
-    typical = sum(size for _, size in cases) / len(cases)
+    checks = sum(size for _, size in cases)
+    typical = sum(size**2 for _, size in cases) / checks  # the size of a typical check's case
     weighted = [(1.0, change, size) for change, size in cases]
     weighted += [(0.5, typical, typical), (0.5, -typical, typical), (1.0, 0.0, typical)]
     total = sum(weight * size for weight, _, size in weighted)
@@ -40,7 +41,7 @@ def difference_interval(cases: Sequence[tuple[float, float]]) -> Interval:
         * math.sqrt(sum(weight * (change - centre * size) ** 2 for weight, change, size in weighted))
         / total
     )
-    observed = sum(change for change, _ in cases) / (typical * len(cases))
+    observed = sum(change for change, _ in cases) / checks
     return max(-1.0, min(observed, centre - margin)), min(1.0, max(observed, centre + margin))
 
 

@@ -1,5 +1,6 @@
 """One attempt at a case or a conversation: get each answer, store it, grade it, store the verdicts."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -22,13 +23,14 @@ if TYPE_CHECKING:
     from ragpill.running.cluster import Cluster
 
 FIRST_ATTEMPTS = 20
+_REQUEST_ID = re.compile(r"(?=[\w-]*\d)[\w-]{12,}")
 
 
 class EarlyStop:
     """Stops a run whose first attempts all failed in one way. First to start: errors often end sooner."""
 
     def __init__(self, attempts: int) -> None:
-        self._errors: list[str] = []
+        self._errors: list[tuple[str, str]] = []  # each with and without its question
         self._watching = attempts > FIRST_ATTEMPTS
         self._started = 0
         self._lock = threading.Lock()
@@ -44,8 +46,10 @@ class EarlyStop:
         if error is None:
             self._watching = False
             return
-        self._errors.append(error.replace(question, "…") if len(question) > 3 else error)
-        if self._watching and len(self._errors) == FIRST_ATTEMPTS and len(set(self._errors)) == 1:
+        general = _REQUEST_ID.sub("", error)
+        self._errors.append((general, general.replace(question, "")))
+        is_alike = any(len(set(forms)) == 1 for forms in zip(*self._errors, strict=True))
+        if self._watching and len(self._errors) >= FIRST_ATTEMPTS and is_alike:
             raise StopRun(f"the app failed its first {FIRST_ATTEMPTS} attempts in the same way: {error}")
 
 
@@ -101,13 +105,17 @@ class Attempts:
         self._early_stop = EarlyStop(0 if has_answered or self.answers else self.run.start.attempts)
 
     def jobs(self) -> Iterator[Steps[None]]:
-        for turns in self.plan.conversations():
+        """Takes the items out of the plan, so that a large sheet's memory is freed as the run goes on."""
+        conversations = self.plan.conversations()[::-1]
+        self.plan.items = []
+        while conversations:
+            turns = conversations.pop()
             for attempt in range(max(item.record.repeat for item in turns)):
                 yield self._converse(turns, attempt)
 
     def finish_batches(self) -> Steps[None]:
         """Grade what needs all the answers, in the order of the sheet."""
-        order = {item.record.case_id: index for index, item in enumerate(self.plan.items)}
+        order = {case_id: index for index, case_id in enumerate(self.run.planned if self._waiting else ())}
         self._waiting.sort(key=lambda card: (order[card.reply.case_id], card.reply.attempt))
         waiting = [
             (slot, card.ctx)
@@ -208,5 +216,5 @@ class Attempts:
         card.ctx.shared.clear()
         if any(slot.verdicts is None for slot in slots):
             self._waiting.append(card)
-        elif slots or not card.kept:
+        else:
             self.record([card.grading()])

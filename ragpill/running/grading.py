@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
-from ragpill.base import BaseEvaluator, BatchEvaluator
+from ragpill.base import BaseEvaluator, BatchEvaluator, global_evaluator_ids
 from ragpill.context import Context
 from ragpill.errors import RagpillError, StopRun
 from ragpill.evaluators.any_of import AnyOf, leaves
@@ -97,6 +97,7 @@ def grade_batches(waiting: Sequence[tuple[Slot, Context]], timeout: float) -> St
     batches: defaultdict[Hashable, list[tuple[Slot, Context]]] = defaultdict(list)
     for slot, ctx in waiting:
         batches[cast(BatchEvaluator, slot.evaluator).batch_key].append((slot, ctx))
+    global_evaluator_ids.set(frozenset(id(slot.evaluator) for slot, _ in waiting if slot.check.is_global))
     for batch in batches.values():
         pairs = [(cast(BatchEvaluator, slot.evaluator), ctx) for slot, ctx in batch]
         try:

@@ -7,7 +7,6 @@ a new one resumes the generator with `TimedOut`.
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextvars import Context, copy_context
 from typing import Any, NamedTuple, TypeVar
@@ -17,8 +16,7 @@ from ragpill.errors import TimedOut
 T = TypeVar("T")
 _TICK = 0.05
 _TICK_WHILE_ALONE = 0.005
-_TICKS_TO_JUDGE = 4
-_JOBS_IF_INSTANT = 30  # in those ticks
+_INSTANT_JOBS_A_SECOND = 1000
 
 
 class Bounded(NamedTuple):
@@ -46,7 +44,7 @@ class Scheduler:
         self._context = copy_context()
         self._lock = threading.Lock()
         self._workers = self._in_reserve = self._taken = 0
-        self._taken_by_tick: deque[int] = deque(maxlen=_TICKS_TO_JUDGE)
+        self._last_look = time.monotonic(), 0
         self._done = threading.Event()
         self._calls: dict[object, tuple[float, float, _Job]] = {}
 
@@ -61,7 +59,7 @@ class Scheduler:
         while not self._done.wait(_TICK_WHILE_ALONE if self._in_reserve else _TICK):
             now = time.monotonic()
             if self._in_reserve:
-                self._add_threads_if_slow()
+                self._add_threads_if_slow(now)
             for token, (began, timeout, job) in self._calls.copy().items():
                 if now - began > timeout and self._calls.pop(token, None) is not None:
                     self._spawn(job, timed_out(timeout))
@@ -69,12 +67,13 @@ class Scheduler:
                 return False
         return True
 
-    def _add_threads_if_slow(self) -> None:
-        self._taken_by_tick.append(self._taken)
-        if (
-            len(self._taken_by_tick) == _TICKS_TO_JUDGE
-            and self._taken - self._taken_by_tick[0] < _JOBS_IF_INSTANT
-        ):
+    def _add_threads_if_slow(self, now: float) -> None:
+        since, taken_then = self._last_look
+        # The longer jobs have been instant, the less a hiccup means.
+        if now - since < min(0.25, 0.01 + taken_then / 10_000):
+            return
+        self._last_look = now, self._taken
+        if (self._taken - taken_then) / (now - since) < _INSTANT_JOBS_A_SECOND:
             with self._lock:
                 added, self._in_reserve = self._in_reserve if self._workers else 0, 0
                 self._workers += added

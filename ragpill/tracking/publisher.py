@@ -1,8 +1,6 @@
 """Follows a run file, and brings the MLflow run in line with it. Safe to repeat at any point."""
 
 import json
-import shutil
-import tempfile
 import threading
 import time
 from collections import defaultdict
@@ -12,22 +10,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
 from filelock import FileLock, Timeout
 from mlflow.entities import Metric, Param, RunTag, TraceInfo
 from mlflow.entities import Span as MlflowSpan
 
 from ragpill.errors import TrackingError
 from ragpill.plain import digest
-from ragpill.results.frames import CHECK_COLUMNS, check_rows
-from ragpill.results.records import Grading, Record, Reply, Span, Spans, Start, Table
 from ragpill.results.reviews import Review, read_reviews
-from ragpill.results.run import AttemptKey, Run
-from ragpill.results.runfile import MLFLOW_NOTE, SHEET_FOLDER, RunReader
-from ragpill.results.summary import attempt_outcome
+from ragpill.results.run import AttemptKey, results_of
+from ragpill.results.runfile import MLFLOW_NOTE, SHEET_FOLDER
 from ragpill.tracking.destination import without_credentials
+from ragpill.tracking.index import RunIndex
 from ragpill.tracking.ledger import UNCONFIRMED, Entry, Ledger
-from ragpill.tracking.run_data import RUN_ID_TAG, metrics_of, params_of, tags_of
+from ragpill.tracking.run_data import RUN_ID_TAG, params_of, tags_of
 from ragpill.tracking.store import Store, note_mlflow_run
 from ragpill.tracking.traces import AttemptTrace, trace_id
 
@@ -46,6 +41,8 @@ _STATUS = {"finished": "FINISHED", "stopped": "FAILED", "interrupted": "KILLED",
 class Signals:
     finish: threading.Event = field(default_factory=threading.Event)
     hurry: threading.Event = field(default_factory=threading.Event)
+    # The metrics and the results table. They come with `finish`, from the caller, which has the whole run.
+    totals: dict[str, Any] = field(default_factory=dict)
 
 
 def publish(home: Path, run_file: Path, signals: Signals, report: Report) -> str:
@@ -76,13 +73,7 @@ class Publisher:
     def __init__(self, store: Store, run_file: Path, signals: Signals, report: Report) -> None:
         self._store, self._signals, self._report = store, signals, report
         self._client, self._tracing = store.client, store.tracing
-        self._reader = RunReader(run_file, spans=True)
-        start = next(iter(self._reader), None)
-        assert isinstance(start, Start)
-        self._run = Run(run_file, start)
-        self._spans_at: dict[AttemptKey, int] = {}
-        self._unclaimed_spans: dict[AttemptKey, int] = {}
-        self._changed: dict[AttemptKey, None] = {}
+        self._index = RunIndex(run_file)
         self._reviews: defaultdict[AttemptKey, list[Review]] = defaultdict(list)
         for review in read_reviews(run_file):
             self._reviews[review.case_id, review.attempt].append(review)
@@ -90,76 +81,54 @@ class Publisher:
         self._hurried_since: float | None = None
 
     def follow(self) -> str:
-        self._run.add(self._new_records())
+        changed = self._index.catch_up()
         self._open()
         while True:
             is_last_pass = self._signals.finish.is_set()
-            self._run.add(self._new_records())
-            is_whole = self._send_changed()
+            is_whole = self._send_changed(list(dict.fromkeys(changed + self._index.catch_up())))
             if is_last_pass:
                 return self._close(is_whole)
+            changed = [] if is_whole else list(self._index.graded)
             self._signals.finish.wait(0.5)
 
-    def _new_records(self) -> Iterator[Record]:
-        """Spans are big, so only their place in the file is kept. The sheet's cells are not needed."""
-        at = self._reader.offset
-        for record in self._reader:
-            if isinstance(record, Spans):
-                self._unclaimed_spans[record.case_id, record.attempt] = at
-            elif isinstance(record, Reply):
-                key = record.case_id, record.attempt
-                self._spans_at[key] = self._unclaimed_spans.pop(key, 0)
-            elif isinstance(record, Grading):
-                self._changed[record.case_id, record.attempt] = None
-            elif isinstance(record, Table):
-                record.rows.clear()
-            elif isinstance(record, Start):
-                self._unclaimed_spans.clear()
-            at = self._reader.offset
-            yield record
-
     def _open(self) -> None:
-        run, client = self._run, self._client
+        path, start, client = self._index.path, self._index.start, self._client
         self._experiment_id = self._store.experiment_id()
         found: list[Any] = []
-        if (note := run.path.with_name(MLFLOW_NOTE)).exists():
+        if (note := path.with_name(MLFLOW_NOTE)).exists():
             experiments = {self._experiment_id, json.loads(note.read_text())["experiment_id"]}
             found = client.search_runs(
-                list(experiments), f"tags.`{RUN_ID_TAG}` = '{run.run_id}'", max_results=1
+                list(experiments), f"tags.`{RUN_ID_TAG}` = '{start.run_id}'", max_results=1
             )
         if found:
             self._id, self._experiment_id = found[0].info.run_id, found[0].info.experiment_id
-            if not run.end:
+            if not self._index.end:
                 client.update_run(self._id, status="RUNNING")
         else:
-            note_mlflow_run(run.path, self._experiment_id, None)  # from here on, look before making another
-            self._id = client.create_run(
-                self._experiment_id, int(run.started * 1000), tags_of(run), run.name[:250]
-            ).info.run_id
-        note_mlflow_run(run.path, self._experiment_id, self._id)
-        self._ledger = Ledger(run.path.with_name(f"mlflow-{self._id}.traces"))
-        if params := params_of(run):
+            note_mlflow_run(path, self._experiment_id, None)  # from here on, look before making another
+            created = client.create_run(
+                self._experiment_id, int(start.time * 1000), tags_of(start), start.name[:250]
+            )
+            self._id = created.info.run_id
+        note_mlflow_run(path, self._experiment_id, self._id)
+        self._ledger = Ledger(path.with_name(f"mlflow-{self._id}.traces"))
+        if params := params_of(start):
             client.log_batch(self._id, params=[Param(*item) for item in params.items()], synchronous=True)
 
     def _is_wanted(self, key: AttemptKey) -> bool:
-        case, grading, traces = (
-            self._run.planned.get(key[0]),
-            self._run.gradings.get(key),
-            self._run.start.traces,
-        )
-        if case is None or grading is None or key[1] >= case.repeat or traces == "none":
+        traces = self._index.start.traces
+        if traces == "none" or not self._index.is_planned(key):
             return False
-        return traces == "all" or key in self._reviews or attempt_outcome(grading.verdicts) == "failed"
+        return traces == "all" or key in self._reviews or self._index.graded[key].has_failed
 
     def _is_out_of_time(self) -> bool:
         if self._signals.hurry.is_set():
             self._hurried_since = self._hurried_since or time.monotonic()
         return self._hurried_since is not None and time.monotonic() - self._hurried_since > _HURRIED_SECONDS
 
-    def _send_changed(self) -> bool:
-        wanted = [key for key in self._changed if self._is_wanted(key)]
-        self._handled += len(self._changed) - len(wanted)
-        self._changed.clear()
+    def _send_changed(self, changed: list[AttemptKey]) -> bool:
+        wanted = [key for key in changed if self._is_wanted(key)]
+        self._handled += len(changed) - len(wanted)
         for keys in _chunks(wanted, _TRACES_A_BATCH):
             if self._is_out_of_time():
                 return False
@@ -169,22 +138,20 @@ class Publisher:
         return True
 
     def _send(self, keys: Sequence[AttemptKey]) -> None:
-        run = self._run
+        judge = self._index.start.judge_model
         entries: dict[str, Entry] = {}
         infos: list[TraceInfo] = []
         spans: list[MlflowSpan] = []
         for key in keys:
-            case, reply, grading = run.planned[key[0]], run.replies[key], run.gradings[key]
+            case, of_app, reply, grading = self._index.read(key)
             trace, reviews = AttemptTrace(self._id, case, reply), self._reviews.get(key, [])
-            entry = Entry(digest(reply.time, grading.verdicts), digest(reviews))
+            entry = Entry(digest(reply.time, grading.verdicts, case.tags, case.attributes), digest(reviews))
             if self._ledger.entries.get(trace.id) != entry:
                 entries[trace.id] = entry
                 infos.append(
-                    trace.info(
-                        self._experiment_id, run.results_of(case, grading), reviews, run.start.judge_model
-                    )
+                    trace.info(self._experiment_id, results_of(case, reply, grading), reviews, judge)
                 )
-                spans += trace.spans(self._spans_of(key))
+                spans += trace.spans(of_app)
         known = self._ledger.entries
         self._delete([i for i, entry in entries.items() if i in known and known[i].content != entry.content])
         self._ledger.note((i, entry._replace(reviews=UNCONFIRMED)) for i, entry in entries.items())
@@ -199,49 +166,35 @@ class Publisher:
             self._tracing.log_spans(self._experiment_id, list(some))
         self._ledger.note(entries.items())
 
-    def _spans_of(self, key: AttemptKey) -> list[Span]:
-        if not self._spans_at.get(key):
-            return []
-        record = next(iter(RunReader(self._run.path, spans=True, offset=self._spans_at[key])))
-        assert isinstance(record, Spans)
-        return record.spans
-
     def _delete(self, trace_ids: list[str]) -> None:
         for some in _chunks(trace_ids, _TRACES_A_BATCH):
             self._tracing.delete_traces(self._experiment_id, trace_ids=list(some))
             self._ledger.note((i, _DELETED) for i in some)
 
     def _close(self, is_whole: bool) -> str:
-        run, client = self._run, self._client
-        ended = int((run.end.time if run.end else run.path.stat().st_mtime) * 1000)
-        if not is_whole or run.status != "finished":
+        index, client, totals = self._index, self._client, self._signals.totals
+        status = index.end.status if index.end else "unfinished"
+        ended = int((index.end.time if index.end else index.path.stat().st_mtime) * 1000)
+        if not is_whole or status != "finished":
             client.update_run(self._id, status="KILLED")  # first, in case time runs out
         if not is_whole:
             raise TrackingError("the upload was cut short")
-        size = run.path.stat().st_size
-        self._report(traces=self._handled, expect_silence=3 * size / _SLOWEST_UPLOAD)
+        self._report(traces=self._handled, expect_silence=3 * index.path.stat().st_size / _SLOWEST_UPLOAD)
         # After a resume, some attempts may no longer be in the sheet, or no longer fail.
-        wanted = {trace_id(self._id, *key) for key in run.gradings if self._is_wanted(key)}
+        wanted = {trace_id(self._id, *key) for key in index.graded if self._is_wanted(key)}
         self._delete(
             [i for i, entry in self._ledger.entries.items() if i not in wanted and entry != _DELETED]
         )
-        metrics = [Metric(name, value, ended, 0) for name, value in metrics_of(run).items()]
-        tags = tags_of(run) | {
-            "mlflow.loggedArtifacts": json.dumps([{"path": "results.json", "type": "table"}])
-        }
+        tags = tags_of(index.start) | {"ragpill.status": status}
+        if table := totals.get("table"):
+            client.log_artifact(self._id, table)
+            tags["mlflow.loggedArtifacts"] = json.dumps([{"path": Path(table).name, "type": "table"}])
+        metrics = [Metric(name, value, ended, 0) for name, value in totals.get("metrics", {}).items()]
         client.log_batch(self._id, metrics, tags=[RunTag(*item) for item in tags.items()], synchronous=True)
-        with tempfile.TemporaryDirectory() as folder:
-            with (Path(folder) / "results.json").open("wb") as table:
-                table.write(b'{"columns":%s,"data":[' % msgspec.json.encode(CHECK_COLUMNS))
-                table.writelines(
-                    (b"," if n else b"") + msgspec.json.encode(row) for n, row in enumerate(check_rows(run))
-                )
-                table.write(b"]}")
-            if (sheets := run.path.with_name(SHEET_FOLDER)).exists():
-                shutil.copytree(sheets, Path(folder) / SHEET_FOLDER)
-            client.log_artifacts(self._id, folder)
-        client.log_artifact(self._id, str(run.path))
-        client.set_terminated(self._id, _STATUS[run.status], ended)
+        if (sheets := index.path.with_name(SHEET_FOLDER)).exists():
+            client.log_artifacts(self._id, str(sheets), SHEET_FOLDER)
+        client.log_artifact(self._id, str(index.path))
+        client.set_terminated(self._id, _STATUS[status], ended)
         if self._store.uri.startswith("http"):
             address = without_credentials(self._store.uri).rstrip("/")
             return f"MLflow: {address}/#/experiments/{self._experiment_id}/runs/{self._id}"

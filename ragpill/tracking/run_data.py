@@ -1,12 +1,16 @@
 """A run's metrics, params and tags, under names that MLflow accepts."""
 
 import re
+from pathlib import Path
 from statistics import fmean
+
+import msgspec
 
 from ragpill.answers import Usage
 from ragpill.plain import digest, to_text
+from ragpill.results.frames import CHECK_COLUMNS, check_rows
 from ragpill.results.groups import tallies_by_group
-from ragpill.results.records import OUTCOMES
+from ragpill.results.records import OUTCOMES, Start
 from ragpill.results.run import Run
 from ragpill.results.statistics import percentile
 
@@ -74,17 +78,25 @@ def _tokens(prefix: str, usage: Usage) -> dict[str, float | None]:
     return {f"{prefix}/{name}": count or None for name, count in counts.items()}
 
 
-def params_of(run: Run) -> dict[str, str]:
-    return {legal_path(name): to_text(value)[:6000] or repr(value) for name, value in run.params.items()}
+def write_results_table(run: Run, path: Path) -> None:
+    """In the form of `mlflow.log_table`, which the UI shows as a table."""
+    with path.open("wb") as table:
+        table.write(b'{"columns":%s,"data":[' % msgspec.json.encode(CHECK_COLUMNS))
+        table.writelines(
+            (b"," if n else b"") + msgspec.json.encode(row) for n, row in enumerate(check_rows(run))
+        )
+        table.write(b"]}")
 
 
-def tags_of(run: Run) -> dict[str, str]:
+def params_of(start: Start) -> dict[str, str]:
+    return {legal_path(name): to_text(value)[:6000] or repr(value) for name, value in start.params.items()}
+
+
+def tags_of(start: Start) -> dict[str, str]:
     """Tags rather than params, since a resume may change them."""
-    start = run.start
     tags = {
-        RUN_ID_TAG: run.run_id,
+        RUN_ID_TAG: start.run_id,
         "ragpill.version": start.ragpill_version,
-        "ragpill.status": run.status,
         "ragpill.task": start.task,
         "ragpill.sheet": ", ".join(start.sheets),
         "ragpill.sheet_digest": start.sheet_digest,

@@ -6,16 +6,20 @@ import queue
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ragpill.errors import TrackingError, UsageError
 from ragpill.redaction import redact
 from ragpill.tracking.destination import STAY_LOCAL, without_credentials
+
+if TYPE_CHECKING:
+    from ragpill.results.run import Run
 
 # How long the process may be silent, in seconds: at start-up on a busy machine, later, and after Ctrl-C.
 _PATIENCE_AT_FIRST = 90
@@ -77,10 +81,20 @@ class Tracker:
         """Upload what the file holds, and what is added to it."""
         self._begin("publish", str(run_file))
 
-    def finish(self, on_progress: Callable[[int], None], hurry: threading.Event | None = None) -> str:
+    def finish(
+        self, run: "Run", on_progress: Callable[[int], None], hurry: threading.Event | None = None
+    ) -> str:
         """Wait for the upload, and say where it went. Once `hurry` is set, the rest is left for later."""
-        self._send("finish")
-        return self._result(on_progress, hurry or threading.Event())
+        from ragpill.tracking.run_data import metrics_of, write_results_table
+
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            table = Path(folder) / "results.json"
+            try:
+                write_results_table(run, table)
+            except OSError as error:
+                raise TrackingError(f"cannot write the results table for MLflow: {error.strerror}.") from None
+            self._send({"metrics": metrics_of(run), "table": str(table)})
+            return self._result(on_progress, hurry or threading.Event())
 
     def fetch(self, mlflow_run_id: str) -> Path:
         self._begin("fetch", mlflow_run_id)

@@ -8,7 +8,10 @@ import threading
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ragpill.tracking.publisher import Signals
 
 
 def main() -> None:
@@ -35,7 +38,7 @@ def main() -> None:
         os.environ.update(request["environment"])
         os.chdir(request["cwd"])
         home, signals = Path(request["home"]), Signals()
-        threading.Thread(target=_relay, args=(signals.finish, signals.hurry), daemon=True).start()
+        threading.Thread(target=_relay, args=(signals,), daemon=True).start()
         report(traces=0)
         try:
             if request["action"] == "fetch":
@@ -58,11 +61,15 @@ def _import_mlflow() -> None:
         del sys.modules[name]
 
 
-def _relay(finish: threading.Event, hurry: threading.Event) -> None:
-    for line in sys.stdin:
-        (finish if json.loads(line) == "finish" else hurry).set()
-    hurry.set()  # the caller is gone
-    finish.set()
+def _relay(signals: "Signals") -> None:
+    for message in map(json.loads, sys.stdin):
+        if message == "hurry":
+            signals.hurry.set()
+        else:
+            signals.totals = message
+            signals.finish.set()
+    signals.hurry.set()  # the caller is gone
+    signals.finish.set()
 
 
 if __name__ == "__main__":

@@ -66,9 +66,11 @@ def try_evaluator(
     answer: Annotated[str, typer.Option(help="The answer to check.")],
     check: Annotated[str, typer.Option(help="As in a sheet's check cell.")] = "",
     source: Annotated[list[str] | None, typer.Option(help="A retrieved text.")] = None,
-    question: str = "",
-    reference: str | None = None,
-    expected: Annotated[Literal["true", "false"], typer.Option(case_sensitive=False)] = "true",
+    question: Annotated[str, typer.Option(help="What was asked.")] = "",
+    reference: Annotated[str | None, typer.Option(help="A reference answer.")] = None,
+    expected: Annotated[
+        Literal["true", "false"], typer.Option(case_sensitive=False, help="true or false.")
+    ] = "true",
     evaluators: shared.EvaluatorsOption = None,
 ) -> None:
     """Apply one check to one answer."""

@@ -52,4 +52,5 @@ def ui(port: Annotated[int, typer.Option(help="On 127.0.0.1.")] = 5000) -> None:
         "--workers",
         "1",
     ]
+    command += ["--uvicorn-opts", "--log-level warning"]
     os.execve(sys.executable, command, {**STAY_LOCAL, **os.environ, **settings})

@@ -118,6 +118,7 @@ def run(
             "traces": traces,
         }
         execution = prepare(dataset, function if task else None, options, task_name=task_name)
+        del dataset  # the run frees each case when it is done with it
         again = shlex.join(["ragpill", *sys.argv[1:], *([] if resume else ["--resume"])])
         finish_run(execution, tracker, min_pass_rate, baseline, out, resume_command=again)
 

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXAMPLE := testsets/helpdesk
+
+.PHONY: demo test docs benchmarks
+
+# The second run is meant to fail its gate, and so to exit 1.
+demo: .venv/has-example
+	$(BIN)/ragpill run $(EXAMPLE)/testset.csv --task $(EXAMPLE)/app.py:answer --name paragraphs
+	$(BIN)/ragpill run $(EXAMPLE)/testset.csv --task $(EXAMPLE)/app.py:answer_with_small_chunks \
+		--name small-chunks --baseline paragraphs --out build/comparison.html --out build/results.xlsx; test $$? -eq 1
+	@echo "Open build/comparison.html or build/results.xlsx, or run $(BIN)/ragpill ui"
+
+test: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/pytest -n 2
+
+docs: .venv/has-dev
+	$(BIN)/python docs/generate.py
+
+benchmarks: .venv/has-dev
+	$(BIN)/python benchmarks/peers.py
+	$(BIN)/python benchmarks/features.py
+
+.venv/has-%: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

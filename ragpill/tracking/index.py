@@ -1,0 +1,68 @@
+"""Where in a run file each attempt's records are. Holding the records would double a run's memory."""
+
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ragpill.results.records import End, Grading, PlannedCase, Reply, Span, Spans, Start
+from ragpill.results.run import AttemptKey
+from ragpill.results.runfile import RunReader
+from ragpill.results.summary import attempt_outcome
+
+
+class Graded(NamedTuple):
+    """The offsets of a grading and of what it was made from; 0 for spans where there are none."""
+
+    case: int
+    spans: int
+    reply: int
+    grading: int
+    has_failed: bool
+
+
+class RunIndex:
+    start: Start
+    end: End | None = None
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.graded: dict[AttemptKey, Graded] = {}
+        self._reader = RunReader(path, skip=("table",))
+        self._cases: dict[str, tuple[int, int]] = {}  # offset and repeat
+        self._replies: dict[AttemptKey, tuple[int, int]] = {}
+        self._spans: dict[AttemptKey, int] = {}
+
+    def catch_up(self) -> list[AttemptKey]:
+        """The attempts that were graded since the last call."""
+        changed: dict[AttemptKey, None] = {}
+        for record in self._reader:
+            at = self._reader.record_offset
+            if isinstance(record, Spans | Reply | Grading):
+                key = sys.intern(record.case_id), record.attempt
+                if isinstance(record, Spans):
+                    self._spans[key] = at
+                elif isinstance(record, Reply):
+                    self._replies[key] = self._spans.pop(key, 0), at
+                else:
+                    has_failed = attempt_outcome(record.verdicts) == "failed"
+                    self.graded[key] = Graded(self._cases[key[0]][0], *self._replies[key], at, has_failed)
+                    changed[key] = None
+            elif isinstance(record, PlannedCase):
+                self._cases[sys.intern(record.case_id)] = at, record.repeat
+            elif isinstance(record, Start):
+                self.start, self.end, self._cases, self._spans = record, None, {}, {}
+            elif isinstance(record, End):
+                self.end = record
+        return list(changed)
+
+    def is_planned(self, key: AttemptKey) -> bool:
+        """False for an attempt that left the sheet before a resume."""
+        return key[1] < self._cases.get(key[0], (0, 0))[1]
+
+    def read(self, key: AttemptKey) -> tuple[PlannedCase, list[Span], Reply, Grading]:
+        at = self.graded[key]
+        spans = self._record(at.spans).spans if at.spans else []
+        return self._record(at.case), spans, self._record(at.reply), self._record(at.grading)
+
+    def _record(self, offset: int) -> Any:
+        return next(iter(RunReader(self.path, skip=(), offset=offset)))

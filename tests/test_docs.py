@@ -1,0 +1,125 @@
+"""The docs, notebooks and example say what the product does."""
+
+import json
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from helpers import ROOT, run_sheet, sheet, traces_of, verdicts
+from nbclient import NotebookClient
+from opentelemetry import trace
+
+from ragpill import Answer, Source, check_testset, load_run
+from ragpill.csv.testset import default_evaluator_classes
+
+PIP = [
+    sys.executable,
+    "-m",
+    "pip",
+    "install",
+    "-q",
+    "--no-deps",
+    "--no-build-isolation",
+    "--no-index",
+    "--target",
+    "site",
+]
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/checks.md", "docs/custom-evaluators.md", "docs/running.md"]
+)
+def test_examples(page, write, cli, monkeypatch, tmp_path):
+    """A block with a title is a file. Others are run, and a `console` block must print what it shows."""
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    blocks = re.findall(
+        r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', (ROOT / page).read_text(), re.MULTILINE | re.DOTALL
+    )
+    assert any(language == "console" for language, _, _ in blocks)
+    for language, title, text in blocks:
+        if title:
+            write(title, text)
+        elif language == "python":
+            subprocess.run([sys.executable, write("example.py", text)], check=True)
+        elif language == "console":
+            for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
+                program, *arguments = shlex.split(command)
+                result = (
+                    cli(*arguments)
+                    if program == "ragpill"
+                    else subprocess.run([*PIP, "."], capture_output=True, text=True)
+                )
+                assert result.returncode == 0 and shown.strip() in result.stdout, result
+
+
+def test_generated_parts_and_links():
+    for path, text in runpy.run_path(ROOT / "docs/generate.py")["pages"]():
+        assert path.read_text() == text, "run `make docs`"
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page}: {target}"
+
+
+@pytest.mark.parametrize("name", default_evaluator_classes)
+def test_each_example_row_gives_a_verdict(name, judge):
+    def task(_):
+        for attributes in (
+            {"gen_ai.tool.name": "find_order", "gen_ai.tool.call.arguments": "{}"},
+            {"gen_ai.request.model": "m"},
+        ):
+            trace.get_tracer("app").start_span("find_order", attributes=attributes).end()
+        text = '{"order": {"status": "shipped"}}' if "Json" in name else "> Refunds take 30 days [1]"
+        return Answer(text, [Source("Refunds take 30 days", {"source": "returns.md"})], tokens=5)
+
+    path = sheet(["q", name, "", "", default_evaluator_classes[name].example, "Yes"], extra=["reference"])
+    assert {verdict.outcome for verdict in verdicts(run_sheet(path, task))} <= {
+        "passed",
+        "failed",
+        "measured",
+    }
+
+
+def execute(name):
+    shutil.copytree(ROOT / "testsets", "testsets")
+    Path("notebooks").mkdir()
+    notebook = nbformat.read(ROOT / f"notebooks/{name}.ipynb", 4)
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": "notebooks"}}).execute()
+    return json.dumps([cell.get("outputs") for cell in notebook.cells])
+
+
+def test_the_quick_start_in_a_real_kernel(with_mlflow, monkeypatch):
+    shown = execute("quick-start")
+    assert "<b>It got worse</b>" in shown and "Checking" in shown and "stderr" not in shown
+    monkeypatch.chdir("notebooks")
+    assert [len(traces_of(load_run(name))) for name in ("paragraphs", "small-chunks")] == [30, 30]
+
+
+def test_the_notebook_of_styles():
+    assert "mean=0.5, scored=2, skipped=1" in execute("custom-evaluators")
+
+
+def test_the_example_sheets_are_sound():
+    for path in ROOT.glob("testsets/helpdesk/*.csv"):
+        report = check_testset(path)
+        assert report.ok and not report.warnings
+
+
+def test_the_wheel_runs_outside_the_checkout(with_mlflow, monkeypatch, tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", ROOT], check=True
+    )
+    subprocess.run([*PIP, *Path("dist").glob("*.whl")], check=True)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    where = subprocess.check_output(
+        [sys.executable, "-c", "import ragpill; print(ragpill.__file__)"], text=True
+    )
+    assert where.startswith(str(tmp_path))
+    for command in ("init", "run testset.xlsx --task app.py:answer --out report.html"):
+        subprocess.run(["site/bin/ragpill", *command.split()], check=True)
+    assert len(traces_of(load_run())) == 2

@@ -1,0 +1,177 @@
+import json
+import time
+
+import pytest
+from fixtures.judge_server import completion, fair_reply, prompt_of, rubrics_of, rulings_for
+from helpers import assert_holds, outcomes, run_sheet, sheet, stored_bytes, try_row, verdicts
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic_ai.messages import ModelResponse, TextPart
+from pydantic_ai.models.function import FunctionModel
+
+from ragpill import Answer, load_run, load_testset
+from ragpill.judge import JudgeSettings
+from ragpill.judge.prompt import read_reply
+
+
+def rubrics(*words, questions=("q",)):
+    return sheet(
+        *([question, "LLMJudge", "", "", f"Mentions {word}"] for question in questions for word in words)
+    )
+
+
+def says(text):
+    return lambda _: text
+
+
+def test_both_values_of_expected(judge):
+    assert_holds("LLMJudge", "Mentions cats", "cats", True)
+    assert_holds("LLMJudge", "Mentions cats", "dogs", False)
+
+
+def test_rubrics_share_a_request_and_pair_by_key(judge):
+    run = run_sheet(rubrics(*(f"w{n}" for n in range(10))), says("w0 w3 w9"))
+    assert [v.reason for v in verdicts(run)] == [f"looked for w{n}" for n in range(10)]
+    assert [n for n, outcome in enumerate(outcomes(run)) if outcome == "passed"] == [0, 3, 9]
+    assert sorted(len(rubrics_of(request)) for request in judge.requests) == [2, 8]
+    assert (run.judge_usage.total_tokens, run.usage.total_tokens) == (30, 0)
+
+
+def test_plain_pydantic_evals_batches_too_and_a_setting_stops_it(judge):
+    report = load_testset(rubrics("a1", "b1")).evaluate_sync(says("a1"), progress=False)
+    assert [a.value for a in report.cases[0].assertions.values()] == [True, False]
+    assert len(judge.requests) == 1
+    run_sheet("sheet.csv", says("a1"), judge=JudgeSettings(batch_size=1))
+    assert len(judge.requests) == 3
+
+
+def test_the_cache_is_per_rubric_and_keyed_by_what_matters(judge, monkeypatch):
+    def asked(path, answer="a1", **options):
+        judge.requests.clear()
+        calls = []
+        run_sheet(path, lambda q: calls.append(q) or answer, **options)
+        assert calls == ["q"]
+        return sorted(rubric[-2:] for request in judge.requests for rubric in rubrics_of(request).values())
+
+    assert asked(rubrics("a1", "b1")) == ["a1", "b1"]
+    assert asked(rubrics("b1", "a1")) == []
+    assert asked(rubrics("a1", "c1")) == ["c1"]
+    assert asked(rubrics("a1"), answer="other") == ["a1"]
+    assert asked(rubrics("a1"), cache=False) == ["a1"]
+    for name, value in (("TEMPERATURE", "0.5"), ("MODEL", "other"), ("BASE_URL", f"{judge.url}/v2")):
+        monkeypatch.setenv(f"RAGPILL_JUDGE_{name}", value)
+        assert asked(rubrics("a1")) == ["a1"]
+
+
+def test_votes_are_separate_draws(judge):
+    draws = iter([False, True, True])
+    judge.respond = lambda _: completion(json.dumps({"r1": {"reason": "hm", "holds": next(draws)}}))
+    for _ in range(2):
+        verdict = try_row("LLMJudge", '{"rubric": "x", "votes": 3}', "a")
+        assert (verdict.outcome, verdict.reason, len(judge.requests)) == ("passed", "hm (2 of 3 votes)", 3)
+
+
+@pytest.mark.parametrize("entry", [None, {"reason": "r"}, {"reason": "r", "holds": "yes"}, "true"])
+def test_a_bad_verdict_is_retried_and_then_an_error_on_that_rubric_alone(judge, entry):
+    def respond(request):
+        spoiled = {key: entry for key, rubric in rubrics_of(request).items() if "bad" in rubric}
+        return completion(json.dumps(rulings_for(request) | spoiled))
+
+    judge.respond = respond
+    path = sheet(["q", "LLMJudge", "", "", "Mentions good"], ["q", "LLMJudge", "false", "", "Mentions bad"])
+    good, bad = verdicts(run_sheet(path, says("good")))
+    assert (good.outcome, bad.outcome, len(judge.requests)) == ("passed", "error", 3)
+    assert bad.reason.startswith("the judge") and json.loads(bad.details["reply"]) == {"r1": entry}
+    judge.respond = fair_reply
+    assert outcomes(run_sheet(path, says("good"))) == ["passed", "passed"]
+
+
+@given(
+    st.lists(
+        st.tuples(st.booleans(), st.text(min_size=1).map(str.strip).filter(bool)), min_size=1, max_size=8
+    ),
+    st.data(),
+)
+def test_a_reply_is_read_whole_or_not_at_all(rulings, data):
+    text = json.dumps({f"r{n}": {"reason": why, "holds": holds} for n, (holds, why) in enumerate(rulings, 1)})
+    assert read_reply(f"```json\n{text}\n```", len(rulings)) == rulings
+    assert read_reply(text[: data.draw(st.integers(0, len(text) - 1))], len(rulings)) == [None] * len(rulings)
+    assert read_reply(f"It said {text} and I say {text}", len(rulings)) == [None] * len(rulings)
+
+
+def test_transient_faults_back_off_and_honour_retry_after(judge):
+    faults = [(429, {"Retry-After": "2"}, {}), (503, {}, {}), None]
+    judge.respond = lambda request: faults.pop(0) if faults else fair_reply(request)
+    assert try_row("LLMJudge", "Mentions a", "a").outcome == "passed"
+    assert len(judge.requests) == 4 and judge.requests[1].time - judge.requests[0].time >= 2
+
+
+def test_a_server_without_response_format(judge):
+    judge.respond = lambda request: (
+        (400, {}, {}) if "response_format" in request.body else fair_reply(request)
+    )
+    assert outcomes(run_sheet(rubrics("a", questions="qr"), says("a"), concurrency=1)) == ["passed"] * 2
+    assert len(judge.requests) == 3
+
+
+def test_a_rejected_key_stops_the_run_and_keeps_its_answers(judge, monkeypatch):
+    monkeypatch.setenv("RAGPILL_JUDGE_API_KEY", "sk-rejected-123456")
+    judge.respond = lambda _: (401, {}, {"error": {"message": "bad key sk-rejected-123456"}})
+    asked, path = [], rubrics("a", questions=[f"q{n}" for n in range(200)])
+
+    def task(question):
+        asked.append(question)
+        return "a"
+
+    with pytest.warns(UserWarning, match="stopped early.*RAGPILL_JUDGE_API_KEY"):
+        run = run_sheet(path, task)
+    assert run.status == "stopped" and not run.summary.succeeded
+    assert 0 < len(asked) == len(load_run().replies) < 200
+    assert b"sk-rejected" not in stored_bytes()
+    judge.respond = fair_reply
+    assert run_sheet(path, task, resume=True).summary.passed == len(asked) == 200
+
+
+def test_the_limits_are_the_judges_own(judge):
+    judge.respond = lambda request: time.sleep(0.1) or fair_reply(request)
+    path = rubrics("a", "b", questions=[f"q{n}" for n in range(12)])
+    run_sheet(path, says("a"), judge=JudgeSettings(concurrency=3, batch_size=1))
+    assert judge.most_in_flight == 3
+    judge.requests.clear()
+    slow = JudgeSettings(requests_per_minute=300, cache=False)
+    assert run_sheet(path, says("a"), judge=slow, timeout=1).summary.error == 0
+    assert judge.requests[-1].time - judge.requests[0].time >= 1.8
+
+
+def test_what_the_judge_is_shown(judge, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-another-host")
+    try_row("LLMJudge", "x", "first", reference="Αθήνα")
+    first = prompt_of(judge.requests[0])
+    assert "Αθήνα" in first and "<question-" in first and "<source" not in first
+    assert "sk-for-another-host" not in str(judge.requests[0].headers)
+    try_row("LLMJudge", '{"rubric": "x", "include_input": false}', first)
+    second = prompt_of(judge.requests[1])
+    closing = second.rpartition("\nRubrics:")[0].splitlines()[-1]
+    assert second.count(closing) == 1 and second.startswith("<answer-")
+    try_row("Grounded", "", Answer("a", ["the one source"]))
+    assert "the one source" in prompt_of(judge.requests[2])
+
+
+def test_any_pydantic_ai_model_can_judge():
+    model = FunctionModel(lambda *_: ModelResponse([TextPart('{"r1": {"reason": "no", "holds": false}}')]))
+    assert try_row("LLMJudge", "x", "a", judge=JudgeSettings(model=model)).outcome == "failed"
+
+
+def test_stock_judges_use_the_configured_judge(judge):
+    assert try_row("pydantic-evals/LLMJudge", "Is fine", "a", "false").outcome == "failed"
+    assert len(judge.requests) == 1
+
+
+@pytest.mark.parametrize("model", [None, "nonsense"])
+def test_without_a_judge_the_app_is_not_called(cli, write, monkeypatch, tmp_path, model):
+    if model:
+        monkeypatch.setenv("RAGPILL_JUDGE_MODEL", model)
+    write("app.py", "def answer(q): open('called', 'w')")
+    result = cli("run", rubrics("a"), "--task", "app.py:answer")
+    assert result.returncode == 2 and "RAGPILL_JUDGE_MODEL" in result.stderr
+    assert not (tmp_path / "called").exists()
