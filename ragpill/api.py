@@ -16,7 +16,7 @@ from ragpill.results.runfile import RUN_FILE
 from ragpill.results.store import find_run_file, stored_runs
 from ragpill.running.options import RunOptions
 from ragpill.settings import Settings
-from ragpill.tracking import Tracker, is_mlflow_run_id
+from ragpill.tracking import Tracker, may_be_in_mlflow
 
 if TYPE_CHECKING:
     from pydantic_evals import Dataset
@@ -43,7 +43,7 @@ def load_run(reference: RunReference = "latest") -> Run:
     reference = os.fspath(reference)
     if path := find_run_file(reference):
         return Run.read(path)
-    if is_mlflow_run_id(reference):
+    if may_be_in_mlflow(reference):
         with Tracker() as tracker:
             return Run.read(tracker.fetch(reference))
     hint = did_you_mean(reference, {run.start.name for run in stored_runs()}) or " `ragpill runs` lists them."

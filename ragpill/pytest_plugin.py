@@ -20,9 +20,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    configured = config.getini("ragpill_sheets")
     # Someone who names test files wants those, and not the cost of calling the app.
-    is_whole_suite = config.args_source != pytest.Config.ArgsSource.ARGS
-    if sheets := config.getoption("ragpill_sheet") or (is_whole_suite and config.getini("ragpill_sheets")):
+    if configured and config.args_source == pytest.Config.ArgsSource.ARGS:
+        configured = []
+    if sheets := config.getoption("ragpill_sheet") or configured:
         from ragpill.pytest_cases import SheetTests
 
         config.pluginmanager.register(SheetTests(config, sheets))

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from importlib.metadata import entry_points
@@ -57,7 +58,7 @@ class Entry(NamedTuple):
 
 def name_key(name: str) -> str:
     """Case, spacing and a closing `Evaluator` make no difference."""
-    key = re.sub(r"[\s_\-\u200b\ufeff]+", "", name).casefold()
+    key = re.sub(r"[\s_\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
     return key.removesuffix("evaluator") or key
 
 

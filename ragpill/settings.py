@@ -20,6 +20,8 @@ class EnvSettings(BaseSettings):
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**{name: value for name, value in values.items() if value is not None})
+        except UnicodeDecodeError:
+            raise UsageError("cannot read .env. Save it as UTF-8.") from None
         except ValidationError as error:
             prefix = self.model_config.get("env_prefix", "")
             problems = (
@@ -47,7 +49,8 @@ class Settings(EnvSettings):
 def home(*, create: bool = False) -> Path:
     """The folder that holds ragpill's state. Pass `create=True` before writing there."""
     folder = Settings().home.expanduser().resolve()
-    if create and not folder.exists():
+    if create:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / ".gitignore").write_text("*\n")
+        if not any(folder.iterdir()):  # not in a folder of the user's that RAGPILL_HOME happens to name
+            (folder / ".gitignore").write_text("*\n")
     return folder

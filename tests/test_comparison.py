@@ -165,3 +165,10 @@ def test_a_baseline_with_nothing_in_common_is_no_pass():
     base = run_sheet(sheet(contains("a", "a")), str.lower)
     assert Gate(baseline=base).objections(run_sheet(sheet(contains("b", "x")), str.lower))
     assert Gate(baseline=base).objections(run_sheet(sheet(contains("a", "edited")), lambda _: 1 / 0))
+
+
+def test_an_error_in_place_of_several_failures_does_not_help_the_gate():
+    three = evaluator(name="three")(lambda record: dict.fromkeys("abc", record.output == "good"))
+    path = sheet(["good", "three"], ["bad", "three"])
+    run = run_sheet(path, lambda q: q if q == "good" else 1 / 0, evaluators=[three])
+    assert "(3/6)" in Gate({None: 0.7}).objections(run)[0]

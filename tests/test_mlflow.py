@@ -113,10 +113,14 @@ assert len(mlflow.search_traces(locations=[experiment.experiment_id])) == 3
 
 def test_a_colleagues_run_by_its_mlflow_id(mlflow_server, monkeypatch, cli):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server)
-    theirs = run_sheet(numbered_sheet(2), lambda _: "ok").mlflow_run_id
+    their_run = run_sheet(numbered_sheet(2), lambda _: "ok")
+    theirs, returned = their_run.mlflow_run_id, their_run.save("r.csv")
     monkeypatch.setenv("RAGPILL_HOME", "mine")
     assert len(compare(theirs, run_sheet("sheet.csv", lambda _: "no", mlflow=False)).regressed) == 2
     assert cli("report", "0" * 32).returncode == 2
+    returned.write_bytes(returned.read_bytes().replace(b",,\r\n", b",fail,\r\n"))
+    assert "false passes 2" in cli("review", returned).stdout
+    assert [len(trace.info.assessments) for trace in traces_of(their_run, mlflow_server)] == [2, 2]
 
 
 def test_the_ui_lines_up_two_runs(page, cli):
@@ -132,8 +136,6 @@ def test_the_ui_lines_up_two_runs(page, cli):
         page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
         page.set_default_timeout(60_000)
         page.set_viewport_size({"width": 2000, "height": 1000})
-        # Alone and first: MLflow's server can fail requests that arrive while it imports for this one.
-        page.request.get(f"http://127.0.0.1:{port}/ajax-api/2.0/mlflow/users/current")
         runs = f"http://127.0.0.1:{port}/#/experiments/1/evaluation-runs"
         page.goto(f"{runs}/{base.mlflow_run_id}/details?compare=true&compareRuns={new.mlflow_run_id}")
         page.get_by_text(f"regresses on {new.summary.failed} of").wait_for()

@@ -312,3 +312,24 @@ def test_settings_come_from_arguments_then_variables_then_dotenv(write, monkeypa
     assert len(list(Path("state/runs").iterdir())) == 3
     with pytest.raises(UsageError, match="RAGPILL_CONCURRENCY"):
         run_sheet("sheet.csv", str.lower, concurrency=0)
+
+
+def test_recorded_turns_may_differ_in_their_number_of_answers(write):
+    path = sheet(
+        ["a", "NotEmpty", "", "", "", "c"], ["b", "Equals", "", "", "1", "c"], extra=["conversation_id"]
+    )
+    run = run_sheet(path, answers=write("a.csv", "question,answer\na,x\nb,1\nb,2\n"))
+    assert outcomes(run) == ["passed", "passed", "failed"]
+
+
+def test_no_call_that_waited_for_its_turn_is_made_after_the_run():
+    asked = []
+
+    def task(question):
+        asked.append(question)
+        if len(asked) == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_sheet(numbered_sheet(30), task, requests_per_minute=60)
+    assert len(asked) == 2

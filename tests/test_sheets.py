@@ -42,7 +42,7 @@ def test_case_columns_may_be_on_any_one_row():
     path = sheet(
         ["q", "Equals", "", "", "", "", "5"],
         ["q", "NotEmpty", "", "", "", "stable", "", "80%", "Paris"],
-        ["r", "NotEmpty", "", "", "", "", "", "0,8"],
+        ["r", "NotEmpty", "", "", "", "", "", "8,0E-01"],
         extra=["case_id", "repeat", "threshold", "reference"],
     )
     first, second = load_testset(path).cases
@@ -165,6 +165,11 @@ def test_refusals_name_the_cell_and_the_fix(write, text, place, words):
     write("s.csv", text)
     [problem] = problems("s.csv")
     assert problem.startswith(f"s.csv:{place}  " if place else "s.csv  ") and words in problem
+
+
+def test_garbled_text_is_pointed_out():
+    with pytest.warns(SheetWarning, match="E2 .*another encoding"):
+        load_testset(sheet(["q", "Contains", "false", "", "Gebühr".encode().decode("cp1252")]))
 
 
 def test_every_problem_is_listed_at_once():

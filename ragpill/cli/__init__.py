@@ -38,7 +38,7 @@ def main() -> None:
         print(f"ragpill: {redact(str(error))}", file=sys.stderr)
         _leave(ExitCode.NOT_PUBLISHED if isinstance(error, TrackingError) else ExitCode.BAD_INPUT)
     except SystemExit as exit:
-        _leave(exit.code if isinstance(exit.code, int) else 0)
+        _leave(exit.code if isinstance(exit.code, int) else int(exit.code is not None))
 
 
 def _with_ray_address(arguments: list[str]) -> list[str]:

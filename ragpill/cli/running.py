@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Iterator
@@ -37,7 +38,7 @@ def finish_run(
     min_pass_rate: list[str] | None,
     baseline: str | None,
     out: list[Path] | None,
-    resume_command: str | None = None,
+    can_resume: bool = False,
 ) -> NoReturn:
     from ragpill.api import load_run, perform
     from ragpill.comparison.comparison import Comparison
@@ -66,8 +67,8 @@ def finish_run(
                 print(f"Wrote {save_run(run, path, comparison)}")
             except (OSError, UsageError) as error:
                 unwritten.append(f"{error}. Try again with `ragpill report {run.run_id} --out {path}`.")
-        if resume_command and not run.summary.complete:
-            print(f"To go on: {redact(resume_command)}")
+        if can_resume and not run.summary.complete:
+            print(f"To go on: {redact(_resume_command(run, gate.baseline))}")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # how CI and containers cancel a job
     gc.freeze()
@@ -83,6 +84,15 @@ def finish_run(
     raise typer.Exit(
         ExitCode.BAD_INPUT if unwritten else ExitCode.NOT_PUBLISHED if run.mlflow_error else ExitCode.OK
     )
+
+
+def _resume_command(run: "Run", baseline: "Run | None") -> str:
+    words = ["ragpill", *sys.argv[1:]]
+    wanted = ["--resume", *(["--retry-errors"] if run.status == "stopped" and run.summary.error else [])]
+    words += [word for word in wanted if word not in words]
+    if baseline and "--baseline" in words:  # `latest`, or a name, may now mean this very run
+        words[words.index("--baseline") + 1] = baseline.run_id
+    return shlex.join(words)
 
 
 def _minimum(text: str) -> tuple[str | None, float]:

@@ -1,13 +1,13 @@
 """Decides whether a run is good enough."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from ragpill.comparison.comparison import Comparison
 from ragpill.errors import UsageError, did_you_mean
-from ragpill.results.groups import Group, tallies_by_group
 from ragpill.results.run import Run
-from ragpill.results.summary import Tally, format_rate, reaches
+from ragpill.results.summary import format_rate, reaches
 
 
 @dataclass
@@ -56,9 +56,20 @@ class Gate:
         return found
 
     def _low_rates(self, run: Run) -> Iterator[str]:
-        tallies = tallies_by_group(run) if any(self.min_pass_rates) else {}
+        names: defaultdict[str, set[str]] = defaultdict(set)
+        for result in run.results() if self.min_pass_rates else ():
+            if result.verdict.name and result.verdict.outcome in ("passed", "failed"):
+                names[result.check.check_id].add(result.verdict.name)
         for tag, minimum in self.min_pass_rates.items():
-            tally = run.summary if tag is None else tallies.get(Group(None, tag), Tally())
-            if tally.pass_rate is None or not reaches(tally.pass_rate, minimum):
-                rate = format_rate(tally.passed, tally.decided)
-                yield f"the pass rate{f' of {tag!r}' if tag else ''} is {rate}, below {minimum * 100:g}%"
+            passed = decided = 0
+            for result in run.results():
+                if tag is None or tag in result.check.tags:
+                    outcome = result.verdict.outcome
+                    passed += outcome == "passed"
+                    decided += outcome in ("passed", "failed", "error")
+                    # An error in place of several results costs as much as failing them all would.
+                    if outcome == "error" and not result.verdict.name:
+                        decided += max(0, len(names[result.check.check_id]) - 1)
+            if not decided or not reaches(passed / decided, minimum):
+                of_what = f" of {tag!r}" if tag else ""
+                yield f"the pass rate{of_what} is {format_rate(passed, decided)}, below {minimum * 100:g}%"

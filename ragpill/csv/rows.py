@@ -23,6 +23,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "threshold": read_share,
     "weight": read_weight,
 }
+_GARBLED = re.compile("[ÃÂ][\u00a1-\u00bf]|â€.")
 _ARGUMENT_CLASH = re.compile(r"from_csv_line\(\) got multiple values for (?:keyword )?argument '(.*)'")
 
 
@@ -56,6 +57,12 @@ class RowReader:
             cells = cells[:width] + [""] * (1 + width - min(len(cells), width))
             question, test_type, expected, tags, check = [_as_typed(cells[index]) for index in standard]
             before = len(self.problems)
+            if not check.isascii() and (garbled := _GARBLED.search(check)):
+                message = (
+                    f"{garbled[0]!r} looks like UTF-8 that was opened in another encoding, "
+                    f"and may never match."
+                )
+                self.warnings.append(Problem(tab.grid.place(number, columns["check"]), message))
             if not question:
                 question = self._blank_question(tab, number, above)
             above = question if question != GLOBAL or above else None

@@ -21,7 +21,7 @@ _BOOLEANS = {
     word.casefold(): value for words, value in ((_TRUE, True), (_FALSE, False)) for word in words.split()
 }
 _BOOLEANS["αληθεσ"] = True
-_NUMBER = re.compile(r"(\d+(?:[.,]\d*)?|[.,]\d+)\s*(%)?")
+_NUMBER = re.compile(r"((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?)\s*(%)?")
 _TAG_SEPARATOR = re.compile(r"[,;\n，、]")
 
 
@@ -36,7 +36,7 @@ def read_boolean(text: str) -> bool | None:
 def read_tags(text: str) -> set[str]:
     if text.startswith("[") and text.endswith("]"):  # a list, as pandas or JSON writes one
         text = re.sub("[\"']", "", text[1:-1])
-    return {tag for part in _TAG_SEPARATOR.split(text) if (tag := part.strip())}
+    return {tag for part in _TAG_SEPARATOR.split(text) if (tag := " ".join(part.split()))}
 
 
 def _number(text: str) -> float | None:

@@ -10,10 +10,11 @@ from ragpill.base import BaseEvaluator
 from ragpill.context import evidence
 from ragpill.errors import NoEvidence, UsageError
 from ragpill.evaluators.common import AnyContext, answer_of, counted, quoted
+from ragpill.evaluators.text import fold
 from ragpill.options import parse_json_check
 
 _PLAIN_LENGTH = re.compile(
-    r"(?:(?P<min>\d+)\s*(?:-|–|to)\s*|(?P<floor>at least|min|>=)\s*|(?:at most|max|<=)\s*)?"
+    r"(?:(?P<min>\d+)\s*(?:-|to)\s*|(?P<floor>at least|min|>=)\s*|(?:at most|max|<=)\s*)?"
     r"(?P<number>\d+)\s*(?P<unit>word|char)?(?:acter)?s?",
     re.IGNORECASE,
 )
@@ -47,7 +48,7 @@ class Length(BaseEvaluator):
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
         if parse_json_check(check) is not None:
             return super().from_csv_line(expected, tags, check, **kwargs)
-        match = _PLAIN_LENGTH.fullmatch(check)
+        match = _PLAIN_LENGTH.fullmatch(fold(check))
         if not match:
             raise UsageError(
                 f"check is {quoted(check)}. Write '80 words', 'at least 5 words' or '10-500 characters'."

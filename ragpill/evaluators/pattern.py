@@ -8,20 +8,24 @@ import regex
 
 from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators.common import quoted
-from ragpill.evaluators.text import APOSTROPHES, DASHES, HYPHENS, SPACES
+from ragpill.evaluators.text import APOSTROPHES, DASHES, DOUBLE_QUOTES, HYPHENS, SPACES
 
 _IGNORE_CASE = int(re.IGNORECASE)
 TIME_LIMIT = 2.0
 # A pattern that has run out of time before is given less, so that a global one cannot stall a run.
 _TIME_LIMIT_AFTER_OVERRUNS = 0.1
-_FORMS = {" ": " " + SPACES, "'": "'" + APOSTROPHES, "-": r"\-" + HYPHENS + DASHES}
+_FORMS = {" ": " " + SPACES, "'": "'" + APOSTROPHES, "-": r"\-" + HYPHENS + DASHES, '"': '"' + DOUBLE_QUOTES}
 _HAS_TYPOGRAPHY = re.compile(f"[{SPACES}{APOSTROPHES}{HYPHENS}{DASHES}]")
+
+# What a spreadsheet or word processor puts in place of what was typed.
+_TYPED_FOR = {"’": "'", "‘": "'", "“": '"', "”": '"', "„": '"', "–": "-", "\u00a0": " ", "\u202f": " "}
+_AUTOCORRECTED = re.compile(f"[{''.join(_TYPED_FOR)}]")
 
 _ESCAPE = r"\\(?:[NpPLg][{<][^}>]*[}>]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)"
 _TOKEN = re.compile(
     rf"(?P<set>\[\^?\]?(?:\[:\^?\w+:\]|{_ESCAPE}|[^\]\\])*\])"
     r"|(?P<typed>\\?[ '-])"
-    r"|(?P<autocorrected>(?<=\w)’(?=\w))"
+    rf"|(?P<autocorrected>{_AUTOCORRECTED.pattern})"
     rf"|{_ESCAPE}|\(\?\#[^)]*\)|\(\?[a-zA-Z0-9]*-[a-zA-Z0-9]+[:)]",
     re.DOTALL,
 )
@@ -75,7 +79,7 @@ class Pattern:
             if self._kind == "tame" and len(text) <= _LONGEST_TEXT_FOR_RE:
                 found = re.search(self.text, text, self._flags)
                 return found[0] if found else None
-        widen = bool(_HAS_TYPOGRAPHY.search(text)) or "’" in self.text
+        widen = bool(_AUTOCORRECTED.search(self.text) or _HAS_TYPOGRAPHY.search(text))
         limit = TIME_LIMIT if self._overruns < 2 else _TIME_LIMIT_AFTER_OVERRUNS
         try:
             compiled = _compile(self.text, self._flags, widen)
@@ -104,6 +108,7 @@ def _compile(pattern: str, flags: int, widen: bool) -> "regex.Pattern[str]":
 
 def _with_typographic_forms(pattern: str) -> str:
     """Widens the pattern rather than changing the text, so that the rest of it means what it did."""
+    is_wording = any(map(str.isalnum, pattern))  # rather than a search for that very character
     spaces_are_layout = bool(_VERBOSE.search(pattern))
 
     def in_set(member: re.Match[str]) -> str:
@@ -114,8 +119,8 @@ def _with_typographic_forms(pattern: str) -> str:
         if token["set"]:
             opening = "[^" if text.startswith("[^") else "["
             return f"{opening}{_SET_MEMBER.sub(in_set, text[len(opening) : -1])}]"
-        if token["autocorrected"]:
-            return "[" + _FORMS["'"] + "]"
+        if token["autocorrected"] and is_wording:
+            return f"[{_FORMS[_TYPED_FOR[text]]}]"
         if token["typed"] and not (text == " " and spaces_are_layout):
             return f"[{_FORMS[text[-1]]}]"
         return text

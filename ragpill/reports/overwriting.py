@@ -5,8 +5,7 @@ from pathlib import Path
 from ragpill.csv.grid import HEADER_WITHIN_ROWS
 from ragpill.csv.problems import Problem, SheetError
 from ragpill.errors import UsageError
-from ragpill.results.reviews import read_reviews
-from ragpill.results.store import find_run_file
+from ragpill.results.reviews import read_reviews, reviewed_run_files
 from ragpill.reviewing.reading import entries_in, parse_entry, read_result_grids
 
 
@@ -23,19 +22,18 @@ def refuse_to_overwrite(path: Path) -> None:
                 f"Choose another name."
             )
         return
-    stored: dict[str, set[object]] = {}
+    reviews = (
+        review for run_file in (reviewed_run_files() if entries else ()) for review in read_reviews(run_file)
+    )
+    stored = {(review.key, review.answer_digest, review.passes) for review in reviews}
     for entry in entries:
         parsed = parse_entry(entry)
-        if not isinstance(parsed, Problem):
-            run_id, review = parsed
-            if run_id not in stored:
-                run_file = find_run_file(run_id)
-                stored[run_id] = {
-                    (known.key, known.passes) for known in (read_reviews(run_file) if run_file else ())
-                }
-            if (review.key, review.passes) in stored[run_id]:
-                continue
+        if (
+            not isinstance(parsed, Problem)
+            and (parsed[1].key, parsed[1].answer_digest, parsed[1].passes) in stored
+        ):
+            continue
         raise UsageError(
-            f"{path} has a verdict or comment that is not stored ({entry.place}). "
+            f"{path} has a verdict, or a comment without one, that is not stored ({entry.place}). "
             f"Run `ragpill review {path}` first, or choose another name."
         )

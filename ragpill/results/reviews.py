@@ -7,7 +7,7 @@ import msgspec
 
 from ragpill.errors import UsageError
 from ragpill.plain import digest
-from ragpill.results.runfile import REVIEWS_FILE
+from ragpill.results.runfile import REVIEWS_FILE, RUN_FILE
 
 REVIEWS_FORMAT = 1
 
@@ -47,6 +47,13 @@ def read_reviews(run_file: Path) -> list[Review]:
     if stored.format > REVIEWS_FORMAT:
         raise UsageError(f"{path} has format {stored.format}, which needs a newer ragpill.")
     return stored.reviews
+
+
+def reviewed_run_files() -> list[Path]:
+    """Of local runs and of fetched ones."""
+    from ragpill.settings import home
+
+    return [path.with_name(RUN_FILE) for path in home().glob(f"*/*/{REVIEWS_FILE}")]
 
 
 def add_reviews(run_file: Path, reviews: list[Review]) -> None:

@@ -206,7 +206,8 @@ class Run:
         gradings = (grading for case in self.planned.values() for grading in self.graded_attempts(case))
         checks: Counter[str] = Counter(v.outcome for grading in gradings for v in grading.verdicts)
         cases = Counter(f"cases_{outcome}" for outcome in self.case_outcomes.values())
-        return Summary(**checks, **cases, cases=self.start.cases, complete=self.status == "finished")
+        is_complete = self.status == "finished" and not cases["cases_unfinished"]
+        return Summary(**checks, **cases, cases=self.start.cases, complete=is_complete)
 
     @property
     def durations(self) -> list[float]:

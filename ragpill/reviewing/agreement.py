@@ -8,11 +8,9 @@ from pathlib import Path
 from ragpill.comparison.pairing import edited_from
 from ragpill.errors import UsageError
 from ragpill.plain import shorten
-from ragpill.results.reviews import Review, answer_digest, read_reviews
+from ragpill.results.reviews import Review, answer_digest, read_reviews, reviewed_run_files
 from ragpill.results.run import Result, Run
-from ragpill.results.runfile import REVIEWS_FILE, RUN_FILE
 from ragpill.results.summary import format_rate
-from ragpill.settings import home
 
 
 @dataclass
@@ -111,7 +109,7 @@ class Agreement:
 
 def _reviewed_results(run: Run) -> Iterator[tuple[Result, Review]]:
     by_answer: defaultdict[tuple[str, str, str, str], list[Review]] = defaultdict(list)
-    for run_file in {run.path, *(path.with_name(RUN_FILE) for path in home().glob(f"*/*/{REVIEWS_FILE}"))}:
+    for run_file in {run.path, *reviewed_run_files()}:
         for check_id, review in _reviews_that_apply(run, run_file):
             by_answer[review.case_id, review.answer_digest, check_id, review.name].append(review)
     cases = {key[0] for key in by_answer}

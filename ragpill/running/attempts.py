@@ -96,7 +96,6 @@ class Attempts:
     answers: StoredAnswers | None = None
     cluster: "Cluster | None" = None
     retry_errors: bool = False
-    stopping: bool = False
     done: int = 0
 
     def __post_init__(self) -> None:
@@ -139,8 +138,10 @@ class Attempts:
             except (Exception, SystemExit) as error:
                 blocker = to_text(f"task_factory failed: {describe_error(error)}")
         for index, item in enumerate(turns):
-            if self.stopping or attempt >= item.record.repeat:
+            if self.caller.stopping:
                 return
+            if attempt >= item.record.repeat:
+                continue
             is_watched = index == 0 and self._early_stop.is_among_first()
             if index < len(stored):
                 reply = stored[index]
@@ -197,6 +198,8 @@ class Attempts:
         else:
             asked = yield from self.caller.ask(task, item.case.inputs, history)
             reply, spans, ctx = from_app(item, attempt, asked, history)
+        if reply.error and self.caller.stopping:
+            raise StopRun("the run has ended")  # Ctrl-C may be the error's cause, so a resume asks again
         self.record([Spans(reply.case_id, attempt, spans), reply] if spans else [reply])
         yield from self._grade(Scorecard(item, reply, ctx, {}))
         return reply

@@ -157,6 +157,7 @@ class Execution:
             if cluster:
                 cluster.await_turn = caller.await_turn
             stack.callback(setattr, caller.loop, "closed", True)
+            stack.callback(setattr, self._judge.endpoint, "refusal", StopRun("the run has ended"))
             stack.enter_context(capturing(one_at_a_time=self.settings.concurrency == 1))
             stack.enter_context(judging(self._judge))
             self.attempts = Attempts(
@@ -203,12 +204,12 @@ class Execution:
         try:
             scheduler.start(workers)
             while not scheduler.wait(0.1) and not self.interrupted.is_set():
-                self.attempts.stopping = scheduler.stopping
+                self.attempts.caller.stopping = scheduler.stopping
                 on_progress(self.attempts.done)
         except KeyboardInterrupt:
             self.interrupted.set()
         if self.interrupted.is_set():
-            scheduler.stopping = self.attempts.stopping = True
+            scheduler.stopping = self.attempts.caller.stopping = True
             with suppress(KeyboardInterrupt):
                 scheduler.wait(_GRACE_SECONDS)
         on_progress(self.attempts.done)

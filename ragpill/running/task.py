@@ -12,7 +12,7 @@ from typing import Any
 from tenacity import Retrying
 
 from ragpill.capture import Recording
-from ragpill.errors import RagpillError, TimedOut, UsageError, describe_error, did_you_mean
+from ragpill.errors import RagpillError, StopRun, TimedOut, UsageError, describe_error, did_you_mean
 from ragpill.importing import import_user_module
 from ragpill.plain import digest, to_plain
 from ragpill.retrying import is_transient, retry_policy
@@ -42,6 +42,7 @@ class Caller:
     timeout: float
     retries: int
     await_turn: Callable[[], None] | None = None
+    stopping: bool = False
 
     def ask(self, task: Task, inputs: Any, history: History) -> Steps[Asked]:
         asked, error = yield from self._try(task, inputs, history)
@@ -51,10 +52,12 @@ class Caller:
             for attempt in Retrying(**retry_policy(self.retries)):
                 if attempt.retry_state.attempt_number > 1:
                     asked, error = yield from self._try(task, inputs, history)
-                if error is None or isinstance(error, TimedOut) or self.loop.closed:
+                if error is None or isinstance(error, TimedOut):
                     break
                 with attempt:
                     raise error
+        except StopRun:
+            raise
         except (Exception, SystemExit):
             pass  # the last try's error is in `asked`
         return asked
@@ -63,6 +66,8 @@ class Caller:
         call = partial(task, inputs, history=[*history]) if takes_history(task) else partial(task, inputs)
         if self.await_turn:
             self.await_turn()
+        if self.stopping:  # it may have begun while this waited for its turn, or to try again
+            raise StopRun("the run has ended")
         asked, clock = Asked(time.time(), 0), time.perf_counter()
         with Recording() as asked.recording:
             try:

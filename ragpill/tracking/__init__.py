@@ -4,6 +4,6 @@ MLflow is imported only by a second process (`worker`). Its start-up then overla
 touch the caller's active run or settings, and a server that hangs can be walked away from.
 """
 
-from ragpill.tracking.tracker import Tracker, is_mlflow_run_id
+from ragpill.tracking.tracker import Tracker, may_be_in_mlflow
 
-__all__ = ["Tracker", "is_mlflow_run_id"]
+__all__ = ["Tracker", "may_be_in_mlflow"]

@@ -22,7 +22,7 @@ from ragpill.results.runfile import MLFLOW_NOTE, SHEET_FOLDER
 from ragpill.tracking.destination import without_credentials
 from ragpill.tracking.index import RunIndex
 from ragpill.tracking.ledger import UNCONFIRMED, Entry, Ledger
-from ragpill.tracking.run_data import RUN_ID_TAG, params_of, tags_of
+from ragpill.tracking.run_data import params_of, tags_of
 from ragpill.tracking.store import Store, note_mlflow_run
 from ragpill.tracking.traces import AttemptTrace, trace_id
 
@@ -97,9 +97,7 @@ class Publisher:
         found: list[Any] = []
         if (note := path.with_name(MLFLOW_NOTE)).exists():
             experiments = {self._experiment_id, json.loads(note.read_text())["experiment_id"]}
-            found = client.search_runs(
-                list(experiments), f"tags.`{RUN_ID_TAG}` = '{start.run_id}'", max_results=1
-            )
+            found = self._store.find_runs(list(experiments), start.run_id)
         if found:
             self._id, self._experiment_id = found[0].info.run_id, found[0].info.experiment_id
             if not self._index.end:

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -15,9 +15,10 @@ from mlflow.exceptions import MlflowException
 from mlflow.tracing.client import TracingClient
 from sqlalchemy import Engine, event, make_url
 
-from ragpill.errors import UsageError
+from ragpill.errors import TrackingError
 from ragpill.results.runfile import MLFLOW_NOTE, RUN_FILE
-from ragpill.tracking.destination import default_uri, sqlite_uri, tracking_uri, without_credentials
+from ragpill.tracking.destination import default_uri, sqlite_uri, tracking_uri
+from ragpill.tracking.run_data import RUN_ID_TAG
 
 DEFAULT_EXPERIMENT = "ragpill"
 
@@ -41,6 +42,11 @@ class Store:
     def __exit__(self, *_: object) -> None:
         if engine := getattr(self.tracing.store, "engine", None):
             engine.dispose()  # which folds SQLite's log into the database file
+
+    def find_runs(self, experiment_ids: list[str], run_id: str) -> list[Any]:
+        return list(
+            self.client.search_runs(experiment_ids, f"tags.`{RUN_ID_TAG}` = '{run_id}'", max_results=1)
+        )
 
     def experiment_id(self) -> str:
         """The experiment that the user chose, else ragpill's own."""
@@ -87,21 +93,27 @@ def _sync_at_checkpoints(connection: object, _: object) -> None:
         connection.execute("PRAGMA synchronous = NORMAL")
 
 
-def fetch_run_file(home: Path, mlflow_run_id: str) -> Path:
-    store = Store(home)
-    try:
-        artifacts = {artifact.path for artifact in store.client.list_artifacts(mlflow_run_id)}
-    except MlflowException as error:
-        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-            raise UsageError(f"{without_credentials(store.uri)} has no run {mlflow_run_id}.") from None
-        raise
-    if RUN_FILE not in artifacts:
-        raise UsageError(f"MLflow run {mlflow_run_id} is not one of ragpill's, or is not fully uploaded.")
-    folder = home / "fetched" / mlflow_run_id
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as draft:
-        Path(store.client.download_artifacts(mlflow_run_id, RUN_FILE, draft)).replace(folder / RUN_FILE)
-    note_mlflow_run(folder / RUN_FILE, store.client.get_run(mlflow_run_id).info.experiment_id, mlflow_run_id)
+def fetch_run_file(home: Path, run_id: str) -> Path:
+    """By MLflow's id for the run, or by ragpill's."""
+    with Store(home) as store:
+        client = store.client
+        if len(run_id) == 32:
+            found = [client.get_run(run_id)]
+        else:
+            experiments = [
+                experiment.experiment_id for experiment in client.search_experiments(max_results=5000)
+            ]
+            found = store.find_runs(experiments, run_id)
+        if not found or RUN_FILE not in {
+            artifact.path for artifact in client.list_artifacts(found[0].info.run_id)
+        }:
+            raise TrackingError(f"{store.uri} has no such run of ragpill's, or not all of it yet")
+        about = found[0].info
+        folder = home / "fetched" / about.run_id
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as draft:
+            Path(client.download_artifacts(about.run_id, RUN_FILE, draft)).replace(folder / RUN_FILE)
+    note_mlflow_run(folder / RUN_FILE, about.experiment_id, about.run_id)
     return folder / RUN_FILE
 
 

@@ -35,8 +35,10 @@ _DEFAULTS = STAY_LOCAL | {
 }
 
 
-def is_mlflow_run_id(text: str) -> bool:
-    return re.fullmatch("[0-9a-f]{32}", text) is not None
+def may_be_in_mlflow(reference: str) -> bool:
+    """An MLflow run id; or, with a store that others may write to, a whole run id of ragpill's."""
+    length = "{32}|[0-9a-f]{12}" if os.environ.get("MLFLOW_TRACKING_URI") else "{32}"
+    return re.fullmatch(f"[0-9a-f]{length}", reference) is not None
 
 
 def _start_process() -> "subprocess.Popen[bytes]":
@@ -96,9 +98,12 @@ class Tracker:
             self._send({"metrics": metrics_of(run), "table": str(table)})
             return self._result(on_progress, hurry or threading.Event())
 
-    def fetch(self, mlflow_run_id: str) -> Path:
-        self._begin("fetch", mlflow_run_id)
-        return Path(self._result(lambda _: None, threading.Event()))
+    def fetch(self, run_id: str) -> Path:
+        self._begin("fetch", run_id)
+        try:
+            return Path(self._result(lambda _: None, threading.Event()))
+        except TrackingError as error:  # not exit code 3, which says that a gate holds
+            raise UsageError(f"cannot fetch run {run_id}. {error}") from None
 
     def _begin(self, action: str, subject: str) -> None:
         from ragpill.settings import home
@@ -144,8 +149,8 @@ class Tracker:
             if "done" in message:
                 return str(message["done"])
             if "error" in message:
-                text = without_credentials(redact(message["error"]))
-                raise UsageError(text) if message.get("usage") else TrackingError(f"MLflow failed: {text}.")
+                text = without_credentials(redact(message["error"])).rstrip(".")
+                raise TrackingError(f"MLflow failed: {text}.")
             on_progress(message.get("traces", 0))
             if not is_hurried:
                 deadline = time.monotonic() + _PATIENCE + message.get("expect_silence", 0)

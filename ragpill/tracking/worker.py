@@ -24,7 +24,7 @@ def main() -> None:
 
     gc.disable()
     _import_mlflow()
-    from ragpill.errors import UsageError, describe_error
+    from ragpill.errors import describe_error
     from ragpill.plain import shorten
     from ragpill.tracking.publisher import Signals, publish
     from ragpill.tracking.store import fetch_run_file
@@ -46,7 +46,7 @@ def main() -> None:
             else:
                 report(done=publish(home, Path(request["subject"]), signals, report))
         except Exception as error:
-            report(error=shorten(describe_error(error), 400), usage=isinstance(error, UsageError))
+            report(error=shorten(describe_error(error), 400))
     os._exit(0)  # all is committed, and tearing down MLflow's modules takes long
 
 

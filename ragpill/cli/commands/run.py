@@ -1,7 +1,5 @@
 """`ragpill run`."""
 
-import shlex
-import sys
 from typing import Annotated, Any
 
 import typer
@@ -119,8 +117,7 @@ def run(
         }
         execution = prepare(dataset, function if task else None, options, task_name=task_name)
         del dataset  # the run frees each case when it is done with it
-        again = shlex.join(["ragpill", *sys.argv[1:], *([] if resume else ["--resume"])])
-        finish_run(execution, tracker, min_pass_rate, baseline, out, resume_command=again)
+        finish_run(execution, tracker, min_pass_rate, baseline, out, can_resume=True)
 
 
 def _http_task(
