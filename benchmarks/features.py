@@ -46,7 +46,7 @@ def other(question):
 
 @evaluator
 def busy(record):
-    return sum(n * n for n in range(5_000_000)) > 0
+    return sum(n * n for n in range(12_000_000)) > 0
 """
 
 
@@ -134,8 +134,8 @@ def _features(app):
         )
     with Path("p.csv").open(encoding="utf-8-sig", newline="") as file:
         header, *lines = csv.reader(file)
-    write_table("p.csv", [header, *([*line[:-2], "pass", ""] for line in lines)])
-    yield "review", lambda: ragpill.review("p.csv"), "review p.csv"
+    write_table("p.csv", [header, *([*line[:-2], "pass", ""] for line in lines[:20_000])])
+    yield "review, of up to 20,000 verdicts", lambda: ragpill.review("p.csv"), "review p.csv"
     write_table("one.csv", [HEADER[:2], ["q", "NotEmpty"]])
     for _ in range(200):
         evaluate("one.csv", str.lower)
@@ -227,14 +227,18 @@ def mlflow():
 
 def ray():
     with scratch(100):
-        write_table("one.csv", [HEADER[:2], *([f"q{n}", "busy"] for n in range(400))])
+        write_table("one.csv", [HEADER[:2], *([f"q{n}", "busy"] for n in range(200))])
         line = "run one.csv --task app.py:answer --evaluators app.py"
-        alone, spread = (seconds(lambda o=option: command(line + o)) for option in ("", " --ray"))
-    show(
-        "400 CPU-bound checks",
-        ["seconds"],
-        {"one process": [f"{alone:.1f}"], "`--ray`": [f"{spread:.1f} ({alone / spread:.2f}x)"]},
-    )
+        half = [sys.executable, "-c", "import app\nfor _ in range(100): app.busy(None)"]
+        times = {
+            "one process": seconds(lambda: command(line)),
+            "`--ray`, with the cluster's start": seconds(lambda: command(f"{line} --ray")),
+            "the floor: two bare processes": seconds(
+                lambda: [p.wait() for p in [*map(subprocess.Popen, [half] * 2)]]
+            ),
+        }
+    rows = {name: [f"{taken:.1f}", f"{times['one process'] / taken:.2f}x"] for name, taken in times.items()}
+    show("200 CPU-bound checks", ["seconds", "speed-up"], rows)
 
 
 if __name__ == "__main__":

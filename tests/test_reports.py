@@ -107,6 +107,11 @@ def test_the_input_is_never_overwritten(cli, write):
     assert Path("sheet.csv").read_bytes() == before and not Path("called").exists()
 
 
+def test_an_unreadable_table_is_not_overwritten_either(write):
+    with pytest.raises(UsageError, match="not overwritten"):
+        run_sheet(numbered_sheet(1), str.lower).save(write("draft.csv", 'Question,test_type\n"unclosed'))
+
+
 def give_verdicts(path, decide):
     """As an expert would: sorted another way, and with some rows left out."""
     book = openpyxl.load_workbook(path)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal
 
 from pydantic_evals.evaluators import EvaluationReason
@@ -16,12 +17,12 @@ from ragpill.plain import shorten, to_text
 
 _GAP = f"[ '’{SPACES}]"
 _NUMBER = re.compile(
-    r"(?P<minus>(?<![\w)%])[-−–][$€£]?)?(?<![A-Za-z\d])(?<!\d[.,])"
+    r"(?=[-−–.\d])(?P<minus>(?<![\w)%])[-−–][$€£]?)?(?<![A-Za-z\d])(?<!\d[.,])"
     rf"(?P<digits>\d{{1,3}}(?:{_GAP}\d{{3}})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)"
     r"(?P<exponent>[eE][-+]?\d{1,3}\b)?(?:\s(?P<scale>thousand|million|billion|trillion)\b)?"
 )
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
-_CITED = re.compile(rf"(?<=[^\s:=])\s?{CITATION.pattern}")
+_CITED = re.compile(rf"(?=\[)(?:(?<=[^\s:=])|(?<=[^\s:=]\s)){CITATION.pattern}")
 _LIST_MARKER = re.compile(r"^[ \t]*\d{1,2}[.)] ", re.MULTILINE)
 _PLUS_MINUS = re.compile(r"±|\+/?-")
 
@@ -60,11 +61,12 @@ class Number(BaseEvaluator):
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         number, margin = self._target(given_or_reference(self.value, ctx))
         wanted = f"{number:f}" + (f" ± {margin.normalize():f}" if margin else "")
-        found = list(numbers_in(_without_markers(answer_of(ctx)), self.decimal))
-        for text, value in found:
+        found = []
+        for text, value in numbers_in(_without_markers(answer_of(ctx)), self.decimal):
+            found.append(text)
             if abs(value - number) <= margin:
                 return EvaluationReason(True, f"found {text}" + (f", within {wanted}" if margin else ""))
-        seen = shorten("; ".join(text for text, _ in found), 120) or "no number"
+        seen = shorten("; ".join(found), 120) or "no number"
         return EvaluationReason(False, f"did not find {wanted}; the answer has {seen}")
 
 
@@ -87,6 +89,7 @@ def numbers_in(text: str, decimal: str) -> Iterator[tuple[str, Decimal]]:
             yield from ((part, Decimal(part)) for part in digits.split(","))
 
 
+@lru_cache(maxsize=4096)
 def _read(digits: str, decimal: str) -> str | None:
     group = "," if decimal == "." else "."
     grouped = rf"[1-9]\d{{0,2}}(?:\{group}\d{{2,3}})*\{group}\d{{3}}"

@@ -24,7 +24,7 @@ def _lines(text: str, width: float) -> int:
 
 class Book:
     def __init__(self, path: Path) -> None:
-        self.workbook = xlsxwriter.Workbook(path, {"constant_memory": True, "use_zip64": True})
+        self.workbook = xlsxwriter.Workbook(path, {"use_zip64": True})
         self._titles = {"history"}  # Excel keeps this name for itself
         self.text = self.style()
 

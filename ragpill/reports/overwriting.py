@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ragpill.csv.grid import HEADER_WITHIN_ROWS
 from ragpill.csv.problems import Problem, SheetError
 from ragpill.errors import UsageError
 from ragpill.results.reviews import read_reviews, reviewed_run_files
@@ -10,18 +9,16 @@ from ragpill.reviewing.reading import entries_in, parse_entry, read_result_grids
 
 
 def refuse_to_overwrite(path: Path) -> None:
-    try:
-        grids = read_result_grids(path)
-    except SheetError:
-        return  # empty, or no table
-    entries = entries_in(grids)
-    if entries is None:
-        if any(len(row) > 1 for grid in grids for row in grid.rows[:HEADER_WITHIN_ROWS]):
-            raise UsageError(
-                f"{path} is a table that ragpill did not write, and is never overwritten. "
-                f"Choose another name."
-            )
+    if not path.stat().st_size:
         return
+    try:
+        entries = entries_in(read_result_grids(path))
+    except SheetError:
+        entries = None
+    if entries is None:
+        raise UsageError(
+            f"{path} cannot be read as ragpill's results, so it is not overwritten. Choose another name."
+        )
     reviews = (
         review for run_file in (reviewed_run_files() if entries else ()) for review in read_reviews(run_file)
     )

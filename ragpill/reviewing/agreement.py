@@ -48,6 +48,7 @@ class EvaluatorAgreement:
 @dataclass
 class OverruledRow:
     place: str
+    question: str
     test_type: str
     check: str
     overruled: int = 0
@@ -72,9 +73,10 @@ class Agreement:
             agrees = review.passes == (outcome == "passed")
             kind = f"{'true' if agrees else 'false'}_{'passes' if outcome == 'passed' else 'fails'}"
             setattr(counts, kind, getattr(counts, kind) + 1)
-            key = (check.table, check.row, check.check_id)
+            question = "*" if check.is_global else result.case.question
+            key = (question, check.row, check.check_id)
             row = rows.get(key) or rows.setdefault(
-                key, OverruledRow(run.place(check), check.test_type, check.check)
+                key, OverruledRow(run.place(check), question, check.test_type, check.check)
             )
             row.reviewed += 1
             if not agrees:
@@ -99,7 +101,8 @@ class Agreement:
         for row in self.overruled[:10]:
             comment = f"  ({shorten(row.comment)})" if row.comment else ""
             lines.append(
-                f"  {row.overruled} of {row.reviewed}  {row.place}  {row.test_type} "
+                f"  {row.overruled} of {row.reviewed}  {row.place}  "
+                f"{shorten(row.question, 50)}  {row.test_type} "
                 f" {shorten(row.check)}{comment}"
             )
         return "\n".join(lines)

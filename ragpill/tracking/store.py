@@ -109,7 +109,7 @@ def fetch_run_file(home: Path, run_id: str) -> Path:
         }:
             raise TrackingError(f"{store.uri} has no such run of ragpill's, or not all of it yet")
         about = found[0].info
-        folder = home / "fetched" / about.run_id
+        folder = home / "fetched" / str(about.run_id)
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as draft:
             Path(client.download_artifacts(about.run_id, RUN_FILE, draft)).replace(folder / RUN_FILE)
