@@ -215,13 +215,26 @@ def mlflow_server(port=5391):
 
 
 def mlflow():
+    from mlflow import MlflowClient
+
     rows = {}
     for size in SIZES[:2]:
         with scratch(size) as app, mlflow_server() as url:
             evaluate("sheet.csv", app["answer"])
-            for name, uri in (("new SQLite store", ""), ("the same again", ""), ("server over HTTP", url)):
+            used = f"sqlite:///{Path('used.db').resolve()}"
+            client = MlflowClient(used)
+            experiment = client.create_experiment("ragpill", Path("artifacts").resolve().as_uri())
+            for _ in range(200):
+                client.create_run(experiment)
+            stores = {
+                "a new SQLite store": "",
+                "the same again": "",
+                "a SQLite store of yours, with 200 runs": used,
+            }
+            for name, uri in (stores | {"a server over HTTP": url}).items():
                 os.environ["MLFLOW_TRACKING_URI"] = uri
                 rows.setdefault(name, []).append(f"{seconds(lambda: command('publish latest')):.1f}")
+    del os.environ["MLFLOW_TRACKING_URI"]
     show("`publish`, seconds", [f"{size:,} checks" for size in SIZES[:2]], rows)
 
 

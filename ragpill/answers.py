@@ -10,6 +10,8 @@ import msgspec
 from ragpill.errors import RagpillError
 from ragpill.plain import shorten, to_plain
 
+# Also as LangChain's chains name them. Left in the output, a source's words would pass for the answer's.
+_SOURCE_KEYS = ("sources", "context", "contexts", "source_documents")
 _TEXT_FIELDS = ("page_content", "text", "content")
 
 
@@ -95,12 +97,10 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
 
 def split_output(returned: object) -> tuple[Any, Evidence]:
     """What a task returned, as the output to check and the evidence that came with it."""
-    if (
-        isinstance(returned, Mapping)
-        and "answer" in returned
-        and (len(returned) == 1 or "sources" in returned or "tool_calls" in returned)
-    ):
-        returned = Answer(returned["answer"], returned.get("sources"), returned.get("tool_calls"))
+    if isinstance(returned, Mapping) and "answer" in returned:
+        sources = [returned[key] for key in _SOURCE_KEYS if key in returned]
+        if sources or len(returned) == 1 or "tool_calls" in returned:
+            returned = Answer(returned["answer"], next(iter(sources), None), returned.get("tool_calls"))
     if not isinstance(returned, Answer):
         return returned, Evidence()
     found = Evidence(usage=None if returned.tokens is None else Usage(total_tokens=int(returned.tokens)))

@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import signal
+import threading
 import warnings
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from pathlib import Path
+from types import FrameType
 from typing import TYPE_CHECKING, Any, Unpack
 
 from ragpill.errors import TrackingError, UsageError, did_you_mean
@@ -100,11 +103,32 @@ async def evaluate(
     work = in_daemon_thread(copy_context().run, perform, execution, callers_loop=asyncio.get_running_loop())
     performing = asyncio.wrap_future(work)
     try:
-        return concluded(await asyncio.shield(performing))
+        with _also_on_ctrl_c(execution.interrupted.set):
+            return concluded(await asyncio.shield(performing))
     except (asyncio.CancelledError, KeyboardInterrupt):
         execution.interrupted.set()
         await asyncio.wait([performing])
         raise
+
+
+@contextmanager
+def _also_on_ctrl_c(action: Callable[[], None]) -> Iterator[None]:
+    """A notebook's kernel may not cancel an awaiting cell until its coroutine has ended anyway."""
+    earlier = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(earlier):
+        yield
+        return
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        action()
+        earlier(number, frame)
+
+    signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    finally:
+        if signal.getsignal(signal.SIGINT) is handle:
+            signal.signal(signal.SIGINT, earlier)
 
 
 def prepare(

@@ -2,11 +2,12 @@
 
 import dis
 import inspect
+import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import cache, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast, dataclass_transform, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast, dataclass_transform
 
 from pydantic_evals import Dataset
 from pydantic_evals.evaluators import EvaluationReason, Evaluator, EvaluatorContext, EvaluatorOutput
@@ -15,7 +16,7 @@ from pydantic_settings import BaseSettings
 from ragpill.context import Context, as_context
 from ragpill.errors import RagpillError, StopRun, UsageError
 from ragpill.metadata import EvaluatorMetadata, TestCaseMetadata, merge_expected, merge_metadata
-from ragpill.options import Parameter, read_check
+from ragpill.options import Parameter, read_check, resolved
 from ragpill.plain import to_plain, to_text
 from ragpill.results.records import Table, Verdict
 from ragpill.verdicts import verdicts_from
@@ -206,10 +207,11 @@ def awaits(function: Callable[..., Any]) -> bool:
 
 def parameters_of(cls: type[Any], own: Sequence[Field[Any]]) -> dict[str, Parameter]:
     """Some of a dataclass's fields, as what a `check` cell can set."""
-    hints = get_type_hints(cls, include_extras=True) if any(isinstance(f.type, str) for f in own) else {}
+    modules = (sys.modules.get(base.__module__) for base in reversed(cls.__mro__))
+    namespace = {name: value for module in modules if module for name, value in vars(module).items()}
     return {
         f.name: Parameter(
-            f.name, hints.get(f.name, f.type), f.default is MISSING and f.default_factory is MISSING
+            f.name, resolved(f.type, namespace), f.default is MISSING and f.default_factory is MISSING
         )
         for f in own
         if f.init

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, get_args
+from typing import Any, get_args, get_type_hints
 
 from pydantic import ConfigDict, Secret, SecretBytes, SecretStr, TypeAdapter, ValidationError
 from pydantic_settings import BaseSettings
@@ -99,6 +99,15 @@ class Parameter:
         except ValidationError as error:
             problem = error.errors()[0]["msg"]
             raise UsageError(f"{self.name!r} cannot be {shorten(repr(value))}: {problem}.") from None
+
+
+def resolved(annotation: Any, namespace: dict[str, Any]) -> Any:
+    """An annotation that may be a string. A name that exists only for type checkers, or locally, is `Any`."""
+    holder = type("Holder", (), {"__annotations__": {"it": annotation}})
+    try:
+        return get_type_hints(holder, namespace, namespace, include_extras=True)["it"]
+    except NameError:
+        return Any
 
 
 def read_check(check: str, parameters: Mapping[str, Parameter]) -> dict[str, Any]:

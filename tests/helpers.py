@@ -1,11 +1,16 @@
 import csv
 import socket
+import sys
 import time
 from pathlib import Path
 
 import ragpill
 
 ROOT = Path(__file__).parent.parent
+PIP = [
+    sys.executable,
+    *["-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation", "--no-index", "--target", "site"],
+]
 HEADER = ["Question", "test_type", "expected", "tags", "check"]
 
 

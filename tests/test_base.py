@@ -99,6 +99,15 @@ def test_fields_are_declared_with_or_without_dataclass(kind, values):
     assert kind.from_csv_line(None, set(), '{"pattern": "y"}', a="1").pattern == "y"
 
 
+def test_an_annotation_that_cannot_be_resolved_stops_nothing(values):
+    class Local(Undecorated):
+        client: "OnlyForTypeCheckers" = None  # noqa: F821
+
+    assert values(one_case(Local(pattern="x", settings=Shared())), lambda _: "hello x") == [
+        [(True, "looked")]
+    ]
+
+
 def test_type_checkers_see_the_fields(write):
     program = write(
         "typed.py",

@@ -11,6 +11,10 @@ from pathlib import Path
 import mlflow
 import pytest
 from helpers import outcomes, run_sheet, sheet, traces_of, verdicts
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+from langchain_core.tools import tool
+from openinference.instrumentation.langchain import LangChainInstrumentor
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from pydantic_ai import Agent
@@ -216,3 +220,28 @@ def answer(question):
     assert [str(path) for path in Path().rglob("mlflow.db")] == [".ragpill/mlflow.db"] and not Path(
         "mlruns"
     ).exists()
+
+
+def test_openinference_on_a_real_langchain_retriever_and_tool():
+    class Search(BaseRetriever):
+        def _get_relevant_documents(self, query, *, run_manager):
+            return [Document(f"doc {query}", metadata={"source": "a.md"})] if query != "nothing" else []
+
+    @tool
+    def refund(order: int, reason: str) -> str:
+        """Refunds an order."""
+        return "done"
+
+    def task(question):
+        return str(Search().invoke(question)) + refund.invoke({"order": 7, "reason": "late"})
+
+    more = [
+        ["nothing", "RegexInSources", "false", "", "doc"],
+        ["*", "ToolCalled", "", "", '{"name": "refund", "arguments": {"order": 7}}'],
+    ]
+    LangChainInstrumentor().instrument(tracer_provider=TracerProvider())
+    try:
+        run = run_sheet([own_sources_sheet(20), sheet(*more, name="more.csv")], task)
+    finally:
+        LangChainInstrumentor().uninstrument()
+    assert {(v.outcome, v.outcome == "passed" or v.reason) for v in verdicts(run)} == {("passed", True)}

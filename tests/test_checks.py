@@ -4,11 +4,11 @@ import time
 
 import pytest
 import regex
-from helpers import assert_holds, try_row
+from helpers import assert_holds, outcomes, run_sheet, sheet, try_row
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragpill import Answer
+from ragpill import Answer, evaluate_sync, load_testset
 from ragpill.errors import UsageError
 from ragpill.evaluators import Number, RegexInOutputEvaluator
 from ragpill.evaluators.number import numbers_in
@@ -36,6 +36,7 @@ TABLE = [
     ("RegexInOutput", "n[’]t", ["don’t"], ["don't"]),
     ("RegexInOutput", ".*2024.*", ["x" * 200_000 + "2024"], ["x" * 200_000]),
     ("Length", "at\u00a0most 2\u00a0words", ["a b"], ["a b c"]),
+    ("RegexInOutput", r"\bnever\b", [{"text": "a\nnever"}], [{"answer": "a", "context": ["never"]}]),
     ("RegexInOutput", "—", ["a—b"], ["a-b"]),
     ("RegexInOutput", "{{total}}", ["sum: {{total}}"], ["total"]),
     ("RegexInOutput", "item{s}", ["é item{s}"], ["é itex"]),
@@ -96,9 +97,13 @@ def test_an_empty_check_compares_with_the_reference(test_type):
     assert_holds(test_type, "", "7", False, reference="42")
 
 
-def test_max_duration():
-    from helpers import outcomes, run_sheet, sheet
+def test_a_changed_field_takes_effect():
+    dataset = load_testset(sheet(["q", "RegexInOutput", "", "", "old"]))
+    dataset.cases[0].evaluators[0].pattern = "new"
+    assert outcomes(evaluate_sync(dataset, lambda _: "new")) == ["passed"]
 
+
+def test_max_duration():
     path = sheet(
         ["q", "MaxDuration", "", "", "10 ms"],
         ["q", "MaxDuration", "", "", "600"],

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, numbered_sheet, outcomes, run_sheet, sheet, stored_bytes, verdicts
+from helpers import PIP, ROOT, numbered_sheet, outcomes, run_sheet, sheet, stored_bytes, verdicts
 from pydantic import SecretStr
 from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import EvaluationReason
@@ -300,17 +300,7 @@ async def answer(question):
 
 def test_packs(cli, write, tmp_path, monkeypatch):
     pack = ROOT / "examples/acme-pack"
-    install = [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        "--no-deps",
-        "--no-build-isolation",
-        "--no-index",
-    ]
-    subprocess.run([*install, "--target", tmp_path / "site", pack], check=True)
+    subprocess.run([*PIP, pack], check=True)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     assert (
         subprocess.run([sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", pack]).returncode == 0

@@ -11,25 +11,12 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from helpers import ROOT, run_sheet, sheet, traces_of, verdicts
+from helpers import PIP, ROOT, run_sheet, sheet, traces_of, verdicts
 from nbclient import NotebookClient
 from opentelemetry import trace
 
 from ragpill import Answer, Source, check_testset, load_run
 from ragpill.csv.testset import default_evaluator_classes
-
-PIP = [
-    sys.executable,
-    "-m",
-    "pip",
-    "install",
-    "-q",
-    "--no-deps",
-    "--no-build-isolation",
-    "--no-index",
-    "--target",
-    "site",
-]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from helpers import mlflow_client, numbered_sheet, outcomes, run_sheet, sheet, traces_of, wait_until
+from jupyter_client.manager import start_new_kernel
 
 from ragpill import compare, load_run, review
 from ragpill.api import Interrupted
@@ -227,3 +228,22 @@ def test_a_run_file_of_format_1_still_opens():
     Path("new.jsonl").write_text('{"record":"start","format":2}\n')
     with pytest.raises(UsageError, match="newer ragpill"):
         load_run("new.jsonl")
+
+
+@pytest.mark.parametrize("call", ["evaluate_sync", "await evaluate"])
+def test_interrupting_a_notebook_leaves_the_partial_run(call):
+    manager, client = start_new_kernel()
+    try:
+        Path("hold-q6").touch()
+        client.execute(
+            f"from ragpill import *\nimport app\n{call}(load_testset('sheet.csv'), app.answer, concurrency=1)"
+        )
+        wait_until(Path("reached-hold-q6").exists)
+        manager.interrupt_kernel()
+        assert client.get_shell_msg(timeout=30)["content"]["status"] == "error"
+        wait_until(lambda: load_run().status == "interrupted")
+        Path("hold-q6").unlink()
+        assert load_run().summary.passed == 6
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)

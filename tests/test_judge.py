@@ -175,3 +175,22 @@ def test_without_a_judge_the_app_is_not_called(cli, write, monkeypatch, tmp_path
     result = cli("run", rubrics("a"), "--task", "app.py:answer")
     assert result.returncode == 2 and "RAGPILL_JUDGE_MODEL" in result.stderr
     assert not (tmp_path / "called").exists()
+
+
+@pytest.mark.parametrize(
+    "first", [completion(None), completion(""), completion('{"r1": {"reason": "It'), {"choices": []}]
+)
+def test_an_empty_or_cut_off_reply_is_asked_for_again(judge, first):
+    replies = [first]
+    judge.respond = lambda request: replies.pop() if replies else fair_reply(request)
+    assert try_row("LLMJudge", "Mentions a", "a").outcome == "passed" and len(judge.requests) == 2
+
+
+def test_a_named_provider_gets_the_key_and_its_cost_is_reported(server, monkeypatch):
+    server.respond = lambda request: fair_reply(request) | {"model": "gpt-4o-mini"}
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("RAGPILL_JUDGE_MODEL", "openai-chat:gpt-4o-mini")
+    monkeypatch.setenv("RAGPILL_JUDGE_API_KEY", "sk-of-the-judge")
+    run = run_sheet(rubrics("a"), says("a"))
+    assert outcomes(run) == ["passed"] and run.judge_usage.cost > 0
+    assert server.requests[0].headers["Authorization"] == "Bearer sk-of-the-judge"

@@ -154,7 +154,14 @@ def test_any_output_is_recorded(output, stored):
 
 
 @pytest.mark.parametrize(
-    "error", [ValueError("boom"), SystemExit("boom"), TimeoutError("boom"), StopIteration("boom")]
+    "error",
+    [
+        ValueError("boom"),
+        SystemExit("boom"),
+        TimeoutError("boom"),
+        StopIteration("boom"),
+        asyncio.CancelledError("boom"),
+    ],
 )
 @pytest.mark.parametrize("is_async", [False, True])
 def test_an_app_error_is_never_a_pass(error, is_async):

@@ -98,4 +98,4 @@ def _on_submit(submit: _Call, _executor: object, args: Any, kwargs: Any) -> Any:
 def _divert_mlflow(_module: object) -> None:
     from ragpill.capture.mlflow_spans import divert
 
-    divert(when=lambda: bool(_runs) or current.get() is not None)
+    divert(when=lambda: bool(_runs))

@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import field, replace
-from typing import Any, Self, get_type_hints
+from typing import Any, Self
 
 from ragpill.base import BaseEvaluator
 from ragpill.errors import UsageError
-from ragpill.options import Parameter, read_check, validate_arguments
+from ragpill.options import Parameter, read_check, resolved, validate_arguments
 from ragpill.plain import to_text
 from ragpill.scores import BOUND_PARAMETERS, Bounds
 
@@ -105,11 +105,7 @@ def _optional(parameter: Parameter) -> Parameter:
 
 
 def _annotation(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
-    """Resolved one by one: the record's own annotation may be importable only for type checkers."""
     annotation = parameter.annotation
     if annotation is parameter.empty:
         return type(parameter.default) if isinstance(parameter.default, bool | int | float | str) else Any
-    holder = type("Holder", (), {"__annotations__": {"it": annotation}})
-    return get_type_hints(holder, getattr(inspect.unwrap(function), "__globals__", {}), include_extras=True)[
-        "it"
-    ]
+    return resolved(annotation, getattr(inspect.unwrap(function), "__globals__", {}))

@@ -1,5 +1,7 @@
 """What the built-in checks read from their context."""
 
+import json
+import re
 from typing import Any, TypeAlias
 
 from pydantic_evals.evaluators import EvaluatorContext
@@ -11,12 +13,18 @@ from ragpill.plain import shorten, to_text
 
 AnyContext: TypeAlias = EvaluatorContext[Any, Any, Any]
 
+_JSON_ESCAPE = re.compile(r'\\["\\nrt]')
+
 SHOULD_BE_ABSENT = "which should be absent"
 
 
 def answer_of(ctx: AnyContext) -> str:
+    """An object reads as JSON with its strings spelled out: `\\n` before a word would hide that word."""
     output = as_context(ctx).output
-    return output if type(output) is str and output.isascii() else to_text(output)
+    text = to_text(output)
+    if isinstance(output, str) or not text.startswith(("{", "[")):
+        return text
+    return _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text)
 
 
 def given_or_reference(given: Any, ctx: AnyContext) -> Any:

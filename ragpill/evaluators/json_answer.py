@@ -10,9 +10,10 @@ import msgspec
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base import BaseEvaluator
+from ragpill.context import as_context
 from ragpill.errors import NoEvidence, UsageError, did_you_mean
-from ragpill.evaluators.common import AnyContext, answer_of, quoted
-from ragpill.evaluators.pattern import Pattern
+from ragpill.evaluators.common import AnyContext, quoted
+from ragpill.evaluators.pattern import pattern_for
 from ragpill.evaluators.text import fold
 from ragpill.json_path import MISSING, value_at
 from ragpill.options import parse_json_check
@@ -26,7 +27,7 @@ _SCHEMA_NOTES = (
 
 
 def _parsed(ctx: AnyContext) -> Any:
-    text = answer_of(ctx).strip()
+    text = to_text(as_context(ctx).output).strip()
     fenced = _IN_A_FENCE.fullmatch(text)
     return msgspec.json.decode(fenced[1] if fenced else text)
 
@@ -62,18 +63,17 @@ class ValidJson(BaseEvaluator):
         return super().from_csv_line(expected, tags, check, **kwargs)
 
     def __post_init__(self) -> None:
-        self._schema_text = json.dumps(self.schema) if self.schema else None
-        if self._schema_text:
-            _validator(self._schema_text)
+        if self.schema:
+            _validator(json.dumps(self.schema))
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         try:
             data = _parsed(ctx)
         except msgspec.DecodeError as error:
             return EvaluationReason(False, f"the answer is not valid JSON ({error})")
-        if not self._schema_text:
+        if not self.schema:
             return EvaluationReason(True, "the answer is valid JSON")
-        for misfit in _validator(self._schema_text).iter_errors(data):
+        for misfit in _validator(json.dumps(self.schema)).iter_errors(data):
             return EvaluationReason(
                 False, f"the JSON misses the schema at {misfit.json_path}: {shorten(misfit.message, 200)}"
             )
@@ -134,7 +134,8 @@ class JsonField(BaseEvaluator):
     def __post_init__(self) -> None:
         if not self.path or re.search("[<>!]", self.path):
             raise UsageError(f"write a path, or a path and its value: {self.example}.")
-        self._compiled = None if self.pattern is None else Pattern(self.pattern)
+        if self.pattern is not None:
+            pattern_for(self.pattern)
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         try:
@@ -148,6 +149,6 @@ class JsonField(BaseEvaluator):
             return EvaluationReason(
                 False, f"{found}, not {shorten(json.dumps(self.equals, ensure_ascii=False))}"
             )
-        if self._compiled and self._compiled.find(to_text(value)) is None:
+        if self.pattern and pattern_for(self.pattern).find(to_text(value)) is None:
             return EvaluationReason(False, f"{found}, which does not match {quoted(self.pattern)}")
         return EvaluationReason(True, found)

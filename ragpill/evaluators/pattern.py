@@ -93,6 +93,10 @@ class Pattern:
         return match[0] if match else None
 
 
+# Looked up on use rather than kept, so that an evaluator whose field is changed never matches the old one.
+pattern_for = lru_cache(maxsize=4096)(Pattern)
+
+
 def _is_tame(pattern: str) -> bool:
     """Whether `re`, which has no timeout, needs at most about the square of a text's length."""
     count = pattern.count

@@ -8,7 +8,7 @@ from ragpill.answers import Source
 from ragpill.base import BaseEvaluator
 from ragpill.errors import UsageError
 from ragpill.evaluators.common import SHOULD_BE_ABSENT, AnyContext, answer_of, counted, quoted, sources_of
-from ragpill.evaluators.pattern import Pattern
+from ragpill.evaluators.pattern import Pattern, pattern_for
 from ragpill.json_path import MISSING, value_at
 from ragpill.options import parse_json_check
 from ragpill.plain import to_text
@@ -22,7 +22,11 @@ class _PatternCheck(BaseEvaluator):
     when_unwanted = SHOULD_BE_ABSENT
 
     def __post_init__(self) -> None:
-        self.compiled = Pattern(self.pattern, self.case_sensitive)
+        pattern_for(self.pattern, self.case_sensitive)
+
+    @property
+    def compiled(self) -> Pattern:
+        return pattern_for(self.pattern, self.case_sensitive)
 
     def _first_match(self, sources: list[Source], key: str | None) -> tuple[int, str] | None:
         """The rank of the first source whose text, or metadata under `key`, matches; and the match."""

@@ -29,6 +29,7 @@ from ragpill.loops import on_service_loop, shared_loop
 from ragpill.plain import shorten, to_text
 
 _Batch = dict[str, "asyncio.Future[Ruling]"]  # by rubric
+_BatchKey = tuple[int, Material, int, asyncio.AbstractEventLoop]
 # How many turns of the loop a batch stays open after its last rubric arrived.
 _QUIET_TURNS = 4
 
@@ -38,7 +39,7 @@ class Judge:
         self.settings = settings
         self.endpoint = Endpoint(settings)
         self._use_cache = settings.cache if cache is None else cache
-        self._open: dict[tuple[int, Material, int], _Batch] = {}
+        self._open: dict[_BatchKey, _Batch] = {}
         self._sending: set[asyncio.Task[None]] = set()
         self._takes_schema = True
 
@@ -68,7 +69,7 @@ class Judge:
         """Rubrics that arrive together with the same `usage`, material and vote share a request."""
         self.require()
         loop = asyncio.get_running_loop()
-        key = id(usage), material, vote
+        key = id(usage), material, vote, loop
         if key not in self._open:
             self._open[key] = {}
             sending = loop.create_task(self._close_and_send(key, usage))
@@ -76,7 +77,7 @@ class Judge:
             sending.add_done_callback(self._sending.discard)
         return await asyncio.shield(self._open[key].setdefault(rubric, loop.create_future()))
 
-    async def _close_and_send(self, key: tuple[int, Material, int], usage: Usage) -> None:
+    async def _close_and_send(self, key: _BatchKey, usage: Usage) -> None:
         batch, size, quiet = self._open[key], 0, 0
         while quiet < _QUIET_TURNS:
             await asyncio.sleep(0)

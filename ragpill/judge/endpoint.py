@@ -5,7 +5,14 @@ from functools import cached_property
 from typing import Any
 
 from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import ModelAuthenticationError, ModelQuotaExceededError, UserError
+from pydantic_ai.exceptions import (
+    ModelAuthenticationError,
+    ModelEmptyResponseError,
+    ModelInvalidResponseError,
+    ModelQuotaExceededError,
+    UnexpectedModelBehavior,
+    UserError,
+)
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.models.wrapper import WrapperModel
@@ -104,6 +111,12 @@ class Endpoint:
             raise
         except Exception as error:
             message, status = shorten(redact(describe_error(error)), 400), status_of(error)
+            if isinstance(
+                error, ModelEmptyResponseError | ModelInvalidResponseError | UnexpectedModelBehavior
+            ):
+                raise JudgeError(
+                    f"the judge gave no readable verdict: {message}", {"reply": message}
+                ) from None
             raise JudgeError(f"the judge could not be asked: {message}", status=status) from None
         used = response.usage
         usage.add(Usage(1, used.input_tokens, used.output_tokens, used.total_tokens, self._cost(response)))

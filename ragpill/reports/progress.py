@@ -14,7 +14,15 @@ class Progress:
 
             layout = "{desc} {bar:30} {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"
             file = sys.stdout if in_notebook else sys.stderr  # a notebook shows stderr in red
-            self._bar = tqdm(desc=label, total=total, file=file, bar_format=layout, leave=False, miniters=0)
+            self._bar = tqdm(
+                desc=label,
+                total=total,
+                file=file,
+                bar_format=layout,
+                leave=False,
+                miniters=0,
+                mininterval=0.5,
+            )
 
     def __enter__(self) -> Self:
         return self

@@ -135,7 +135,7 @@ class Attempts:
                 task = yield Bounded(self.task_factory, self.caller.timeout)
                 if not takes_history(task):
                     stored = []  # the task itself remembers the conversation, so it must hear all of it
-            except (Exception, SystemExit) as error:
+            except Exception as error:
                 blocker = to_text(f"task_factory failed: {describe_error(error)}")
         for index, item in enumerate(turns):
             if self.caller.stopping:

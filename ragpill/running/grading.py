@@ -102,7 +102,7 @@ def grade_batches(waiting: Sequence[tuple[Slot, Context]], timeout: float) -> St
         pairs = [(cast(BatchEvaluator, slot.evaluator), ctx) for slot, ctx in batch]
         try:
             results = yield Bounded(partial(pairs[0][0].run_many, pairs), timeout * (1 + len(batch) // 1000))
-        except (Exception, SystemExit) as error:
+        except Exception as error:
             results = [error] * len(batch)
         for (slot, ctx), found in zip(batch, results, strict=True):
             slot.fill(found, ctx)

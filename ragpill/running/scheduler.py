@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterable
 from contextvars import Context, copy_context
 from typing import Any, NamedTuple, TypeVar
 
-from ragpill.errors import TimedOut
+from ragpill.errors import TimedOut, as_exception
 
 T = TypeVar("T")
 _TICK = 0.05
@@ -117,7 +117,7 @@ class Scheduler:
                 # A copy, since a context that a hung thread is in cannot be entered by another.
                 result, error = context.copy().run(call.function), None
             except BaseException as raised:
-                error = raised
+                error = as_exception(raised)
             if self._calls.pop(token, None) is None:
                 return False
 

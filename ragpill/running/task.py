@@ -4,6 +4,7 @@ import inspect
 import os
 import time
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -58,11 +59,13 @@ class Caller:
                     raise error
         except StopRun:
             raise
-        except (Exception, SystemExit):
+        except Exception:
             pass  # the last try's error is in `asked`
         return asked
 
     def _try(self, task: Task, inputs: Any, history: History) -> Steps[tuple[Asked, BaseException | None]]:
+        if type(inputs) in (dict, list):
+            inputs = copy(inputs)  # a task that pops from it must not change the next attempt's
         call = partial(task, inputs, history=[*history]) if takes_history(task) else partial(task, inputs)
         if self.await_turn:
             self.await_turn()
@@ -86,7 +89,7 @@ class Caller:
                         "the task returned a stream. Join its pieces, and return the whole answer."
                     )
                 asked.returned = returned
-            except (Exception, SystemExit) as error:
+            except Exception as error:
                 asked.error, asked.duration = describe_error(error), time.perf_counter() - clock
                 return asked, error
         return asked, None

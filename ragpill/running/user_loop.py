@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any
 
-from ragpill.errors import RagpillError
+from ragpill.errors import as_exception
 from ragpill.loops import shared_loop
 from ragpill.running.scheduler import timed_out
 
@@ -58,10 +58,8 @@ class LoopCall:
         self._task, self._since = asyncio.current_task(), time.monotonic()
         try:
             result = await self._function()
-        except asyncio.CancelledError:
-            return None, RagpillError("it was cancelled")
         except BaseException as error:  # even `SystemExit`, which would stop the loop
-            return None, error
+            return None, as_exception(error)
         self.duration = time.monotonic() - self._since
         return (result, None) if self.duration <= self._timeout else (None, timed_out(self._timeout))
 
