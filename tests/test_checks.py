@@ -71,6 +71,7 @@ TABLE = [
     ("NotEmpty", "", ["x", 0], ["", " \u200b\n", None, []]),
     ("ValidJson", "", ["[1]", '```json\n{"a": 1}\n```', {"a": 1}], ["{'a': 1}", "NaN", 'Here: {"a": 1}']),
     ("ValidJson", SCHEMA, ['{"a": 1}'], ['{"a": "1"}', "{}"]),
+    ("ValidJson", '{"pattern": "^A"}', ['"A1"'], ['"a1"']),
     ("JsonField", "a.0.b", ['{"a": [{"b": null}]}'], ['{"a": []}']),
     ("JsonField", "n = 1", ['{"n": 1.0}', '{"n": "1"}'], ['{"n": 11}', '{"n": true}']),
     ("JsonField", '{"path": "n", "equals": null}', ['{"n": null}'], ['{"n": 0}']),
@@ -143,6 +144,7 @@ def test_bad_options_are_found_at_load(test_type, check, words):
 def test_a_pattern_that_backtracks_without_end_is_an_error(expected):
     verdict = try_row("RegexInOutput", "(a|aa)+$", "a" * 80 + "b", expected)
     assert verdict.outcome == "error" and "timed out" in verdict.reason
+    assert try_row("ValidJson", '{"pattern": "(a|aa)+$"}', f'"{"a" * 80}b"', expected).outcome == "error"
 
 
 pieces = [

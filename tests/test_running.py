@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import numbered_sheet, outcomes, run_sheet, sheet, stored_bytes, verdicts
 from pydantic import BaseModel
@@ -280,8 +281,6 @@ def test_a_reworded_question_does_not_take_the_old_answer():
 
 @pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.jsonl"])
 def test_answers_from_a_file(name):
-    import pandas as pd
-
     table = pd.DataFrame(
         {"Question": ["q", "r"], "answer": ["0042", None], "sources": [["one", "two"], None]}
     )
@@ -304,8 +303,10 @@ def test_keys_reach_no_stored_file(monkeypatch, capsys):
     def task(_):
         raise PermissionError("acme-0123456789 was refused")
 
-    run = run_sheet(numbered_sheet(1), task, params={"api_key": "other-9876", "max_tokens": 5})
+    path = sheet(["q", "Contains", "false", "", "acme-0123456789"])
+    run = run_sheet(pd.read_csv(path), task, params={"api_key": "other-9876", "max_tokens": 5})
     run.save("out.json")
+    Path(path).unlink()
     assert b"acme-0123" not in stored_bytes() and b"other-9876" not in stored_bytes()
     assert run.params["max_tokens"] == 5
 

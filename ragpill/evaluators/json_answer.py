@@ -7,13 +7,14 @@ from functools import lru_cache
 from typing import Any, Self
 
 import msgspec
+import regex
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base import BaseEvaluator
 from ragpill.context import as_context
 from ragpill.errors import NoEvidence, UsageError, did_you_mean
 from ragpill.evaluators.common import AnyContext, quoted
-from ragpill.evaluators.pattern import pattern_for
+from ragpill.evaluators.pattern import TIME_LIMIT, pattern_for
 from ragpill.evaluators.text import fold
 from ragpill.json_path import MISSING, value_at
 from ragpill.options import parse_json_check
@@ -100,6 +101,14 @@ def _validator(schema_text: str) -> Any:
     for word in schema.keys() - {*kind.VALIDATORS, *_SCHEMA_NOTES}:
         if not word.startswith(("$", "x-")):
             raise UsageError(f"{word!r} is not a JSON Schema keyword.{did_you_mean(word, kind.VALIDATORS)}")
+
+    def bounded_pattern(
+        _validator: object, pattern: str, value: object, _schema: object
+    ) -> Iterator[Exception]:
+        if isinstance(value, str) and not regex.search(pattern, value, timeout=TIME_LIMIT):
+            yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
+
+    kind = jsonschema.validators.extend(kind, {"pattern": bounded_pattern})  # type: ignore[no-untyped-call]
     return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
 
 

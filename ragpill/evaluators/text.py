@@ -11,7 +11,7 @@ DASHES = "‒–—―−﹣－"
 DOUBLE_QUOTES = "“”„‟«»″"
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 
-_EMPHASIS = re.compile(r"[*_`](?:(?<!\w.)[*_`]*(?=\S)|(?<=\S.)[*_`]*(?!\w))")
+_EMPHASIS = re.compile(r"[*_`](?:(?<!\w.)[*_`]{0,3}(?=\S)|(?<=\S.)[*_`]{0,3}(?!\w))")
 _FENCED = re.compile(
     r"^[ \t]*((`|~)\2{2,})[^`\n]*\n.*?(?:^[ \t]*\1\2*[ \t\r]*$|\Z)", re.MULTILINE | re.DOTALL
 )

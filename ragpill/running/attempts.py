@@ -46,7 +46,7 @@ class EarlyStop:
         if error is None:
             self._watching = False
             return
-        general = _REQUEST_ID.sub("", error)
+        general = _REQUEST_ID.sub("", error[:2000])
         self._errors.append((general, general.replace(question, "")))
         is_alike = any(len(set(forms)) == 1 for forms in zip(*self._errors, strict=True))
         if self._watching and len(self._errors) >= FIRST_ATTEMPTS and is_alike:
