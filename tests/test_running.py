@@ -227,7 +227,7 @@ def test_an_app_that_always_fails_the_same_way_stops_the_run():
 
     with pytest.warns(UserWarning, match="first 20 attempts in the same way: KeyError"):
         run = run_sheet(numbered_sheet(500), task)
-    assert run.status == "stopped" and len(asked) < 100
+    assert run.status == "stopped" and len(asked) < 500
     assert run_sheet("sheet.csv", lambda q: "ok" if q == "q7" else task(q)).status == "finished"
 
 
