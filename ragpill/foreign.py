@@ -5,6 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from pydantic_evals.evaluators import (
+    Contains,
     EvaluationReason,
     Evaluator,
     EvaluatorContext,
@@ -13,7 +14,7 @@ from pydantic_evals.evaluators import (
 )
 
 from ragpill.base import BaseEvaluator, Found, awaits, describe_arguments
-from ragpill.errors import SkipCheck
+from ragpill.errors import RagpillError, SkipCheck
 from ragpill.metadata import TestCaseMetadata
 
 
@@ -36,6 +37,9 @@ class ForeignEvaluator(BaseEvaluator):
         value, reason = (
             (output.value, output.reason) if isinstance(output, EvaluationReason) else (output, None)
         )
+        if isinstance(self.inner, Contains) and (reason or "").startswith("Containment check failed"):
+            # It reports its own exception as False, which `expected=false` would turn into a pass.
+            raise RagpillError(reason)
         return EvaluationReason(value, reason or f"{self.get_default_evaluation_name()} gave {value}")
 
     @property

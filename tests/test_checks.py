@@ -104,6 +104,11 @@ def test_a_changed_field_takes_effect():
     assert outcomes(evaluate_sync(dataset, lambda _: "new")) == ["passed"]
 
 
+@pytest.mark.parametrize("expected", ["true", "false"])
+def test_an_exception_that_the_stock_contains_swallows_is_an_error(expected):
+    assert try_row("pydantic-evals/Contains", '{"value": "x"}', 5, expected).outcome == "error"
+
+
 def test_max_duration():
     path = sheet(
         ["q", "MaxDuration", "", "", "10 ms"],
