@@ -5,6 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from pydantic_evals.evaluators import (
+    ArgumentCorrectness,
     Contains,
     EvaluationReason,
     Evaluator,
@@ -16,6 +17,12 @@ from pydantic_evals.evaluators import (
 from ragpill.base import BaseEvaluator, Found, awaits, describe_arguments
 from ragpill.errors import RagpillError, SkipCheck
 from ragpill.metadata import TestCaseMetadata
+
+# These give False where they could not check at all, which `expected=false` would turn into a pass.
+_COULD_NOT_CHECK: dict[type, tuple[str, ...]] = {
+    Contains: ("Containment check failed",),
+    ArgumentCorrectness: ("arguments not available in span", "arguments could not be parsed"),
+}
 
 
 class ForeignEvaluator(BaseEvaluator):
@@ -37,8 +44,7 @@ class ForeignEvaluator(BaseEvaluator):
         value, reason = (
             (output.value, output.reason) if isinstance(output, EvaluationReason) else (output, None)
         )
-        if isinstance(self.inner, Contains) and (reason or "").startswith("Containment check failed"):
-            # It reports its own exception as False, which `expected=false` would turn into a pass.
+        if any(words in (reason or "") for words in _COULD_NOT_CHECK.get(type(self.inner), ())):
             raise RagpillError(reason)
         return EvaluationReason(value, reason or f"{self.get_default_evaluation_name()} gave {value}")
 

@@ -245,3 +245,13 @@ def test_openinference_on_a_real_langchain_retriever_and_tool():
     finally:
         LangChainInstrumentor().uninstrument()
     assert {(v.outcome, v.outcome == "passed" or v.reason) for v in verdicts(run)} == {("passed", True)}
+
+
+@pytest.mark.parametrize("recorded", [{}, {"gen_ai.tool.call.arguments": "{cut off"}])
+def test_tool_arguments_that_cannot_be_read_never_pass_a_stock_check(recorded):
+    def task(_):
+        attributes = {"gen_ai.tool.name": "t", **recorded}
+        trace.get_tracer("app").start_span("execute_tool t", attributes=attributes).end()
+
+    row = ["q", "ArgumentCorrectness", "false", "", '{"tool_name": "t", "expected_arguments": {"a": 1}}']
+    assert outcomes(run_sheet(sheet(row), task)) == ["error"]
