@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from ragpill.cli import load_commands
-from ragpill.registry import BUILT_IN, Registry
+from ragpill.evaluators.registry import BUILT_IN, Registry
 
 DOCS = Path(__file__).parent
 

@@ -3,19 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from ragpill.answers import Answer, Source, ToolCall
-    from ragpill.api import compare, evaluate, evaluate_sync, load_run, review
-    from ragpill.context import evidence
-    from ragpill.csv.testset import load_testset
-    from ragpill.custom import Record, Score, column_evaluator, evaluator
-    from ragpill.errors import RagpillError, SkipCheck
-    from ragpill.results.run import Run
-    from ragpill.running.http import HttpTask
-    from ragpill.scoring import score
-    from ragpill.sheet_check import check_testset
+from ragpill.common.version import __version__ as __version__
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from ragpill.api import compare, evaluate, evaluate_sync, load_run, review
+    from ragpill.api.runs import Run
+    from ragpill.api.scoring import score
+    from ragpill.api.sheet_check import check_testset
+    from ragpill.base.context import evidence
+    from ragpill.csv.testset import load_testset
+    from ragpill.errors import RagpillError, SkipCheck
+    from ragpill.evaluators.adapters.columns import column_evaluator
+    from ragpill.evaluators.adapters.functions import Record, evaluator
+    from ragpill.evaluators.adapters.scores import Score
+    from ragpill.results.answers import Answer, Source, ToolCall
+    from ragpill.running.tasks.http import HttpTask
 
 __all__ = [
     "Answer",
@@ -42,16 +44,18 @@ __all__ = [
 
 # Imported on first use: pydantic-evals, pandas and MLflow each take up to a second to import.
 _NAMES_BY_MODULE = {
-    "answers": ("Answer", "Source", "ToolCall"),
+    "results.answers": ("Answer", "Source", "ToolCall"),
     "api": ("compare", "evaluate", "evaluate_sync", "load_run", "review"),
-    "context": ("evidence",),
+    "base.context": ("evidence",),
     "csv.testset": ("load_testset",),
-    "custom": ("Record", "Score", "column_evaluator", "evaluator"),
+    "evaluators.adapters.columns": ("column_evaluator",),
+    "evaluators.adapters.functions": ("Record", "evaluator"),
+    "evaluators.adapters.scores": ("Score",),
     "errors": ("RagpillError", "SkipCheck"),
-    "results.run": ("Run",),
-    "running.http": ("HttpTask",),
-    "scoring": ("score",),
-    "sheet_check": ("check_testset",),
+    "api.runs": ("Run",),
+    "running.tasks.http": ("HttpTask",),
+    "api.scoring": ("score",),
+    "api.sheet_check": ("check_testset",),
 }
 
 if not TYPE_CHECKING:
@@ -59,7 +63,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         for module, names in _NAMES_BY_MODULE.items():
             if name in names:
-                with import_module("ragpill.gc_pause").gc_paused():
+                with import_module("ragpill.common.gc_pause").gc_paused():
                     globals()[name] = getattr(import_module(f"ragpill.{module}"), name)
                 return globals()[name]
         raise AttributeError(f"module 'ragpill' has no attribute {name!r}")

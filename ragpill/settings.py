@@ -7,7 +7,8 @@ from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ragpill.errors import UsageError
-from ragpill.metadata import MAX_REPEAT
+
+MAX_REPEAT = 1000
 
 
 class EnvSettings(BaseSettings):

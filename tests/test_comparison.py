@@ -5,8 +5,8 @@ from helpers import numbered_sheet, run_sheet, sheet
 from scipy import stats
 
 from ragpill import Answer, compare, evaluator
-from ragpill.comparison.gates import Gate
-from ragpill.results.statistics import difference_interval, holm, rate_interval, sign_test
+from ragpill.analysis.gates import Gate
+from ragpill.analysis.statistics import difference_interval, holm, rate_interval, sign_test
 
 
 def contains(question, word, expected=""):

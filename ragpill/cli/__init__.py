@@ -13,8 +13,8 @@ from typing import NoReturn
 from typer import Typer
 
 from ragpill.cli.app import ExitCode, app
+from ragpill.common.redaction import redact
 from ragpill.errors import RagpillError, TrackingError
-from ragpill.redaction import redact
 
 _COMMAND_MODULES = ("sheets", "run", "results", "evaluators", "mlflow")
 _SECONDS_TO_EXIT = 5

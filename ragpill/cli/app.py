@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ragpill import __version__
+from ragpill.common.version import __version__
 
 
 class ExitCode(IntEnum):

@@ -9,12 +9,12 @@ from typing import Any
 from pydantic_evals import Case
 
 from ragpill.base import BaseEvaluator
+from ragpill.base.metadata import TestCaseMetadata
+from ragpill.common.plain import shorten
 from ragpill.csv.header import OF_A_CASE
 from ragpill.csv.problems import Problem
 from ragpill.csv.rows import GLOBAL, Row
 from ragpill.evaluators.any_of import AnyOf
-from ragpill.metadata import TestCaseMetadata
-from ragpill.plain import shorten
 
 
 @dataclass

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
-from ragpill.csv.grid import HEADER_WITHIN_ROWS, MAX_CELL_LENGTH, Grid
+from ragpill.common.plain import shorten
+from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS, MAX_CELL_LENGTH, Grid
 from ragpill.csv.problems import Problem
 from ragpill.csv.values import is_boolean_word
-from ragpill.plain import shorten
 from ragpill.results.records import Table
 
 REQUIRED = ("question", "test_type")

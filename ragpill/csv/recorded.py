@@ -12,13 +12,13 @@ from typing import Any
 
 import msgspec
 
-from ragpill.answers import Answer, Evidence, split_output
-from ragpill.csv.grid import HEADER_WITHIN_ROWS
+from ragpill.common.plain import shorten, to_plain, to_text
+from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
+from ragpill.csv.formats.tables import TableSource, frame_rows, read_file, read_grids
 from ragpill.csv.header import header_key
 from ragpill.csv.problems import place, refusal
-from ragpill.csv.reading import TableSource, frame_rows, read_file, read_grids
 from ragpill.errors import UsageError, did_you_mean
-from ragpill.plain import shorten, to_plain, to_text
+from ragpill.results.answers import Answer, Evidence, split_output
 
 # The headers that each role is known by, unless the caller names another.
 _HEADERS = {

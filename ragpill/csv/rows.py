@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ragpill.base import BaseEvaluator, Origin
+from ragpill.base.parameters import as_meant
+from ragpill.common.plain import shorten
 from ragpill.csv.header import OPTIONAL, STANDARD, Tab
 from ragpill.csv.problems import Problem, cell_name
 from ragpill.csv.values import read_boolean, read_repeat, read_share, read_tags, read_weight
 from ragpill.errors import UsageError, describe_error
-from ragpill.options import as_meant
-from ragpill.plain import shorten
-from ragpill.registry import Entry, Registry, UnknownEvaluator
+from ragpill.evaluators.registry import Registration, Registry, UnknownEvaluator
 
 GLOBAL = "*"
 BlankQuestion = Literal["global", "above"] | None
@@ -105,7 +105,7 @@ class RowReader:
             self._problem(tab, number, tab.table.columns["question"], message)
         return above
 
-    def _entry(self, tab: Tab, number: int, test_type: str) -> Entry | None:
+    def _entry(self, tab: Tab, number: int, test_type: str) -> Registration | None:
         column = tab.table.columns["test_type"]
         try:
             if not test_type:
@@ -122,7 +122,7 @@ class RowReader:
         self,
         tab: Tab,
         number: int,
-        entry: Entry,
+        entry: Registration,
         expected: bool | None,
         tags: set[str],
         check: str,

@@ -10,16 +10,16 @@ from typing import Any, TypedDict, Unpack
 
 from pydantic_evals import Dataset
 
+from ragpill.base.parameters import shared_settings
+from ragpill.common.gc_pause import gc_paused
+from ragpill.common.plain import shorten
 from ragpill.csv.cases import CaseBuilder
+from ragpill.csv.formats.tables import TableSource, read_grids
 from ragpill.csv.header import STANDARD, Columns, Tab
 from ragpill.csv.problems import Problem, SheetError, SheetWarning, place
-from ragpill.csv.reading import TableSource, read_grids
 from ragpill.csv.rows import BlankQuestion, Row, RowReader
 from ragpill.errors import UsageError, did_you_mean
-from ragpill.gc_pause import gc_paused
-from ragpill.options import shared_settings
-from ragpill.plain import shorten
-from ragpill.registry import Factory, Registry, default_evaluator_classes
+from ragpill.evaluators.registry import Factory, Registry, default_evaluator_classes
 
 __all__ = ["SheetError", "SheetWarning", "default_evaluator_classes", "load_testset"]
 

@@ -1,11 +1,12 @@
 """The built-in checks. docs/checks.md shows each with an example."""
 
-from ragpill.evaluators.answer import Contains, Equals, NotEmpty, Similar
+from ragpill.evaluators.adapters.stock import stock_evaluators
 from ragpill.evaluators.citations import ValidCitations
 from ragpill.evaluators.json_answer import JsonField, ValidJson
 from ragpill.evaluators.judged import Grounded, LLMJudge
 from ragpill.evaluators.limits import Length, MaxDuration, MaxTokens
 from ragpill.evaluators.number import Number
+from ragpill.evaluators.phrases import Contains, Equals, NotEmpty, Similar
 from ragpill.evaluators.quotes import HasQuotesEvaluator, LiteralQuoteEvaluator
 from ragpill.evaluators.regexes import (
     RegexInDocumentMetadataEvaluator,
@@ -13,7 +14,6 @@ from ragpill.evaluators.regexes import (
     RegexInSourcesEvaluator,
     SourceRank,
 )
-from ragpill.evaluators.stock import stock_evaluators
 from ragpill.evaluators.tools import MaxToolCalls, ToolCalled, ToolOrder
 
 __all__ = [

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from ragpill.base import BaseEvaluator
-from ragpill.context import Context
-from ragpill.metadata import TestCaseMetadata
+from ragpill.base.context import Context
+from ragpill.base.metadata import TestCaseMetadata
 from ragpill.results.records import Verdict
 from ragpill.results.summary import worst_outcome
 

@@ -5,9 +5,9 @@ import re
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base import BaseEvaluator
-from ragpill.context import evidence
+from ragpill.base.context import evidence
 from ragpill.errors import SkipCheck
-from ragpill.evaluators.common import AnyContext, answer_of, counted
+from ragpill.evaluators.built_in import AnyContext, answer_of, counted
 from ragpill.evaluators.limits import check_range, within
 from ragpill.evaluators.text import without_code_fences
 

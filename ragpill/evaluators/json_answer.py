@@ -11,14 +11,14 @@ import regex
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base import BaseEvaluator
-from ragpill.context import as_context
+from ragpill.base.context import as_context
+from ragpill.base.parameters import parse_json_check
+from ragpill.common.json_path import MISSING, value_at
+from ragpill.common.plain import shorten, to_text
 from ragpill.errors import NoEvidence, UsageError, did_you_mean
-from ragpill.evaluators.common import AnyContext, quoted
+from ragpill.evaluators.built_in import AnyContext, quoted
 from ragpill.evaluators.pattern import TIME_LIMIT, pattern_for
 from ragpill.evaluators.text import fold
-from ragpill.json_path import MISSING, value_at
-from ragpill.options import parse_json_check
-from ragpill.plain import shorten, to_text
 
 _IN_A_FENCE = re.compile(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
 _SCHEMA_NOTES = (

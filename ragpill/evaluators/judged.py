@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base import BaseEvaluator
-from ragpill.context import as_context
+from ragpill.base.context import as_context
+from ragpill.base.parameters import Parameter
+from ragpill.common.plain import to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.common import AnyContext, answer_of, sources_of
+from ragpill.evaluators.built_in import AnyContext, answer_of, sources_of
 from ragpill.judge import Material, Ruling, current_judge
-from ragpill.options import Parameter
-from ragpill.plain import to_text
 
 MAX_VOTES = 15
 

@@ -7,11 +7,11 @@ from typing import Any, Literal, Self
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base import BaseEvaluator
-from ragpill.context import evidence
+from ragpill.base.context import evidence
+from ragpill.base.parameters import parse_json_check
 from ragpill.errors import NoEvidence, UsageError
-from ragpill.evaluators.common import AnyContext, answer_of, counted, quoted
+from ragpill.evaluators.built_in import AnyContext, answer_of, counted, quoted
 from ragpill.evaluators.text import fold
-from ragpill.options import parse_json_check
 
 _PLAIN_LENGTH = re.compile(
     r"(?:(?P<min>\d+)\s*(?:-|to)\s*|(?P<floor>at least|min|>=)\s*|(?:at most|max|<=)\s*)?"

@@ -9,11 +9,11 @@ from typing import Literal
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base import BaseEvaluator
+from ragpill.common.plain import shorten, to_text
 from ragpill.errors import UsageError
+from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, AnyContext, answer_of, given_or_reference, quoted
 from ragpill.evaluators.citations import CITATION
-from ragpill.evaluators.common import SHOULD_BE_ABSENT, AnyContext, answer_of, given_or_reference, quoted
 from ragpill.evaluators.text import SPACES, without_emphasis
-from ragpill.plain import shorten, to_text
 
 _GAP = f"[ '’{SPACES}]"
 _NUMBER = re.compile(

@@ -7,7 +7,7 @@ from functools import lru_cache
 import regex
 
 from ragpill.errors import RagpillError, UsageError
-from ragpill.evaluators.common import quoted
+from ragpill.evaluators.built_in import quoted
 from ragpill.evaluators.text import APOSTROPHES, DASHES, DOUBLE_QUOTES, HYPHENS, SPACES
 
 _IGNORE_CASE = int(re.IGNORECASE)

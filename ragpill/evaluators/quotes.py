@@ -7,12 +7,12 @@ from pathlib import PurePosixPath
 
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.answers import Source
 from ragpill.base import BaseEvaluator
+from ragpill.common.plain import to_text
 from ragpill.errors import SkipCheck
 from ragpill.evaluators.blockquotes import Quote, blockquotes
+from ragpill.evaluators.built_in import AnyContext, answer_of, counted, quoted, sources_of
 from ragpill.evaluators.citations import cited_ranges
-from ragpill.evaluators.common import AnyContext, answer_of, counted, quoted, sources_of
 from ragpill.evaluators.limits import check_range, within
 from ragpill.evaluators.text import (
     DASHES,
@@ -23,7 +23,7 @@ from ragpill.evaluators.text import (
     splits_a_word,
     without_emphasis,
 )
-from ragpill.plain import to_text
+from ragpill.results.answers import Source
 
 _SKIP = re.compile(r"[\[(]\s*(?:\.\.\.|…)\s*[\])]|\.(?: ?\.){2,}|…|\n\s*\n")
 _JOINING = "‑"  # marks a hyphen inside a word, or a minus sign, while text is being normalised

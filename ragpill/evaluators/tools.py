@@ -7,14 +7,14 @@ from typing import Any, Self
 
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.answers import ToolCall
 from ragpill.base import BaseEvaluator
+from ragpill.base.parameters import parse_json_check
+from ragpill.common.plain import shorten, to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.common import AnyContext, counted, quoted, tool_calls_of
+from ragpill.evaluators.built_in import AnyContext, counted, quoted, tool_calls_of
 from ragpill.evaluators.json_answer import same_value
 from ragpill.evaluators.limits import check_range, within
-from ragpill.options import parse_json_check
-from ragpill.plain import shorten, to_text
+from ragpill.results.answers import ToolCall
 
 
 def _is(call: ToolCall, name: str) -> bool:

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from ragpill.judge.client import BoundJudge, Judge
+from ragpill.judge.judge_settings import JudgeSettings
 from ragpill.judge.prompt import Material, Ruling
-from ragpill.judge.settings import JudgeSettings
 
 __all__ = ["BoundJudge", "Judge", "JudgeSettings", "Material", "Ruling", "current_judge", "judging"]
 

@@ -4,8 +4,8 @@ import sqlite3
 
 from filelock import FileLock
 
+from ragpill.common.redaction import redact
 from ragpill.judge.prompt import Ruling
-from ragpill.redaction import redact
 from ragpill.settings import home
 
 

@@ -12,9 +12,11 @@ from pydantic_ai.messages import ModelMessage, ModelRequest, SystemPromptPart, U
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
-from ragpill.answers import Usage, read_sources
+from ragpill.common.loops import on_service_loop, shared_loop
+from ragpill.common.plain import shorten, to_text
 from ragpill.judge.cache import RulingCache
 from ragpill.judge.endpoint import Endpoint, JudgeError, LimitedModel
+from ragpill.judge.judge_settings import JudgeSettings
 from ragpill.judge.prompt import (
     INSTRUCTIONS,
     PROMPT_VERSION,
@@ -24,9 +26,7 @@ from ragpill.judge.prompt import (
     read_reply,
     reply_schema,
 )
-from ragpill.judge.settings import JudgeSettings
-from ragpill.loops import on_service_loop, shared_loop
-from ragpill.plain import shorten, to_text
+from ragpill.results.answers import Usage, read_sources
 
 _Batch = dict[str, "asyncio.Future[Ruling]"]  # by rubric
 _BatchKey = tuple[int, Material, int, asyncio.AbstractEventLoop]

@@ -20,14 +20,14 @@ from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 from tenacity import AsyncRetrying
 
-from ragpill.answers import Usage
+from ragpill.common.gc_pause import gc_paused
+from ragpill.common.loops import on_service_loop
+from ragpill.common.plain import shorten, to_plain
+from ragpill.common.redaction import keep_secret, redact
+from ragpill.common.retrying import even_pace, retry_policy, status_of
 from ragpill.errors import RagpillError, StopRun, UsageError, describe_error
-from ragpill.gc_pause import gc_paused
-from ragpill.judge.settings import JudgeSettings
-from ragpill.loops import on_service_loop
-from ragpill.plain import shorten, to_plain
-from ragpill.redaction import keep_secret, redact
-from ragpill.retrying import even_pace, retry_policy, status_of
+from ragpill.judge.judge_settings import JudgeSettings
+from ragpill.results.answers import Usage
 
 
 class JudgeError(RagpillError):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ragpill.plain import digest, to_text
+from ragpill.common.plain import digest, to_text
 
 # Part of every cache key: raise it with any change to the wording below.
 PROMPT_VERSION = 1

@@ -6,16 +6,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ragpill.comparison.comparison import Comparison
+from ragpill.analysis.differences import Differences
+from ragpill.common.gc_pause import gc_paused
 from ragpill.errors import UsageError
-from ragpill.gc_pause import gc_paused
-from ragpill.results.run import Run
+from ragpill.results.run_results import RunResults
 
 # Each module has `write_run(run, comparison, path)`, and may have `write_comparison(comparison, path)`.
 _MODULES = {
     ".json": "json_file",
     ".csv": "csv_file",
-    ".xlsx": "workbook",
+    ".xlsx": "xlsx_file",
     ".html": "html",
     ".md": "markdown",
     ".xml": "junit",
@@ -37,11 +37,11 @@ def check_destination(path: Path) -> None:
         refuse_to_overwrite(path)
 
 
-def save_run(run: Run, path: Path, comparison: Comparison | None = None) -> Path:
+def save_run(run: RunResults, path: Path, comparison: Differences | None = None) -> Path:
     return _save(path, lambda module, draft: module.write_run(run, comparison, draft))
 
 
-def save_comparison(comparison: Comparison, path: Path) -> Path:
+def save_comparison(comparison: Differences, path: Path) -> Path:
     def write(module: Any, draft: Path) -> None:
         if hasattr(module, "write_comparison"):
             module.write_comparison(comparison, draft)

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ragpill.comparison.comparison import Comparison
+from ragpill.analysis.differences import Differences
 from ragpill.reports.sheet_rows import ResultRows, fit
 from ragpill.reports.wording import printable
-from ragpill.results.run import Result, Run
+from ragpill.results.run_results import Result, RunResults
 
 _READ_AS_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠](?!\d+(?:[.,]\d+)?$)")
 
@@ -18,7 +18,7 @@ def _as_text(cell: str) -> str:
     return f"'{cell}" if _READ_AS_FORMULA.match(cell) else cell
 
 
-def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
+def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
     rows = ResultRows(run, comparison)
     pages = list(rows.pages())
     header = list(dict.fromkeys(name for page in pages for name in page.header))

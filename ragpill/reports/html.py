@@ -9,12 +9,12 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from ragpill.comparison.comparison import KINDS, Change, Comparison
-from ragpill.plain import shorten, to_text
+from ragpill.analysis.differences import KINDS, Change, Differences
+from ragpill.common.plain import shorten, to_text
 from ragpill.reports import wording
 from ragpill.results.groups import grouping_attributes, groups_of, tallies_by_group
 from ragpill.results.records import Reply
-from ragpill.results.run import Result, Run
+from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import WORST_FIRST, format_rate, worst_outcome
 
 _LONGEST_SOURCE = 5000
@@ -43,7 +43,7 @@ def templates() -> jinja2.Environment:
 class _PageData:
     """Each text is stored once, and referred to by its number."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunResults) -> None:
         self._numbers: dict[str, int] = {}
         self._attributes = grouping_attributes(
             check for case in run.planned.values() for check in case.checks
@@ -53,7 +53,7 @@ class _PageData:
     def text(self, text: str) -> int:
         return self._numbers.setdefault(text, len(self._numbers))
 
-    def side(self, run: Run, title: str, results: list[Result]) -> dict[str, Any]:
+    def side(self, run: RunResults, title: str, results: list[Result]) -> dict[str, Any]:
         reply = results[0].reply
         worst_first = sorted(results, key=lambda result: WORST_FIRST.index(result.verdict.outcome))
         answer = f"({reply.error})" if reply.error else results[0].answer
@@ -64,7 +64,7 @@ class _PageData:
             **self._evidence(reply),
         }
 
-    def _check(self, run: Run, result: Result) -> list[Any]:
+    def _check(self, run: RunResults, result: Result) -> list[Any]:
         verdict, check = result.verdict, result.check
         reason = f"{verdict.value} {verdict.reason}" if verdict.outcome == "measured" else verdict.reason
         wanted = check.check if check.expected else f"not: {check.check}".removesuffix(": ")
@@ -103,7 +103,7 @@ class _PageData:
         return Markup(data.replace(b"<", b"\\u003c").decode())  # nothing in it can close its script element
 
 
-def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
+def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
     if comparison:
         return write_comparison(comparison, path)
     data = _PageData(run)
@@ -126,7 +126,7 @@ def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
     )
 
 
-def write_comparison(comparison: Comparison, path: Path) -> None:
+def write_comparison(comparison: Differences, path: Path) -> None:
     data = _PageData(comparison.new)
     for kind, changes in comparison.changes.items():
         # One card for the checks that changed on the same two answers.

@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
-from ragpill.comparison.comparison import Comparison
-from ragpill.comparison.shifts import RateShift
+from ragpill.analysis.differences import Differences
+from ragpill.analysis.shifts import RateShift
 from ragpill.results.frames import CASE_COLUMNS, CHECK_COLUMNS, case_rows, check_rows
-from ragpill.results.run import Run
+from ragpill.results.run_results import RunResults
 
 
-def _about(run: Run) -> dict[str, Any]:
+def _about(run: RunResults) -> dict[str, Any]:
     return {
         "run_id": run.run_id,
         "name": run.name,
@@ -21,7 +21,7 @@ def _about(run: Run) -> dict[str, Any]:
     }
 
 
-def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
+def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
     head = _about(run) | {"usage": run.usage, "judge_usage": run.judge_usage}
     head["metrics"] = {name: dict(metric) for name, metric in run.metrics.items()}
     if comparison:
@@ -42,7 +42,7 @@ def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
         file.write(b"}\n")
 
 
-def write_comparison(comparison: Comparison, path: Path) -> None:
+def write_comparison(comparison: Differences, path: Path) -> None:
     path.write_bytes(msgspec.json.format(msgspec.json.encode(_comparison(comparison))))
 
 
@@ -50,7 +50,7 @@ def _shift(shift: RateShift) -> dict[str, Any]:
     return vars(shift) | {"direction": shift.direction}
 
 
-def _comparison(comparison: Comparison) -> dict[str, Any]:
+def _comparison(comparison: Differences) -> dict[str, Any]:
     cases = {
         "cases_regressed": comparison.cases_regressed,
         "flaky": comparison.flaky,

@@ -4,14 +4,14 @@ from collections import Counter
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
-from ragpill.comparison.comparison import Comparison
-from ragpill.plain import shorten
+from ragpill.analysis.differences import Differences
+from ragpill.common.plain import shorten
 from ragpill.reports import wording
 from ragpill.reports.wording import printable
-from ragpill.results.run import Run
+from ragpill.results.run_results import RunResults
 
 
-def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
+def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
     suite = Element("testsuite", name=printable(run.name))
     regressed = {case.case_id for case in comparison.cases_regressed} if comparison else set()
     names: Counter[str] = Counter()

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ragpill.comparison.comparison import KINDS, Comparison
-from ragpill.plain import shorten
+from ragpill.analysis.differences import KINDS, Differences
+from ragpill.common.plain import shorten
 from ragpill.reports import wording
 from ragpill.results.groups import tallies_by_group
-from ragpill.results.run import Run
+from ragpill.results.run_results import RunResults
 from ragpill.results.summary import format_rate
 
 _MOST_ITEMS = 12
@@ -40,17 +40,17 @@ def _write(path: Path, lines: list[str]) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def write_run(run: Run, comparison: Comparison | None, path: Path) -> None:
+def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
     _write(
         path, [*_run(run, with_failures=comparison is None), *(_comparison(comparison) if comparison else ())]
     )
 
 
-def write_comparison(comparison: Comparison, path: Path) -> None:
+def write_comparison(comparison: Differences, path: Path) -> None:
     _write(path, list(_comparison(comparison)))
 
 
-def _run(run: Run, *, with_failures: bool) -> Iterator[str]:
+def _run(run: RunResults, *, with_failures: bool) -> Iterator[str]:
     yield f"## ragpill: {_code(run.name)}\n"
     if notice := wording.partial_notice(run):
         yield f"**Not complete.** {_code(notice, 400)}\n"
@@ -83,7 +83,7 @@ def _run(run: Run, *, with_failures: bool) -> Iterator[str]:
     )
 
 
-def _comparison(comparison: Comparison) -> Iterator[str]:
+def _comparison(comparison: Differences) -> Iterator[str]:
     yield f"## {wording.comparison_verdict(comparison)}\n"
     yield f"{_code(comparison.base.name)} → {_code(comparison.new.name)}\n"
     yield from (

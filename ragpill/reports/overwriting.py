@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from ragpill.analysis.reviewed_file import entries_in, parse_entry, read_result_grids
 from ragpill.csv.problems import Problem, SheetError
 from ragpill.errors import UsageError
 from ragpill.results.reviews import read_reviews, reviewed_run_files
-from ragpill.reviewing.reading import entries_in, parse_entry, read_result_grids
 
 
 def refuse_to_overwrite(path: Path) -> None:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ragpill.comparison.comparison import KINDS, Comparison
+from ragpill.analysis.differences import KINDS, Differences
+from ragpill.analysis.reviewed_file import COMMENT, KEY, VERDICT, result_key
 from ragpill.results.records import Table
-from ragpill.results.run import Result, Run
-from ragpill.reviewing.reading import COMMENT, KEY, VERDICT, result_key
+from ragpill.results.run_results import Result, RunResults
 
 LONGEST_CELL = 32_767  # Excel's limit, in UTF-16 units
 _CUT = " … [cut to fit the cell]"
@@ -34,7 +34,7 @@ def fit(text: str) -> str:
 
 
 class ResultRows:
-    def __init__(self, run: Run, comparison: Comparison | None) -> None:
+    def __init__(self, run: RunResults, comparison: Differences | None) -> None:
         self.run = run
         self._changes = None
         if comparison:

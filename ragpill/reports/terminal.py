@@ -3,12 +3,12 @@
 from rich.console import Console
 from rich.text import Text
 
-from ragpill.comparison.comparison import KINDS, Change, Comparison
-from ragpill.plain import shorten
+from ragpill.analysis.differences import KINDS, Change, Differences
+from ragpill.common.plain import shorten
 from ragpill.reports import wording
 from ragpill.results.groups import tallies_by_group
 from ragpill.results.records import PlannedCase
-from ragpill.results.run import Run
+from ragpill.results.run_results import RunResults
 from ragpill.results.summary import format_rate
 
 MOST_SHOWN = 20
@@ -40,7 +40,7 @@ class _Lines:
         Console(force_jupyter=False, soft_wrap=True).print(self._text, end="")
 
 
-def print_run(run: Run) -> None:
+def print_run(run: RunResults) -> None:
     lines = _Lines()
     troubled = wording.failed_cases(run) + [
         case
@@ -76,7 +76,7 @@ def print_run(run: Run) -> None:
     lines.print()
 
 
-def _add_case(lines: _Lines, run: Run, case: PlannedCase) -> None:
+def _add_case(lines: _Lines, run: RunResults, case: PlannedCase) -> None:
     faults, outcome = wording.faults(run, case), run.case_outcomes[case.case_id]
     heading = (
         ("FAILED ", "bold red")
@@ -100,7 +100,7 @@ def _add_case(lines: _Lines, run: Run, case: PlannedCase) -> None:
     lines.add()
 
 
-def print_comparison(comparison: Comparison) -> None:
+def print_comparison(comparison: Differences) -> None:
     lines = _Lines()
     for kind, changes in comparison.changes.items():
         is_flip = kind in ("regressed", "fixed", "no_longer_checked")
@@ -136,7 +136,7 @@ def print_comparison(comparison: Comparison) -> None:
     lines.print()
 
 
-def _add_change(lines: _Lines, comparison: Comparison, change: Change, *, in_full: bool) -> None:
+def _add_change(lines: _Lines, comparison: Differences, change: Change, *, in_full: bool) -> None:
     lines.add(
         f"  {wording.change_label(comparison, change)}  ",
         (shorten(change.question, 120), "bold"),

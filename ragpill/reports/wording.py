@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ragpill.answers import Usage
-from ragpill.comparison.comparison import Change, Comparison
-from ragpill.comparison.shifts import LATENCY, MeasureShift, RateShift
-from ragpill.plain import shorten
+from ragpill.analysis.differences import Change, Differences
+from ragpill.analysis.shifts import LATENCY, MeasureShift, RateShift
+from ragpill.analysis.statistics import percentile, rate_interval
+from ragpill.common.plain import shorten
+from ragpill.results.answers import Usage
 from ragpill.results.records import PlannedCase
-from ragpill.results.run import Result, Run
-from ragpill.results.statistics import percentile, rate_interval
+from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import Metric, format_rate
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -21,7 +21,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
-def partial_notice(run: Run) -> str | None:
+def partial_notice(run: RunResults) -> str | None:
     summary = run.summary
     if summary.complete:
         return None
@@ -30,7 +30,7 @@ def partial_notice(run: Run) -> str | None:
     return f"Partial run: {run.name!r} has {done:,} of {summary.cases:,} cases ({run.status}{why})."
 
 
-def interval_text(run: Run) -> str | None:
+def interval_text(run: RunResults) -> str | None:
     counts = (
         Counter(verdict.outcome for grading in run.graded_attempts(case) for verdict in grading.verdicts)
         for case in run.planned.values()
@@ -39,7 +39,7 @@ def interval_text(run: Run) -> str | None:
     return interval and f"95% interval {interval[0]:.1%} to {interval[1]:.1%}"
 
 
-def checks_line(run: Run) -> str:
+def checks_line(run: RunResults) -> str:
     summary = run.summary
     counts = ", ".join(
         f"{summary[name]:,} {name}" for name in ("failed", "error", "skipped", "measured") if summary[name]
@@ -47,7 +47,7 @@ def checks_line(run: Run) -> str:
     return f"{format_rate(summary.passed, summary.decided)} passed" + (f"; {counts}" if counts else "")
 
 
-def cases_line(run: Run) -> str:
+def cases_line(run: RunResults) -> str:
     summary = run.summary
     flaky = sum(case.repeat > 1 and run.is_flaky(case) for case in run.planned.values())
     others = {
@@ -65,7 +65,7 @@ def _time_text(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.{1 if seconds < 0.01 else 0}f} ms"
 
 
-def measurements(run: Run) -> Iterator[tuple[str, str]]:
+def measurements(run: RunResults) -> Iterator[tuple[str, str]]:
     """Scores, latency and tokens, each with its name."""
     has_any = any(
         v.score is not None or v.outcome == "measured" for g in run.gradings.values() for v in g.verdicts
@@ -102,11 +102,11 @@ def _usage_text(usage: Usage) -> str:
     return f"{usage.requests:,} requests, {usage.total_tokens:,} tokens{cost}"
 
 
-def failed_cases(run: Run) -> list[PlannedCase]:
+def failed_cases(run: RunResults) -> list[PlannedCase]:
     return [case for case_id, case in run.planned.items() if run.case_outcomes[case_id] == "failed"]
 
 
-def faults(run: Run, case: PlannedCase) -> list[Result]:
+def faults(run: RunResults, case: PlannedCase) -> list[Result]:
     """What went wrong in the first attempt in which anything did."""
     for grading in run.graded_attempts(case):
         if found := [r for r in run.results_of(case, grading) if r.verdict.outcome in ("failed", "error")]:
@@ -114,18 +114,18 @@ def faults(run: Run, case: PlannedCase) -> list[Result]:
     return []
 
 
-def attempts_text(run: Run, case: PlannedCase) -> str:
+def attempts_text(run: RunResults, case: PlannedCase) -> str:
     if case.repeat == 1:
         return ""
     return f"{run.attempts_passed(case)} of {case.repeat} attempts passed, {case.threshold:.0%} needed"
 
 
-def check_label(run: Run, result: Result) -> str:
+def check_label(run: RunResults, result: Result) -> str:
     name = result.check.test_type + (f" / {result.verdict.name}" if result.verdict.name else "")
     return " ".join(filter(None, [run.place(result.check), name]))
 
 
-def failure_text(run: Run, case: PlannedCase) -> str:
+def failure_text(run: RunResults, case: PlannedCase) -> str:
     """A failed case, as a test runner shows it."""
     found = faults(run, case)
     lines = [
@@ -136,7 +136,7 @@ def failure_text(run: Run, case: PlannedCase) -> str:
     return "\n".join(filter(None, lines))
 
 
-def comparison_notices(comparison: Comparison) -> list[str]:
+def comparison_notices(comparison: Differences) -> list[str]:
     notices = [notice for run in (comparison.base, comparison.new) if (notice := partial_notice(run))]
     return notices + (
         [f"{len(comparison.not_compared):,} unfinished cases are not compared."]
@@ -145,7 +145,7 @@ def comparison_notices(comparison: Comparison) -> list[str]:
     )
 
 
-def comparison_verdict(comparison: Comparison) -> str:
+def comparison_verdict(comparison: Differences) -> str:
     overall = comparison.overall
     if overall is None:
         return "The runs have no check in common"
@@ -185,7 +185,7 @@ def measure_text(shift: MeasureShift) -> str:
     ) + (f", {shift.direction}" if shift.direction else "")
 
 
-def change_label(comparison: Comparison, change: Change) -> str:
+def change_label(comparison: Differences, change: Change) -> str:
     return check_label(comparison.new if change.new else comparison.base, change.latest)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ragpill.results.records import OUTCOMES
-from ragpill.results.run import Run
+from ragpill.results.run_results import RunResults
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,7 @@ CASE_COLUMNS = (
 )
 
 
-def check_rows(run: Run) -> Iterator[tuple[Any, ...]]:
+def check_rows(run: RunResults) -> Iterator[tuple[Any, ...]]:
     """A row of `CHECK_COLUMNS` for each verdict."""
     for result in run.results():
         case, check, reply, verdict = result.case, result.check, result.reply, result.verdict
@@ -34,7 +34,7 @@ def check_rows(run: Run) -> Iterator[tuple[Any, ...]]:
         )
 
 
-def case_rows(run: Run) -> Iterator[tuple[Any, ...]]:
+def case_rows(run: RunResults) -> Iterator[tuple[Any, ...]]:
     """A row of `CASE_COLUMNS` for each case."""
     for case in run.planned.values():
         gradings = run.graded_attempts(case)
@@ -53,13 +53,13 @@ def case_rows(run: Run) -> Iterator[tuple[Any, ...]]:
         )
 
 
-def checks_frame(run: Run) -> "pd.DataFrame":
+def checks_frame(run: RunResults) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(check_rows(run), columns=list(CHECK_COLUMNS))
 
 
-def cases_frame(run: Run) -> "pd.DataFrame":
+def cases_frame(run: RunResults) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(case_rows(run), columns=list(CASE_COLUMNS))

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ragpill.plain import to_text
+from ragpill.common.plain import to_text
 from ragpill.results.records import Check
-from ragpill.results.run import Run
+from ragpill.results.run_results import RunResults
 from ragpill.results.summary import Tally
 
 # Past either bound an attribute is free text or an id, and grouping by it says nothing.
@@ -46,7 +46,7 @@ def groups_of(check: Check, attributes: set[str]) -> list[Group]:
     return groups
 
 
-def tallies_by_group(run: Run) -> dict[Group, Tally]:
+def tallies_by_group(run: RunResults) -> dict[Group, Tally]:
     """Tags first, then attributes, each in alphabetical order."""
     attributes = grouping_attributes(check for case in run.planned.values() for check in case.checks)
     counts: defaultdict[Group, Counter[str]] = defaultdict(Counter)

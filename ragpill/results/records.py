@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ragpill.answers import Evidence, Usage
+from ragpill.results.answers import Evidence, Usage
 
 FORMAT_VERSION = 1
 
@@ -153,7 +153,7 @@ class End(_Record, tag="end"):
     reason: str | None = None
 
 
-Record = Start | Table | PlannedCase | Spans | Reply | Grading | End
+RunRecord = Start | Table | PlannedCase | Spans | Reply | Grading | End
 
 # Stands in for a check where the app failed on a case that has none.
 APP_CHECK = Check(check_id="app", test_type="App", check="answers without an error", expected=True)

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
+from ragpill.common.plain import digest
 from ragpill.errors import UsageError
-from ragpill.plain import digest
 from ragpill.results.runfile import REVIEWS_FILE, RUN_FILE
 
 REVIEWS_FORMAT = 1

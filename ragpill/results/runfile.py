@@ -10,10 +10,10 @@ from typing import Self
 import msgspec
 from filelock import FileLock, Timeout
 
+from ragpill.common.plain import to_plain
+from ragpill.common.redaction import known_secrets, redact
 from ragpill.errors import StopRun, UsageError
-from ragpill.plain import to_plain
-from ragpill.redaction import known_secrets, redact
-from ragpill.results.records import FORMAT_VERSION, End, Record, Start
+from ragpill.results.records import FORMAT_VERSION, End, RunRecord, Start
 
 # What a run's folder holds.
 RUN_FILE = "run.jsonl"
@@ -21,7 +21,7 @@ SHEET_FOLDER = "sheet"
 MLFLOW_NOTE = "mlflow.json"
 REVIEWS_FILE = "reviews.json"
 
-_DECODER = msgspec.json.Decoder(Record)
+_DECODER = msgspec.json.Decoder(RunRecord)
 _ENCODER = msgspec.json.Encoder()
 _LONGEST_END_RECORD = 65536
 
@@ -34,7 +34,7 @@ class RunReader:
         self.record_offset = self.offset = offset  # of the latest record, and of the next
         self._skipped = tuple(b'{"record":"%s"' % kind.encode() for kind in skip)
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[RunRecord]:
         with self.path.open("rb") as file:
             file.seek(self.offset)
             for line in file:
@@ -45,14 +45,14 @@ class RunReader:
                 if record:
                     yield record
 
-    def _decode(self, line: bytes) -> Record:
+    def _decode(self, line: bytes) -> RunRecord:
         try:
             if (
                 self.offset == 0
                 and (version := msgspec.json.decode(line, type=_Version).format) > FORMAT_VERSION
             ):
                 raise UsageError(f"{self.path} has format {version}, which needs a newer ragpill.")
-            record: Record = _DECODER.decode(line)
+            record: RunRecord = _DECODER.decode(line)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise UsageError(
                 f"{self.path} is damaged at byte {self.offset}, or no run file: {error}"
@@ -104,7 +104,7 @@ class RunWriter:
         """Cut off a torn last record."""
         os.truncate(self.path, offset)
 
-    def append(self, records: list[Record], on_written: Callable[[list[Record]], None]) -> None:
+    def append(self, records: list[RunRecord], on_written: Callable[[list[RunRecord]], None]) -> None:
         """Write the records with every known secret masked, and hand them on as written."""
         lines = _ENCODER.encode_lines(records)
         if any(secret in lines for secret in _as_json(known_secrets())):

@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from ragpill.plain import shorten
+from ragpill.common.plain import shorten
 from ragpill.results.records import PlannedCase, Reply
-from ragpill.results.run import Result, Run
+from ragpill.results.run_results import Result, RunResults
 
 _OF_A_SHEET = {"input": "input", "output": "output", "reference": "reference"}
 
 
-def wide_frame(run: Run) -> pd.DataFrame:
+def wide_frame(run: RunResults) -> pd.DataFrame:
     """A cell says whether the check passed, or what it measured. Errors and skips are empty."""
     columns = run.start.input_columns or _OF_A_SHEET
     rows: dict[tuple[str, int], dict[Any, Any]] = {}

@@ -7,20 +7,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ragpill.context import Context
+from ragpill.base.context import Context
+from ragpill.common.plain import shorten, to_text
 from ragpill.errors import StopRun, describe_error
-from ragpill.plain import shorten, to_text
-from ragpill.results.records import APP_CHECK, Grading, Record, Reply, Spans, Verdict
-from ragpill.results.run import Run
+from ragpill.results.records import APP_CHECK, Grading, Reply, RunRecord, Spans, Verdict
+from ragpill.results.run_results import RunResults
 from ragpill.running.grading import Slot, collect, grade, grade_batches, slots_for
 from ragpill.running.plan import Item, Plan
 from ragpill.running.replies import context_of, from_app
 from ragpill.running.scheduler import Bounded, Steps
-from ragpill.running.stored import StoredAnswers
-from ragpill.running.task import Caller, History, Task, takes_history
+from ragpill.running.tasks.python import Caller, History, Task, takes_history
+from ragpill.running.tasks.stored import StoredAnswers
 
 if TYPE_CHECKING:
-    from ragpill.running.cluster import Cluster
+    from ragpill.running.executors.cluster import Cluster
 
 FIRST_ATTEMPTS = 20
 _REQUEST_ID = re.compile(r"(?=[\w-]*\d)[\w-]{12,}")
@@ -88,8 +88,8 @@ class Attempts:
     """Makes the jobs of a run. What the run already holds, from before a resume, is not done again."""
 
     plan: Plan
-    run: Run
-    record: Callable[[list[Record]], None]
+    run: RunResults
+    record: Callable[[list[RunRecord]], None]
     caller: Caller
     task: Task | None = None
     task_factory: Callable[[], Task] | None = None

@@ -13,26 +13,25 @@ from typing import Any, Literal
 
 from pydantic_evals import Dataset
 
-from ragpill import __version__
-from ragpill.capture import capturing
+from ragpill.common.gc_pause import gc_frozen, gc_paused
+from ragpill.common.loops import on_service_loop
+from ragpill.common.plain import digest, to_plain
+from ragpill.common.redaction import MASK, is_secret_name, keep_environment_secrets, redact
+from ragpill.common.retrying import even_pace
+from ragpill.common.version import __version__
 from ragpill.errors import StopRun, UsageError, did_you_mean
-from ragpill.gc_pause import gc_frozen, gc_paused
 from ragpill.judge import Judge, JudgeSettings, judging
-from ragpill.loops import on_service_loop
-from ragpill.plain import digest, to_plain
-from ragpill.redaction import MASK, is_secret_name, keep_environment_secrets, redact
-from ragpill.results.records import FORMAT_VERSION, End, Record, Start
-from ragpill.results.run import Run
+from ragpill.results.records import FORMAT_VERSION, End, RunRecord, Start
 from ragpill.results.runfile import SHEET_FOLDER, RunReader, RunWriter
-from ragpill.results.store import new_run_file
-from ragpill.retrying import even_pace
+from ragpill.results.stored_runs import new_run_file
 from ragpill.running.attempts import Attempts
-from ragpill.running.options import RunOptions
+from ragpill.running.capture import capturing
 from ragpill.running.plan import Plan
 from ragpill.running.resuming import refuse_other_setup, run_to_resume
+from ragpill.running.run_options import RunOptions
 from ragpill.running.scheduler import Scheduler
-from ragpill.running.stored import StoredAnswers
-from ragpill.running.task import Caller, Task, check_signature, name_of, takes_history
+from ragpill.running.tasks.python import Caller, Task, check_signature, name_of, takes_history
+from ragpill.running.tasks.stored import StoredAnswers
 from ragpill.running.user_loop import UserLoop
 from ragpill.settings import Settings
 
@@ -134,21 +133,22 @@ class Execution:
 
     def perform(
         self,
+        run_class: Any,
         *,
-        on_open: Callable[[Run], None],
+        on_open: Callable[[Any], None],
         on_progress: Callable[[int], None],
         callers_loop: asyncio.AbstractEventLoop | None = None,
-    ) -> Run:
+    ) -> Any:
         """Run to the end, or until `interrupted` is set or Ctrl-C is pressed."""
         with ExitStack() as stack:
             cluster = None
             if address := self.options.get("ray"):
-                from ragpill.running.cluster import Cluster
+                from ragpill.running.executors.cluster import Cluster
 
                 cluster = stack.enter_context(Cluster(address, self.settings))
             path = self._resumed.path if self._resumed else new_run_file(self.start.run_id)
             self._writer = stack.enter_context(RunWriter(path))
-            self._open(path)
+            self._open(path, run_class)
             stack.enter_context(gc_frozen())
             on_open(self.run)
             caller = Caller(UserLoop(callers_loop), self.settings.timeout, self.settings.retries)
@@ -178,13 +178,13 @@ class Execution:
             self._close(failure)
         return self.run
 
-    def _open(self, path: Path) -> None:
+    def _open(self, path: Path, run_class: Any) -> None:
         if self._resumed:
             reader = RunReader(path)
-            self.run = Run.read(reader)
+            self.run = run_class.read(reader)
             self._writer.drop_after(reader.offset)
         else:
-            self.run = Run(path, self.start)
+            self.run = run_class(path, self.start)
         self._record([self.start, *self.plan.tables])
         for at in range(0, len(self.plan.items), 1000):
             self._record([item.record for item in self.plan.items[at : at + 1000]])
@@ -194,7 +194,7 @@ class Execution:
         for index, (name, content) in enumerate(zip(names, self.plan.saved_files.values(), strict=True)):
             (folder / (f"{index + 1}-{name}" if names.count(name) > 1 else name)).write_bytes(content)
 
-    def _record(self, records: list[Record]) -> None:
+    def _record(self, records: list[RunRecord]) -> None:
         self._writer.append(records, self.run.add)
 
     def _work(

@@ -8,14 +8,14 @@ from functools import partial
 from typing import Any, cast
 
 from ragpill.base import BaseEvaluator, BatchEvaluator, global_evaluator_ids
-from ragpill.context import Context
+from ragpill.base.context import Context
+from ragpill.base.verdicts import verdicts_from
+from ragpill.common.loops import on_service_loop
 from ragpill.errors import RagpillError, StopRun
 from ragpill.evaluators.any_of import AnyOf, leaves
-from ragpill.loops import on_service_loop
 from ragpill.results.records import Check, Verdict
 from ragpill.running.scheduler import Bounded, Steps
 from ragpill.running.user_loop import UserLoop
-from ragpill.verdicts import verdicts_from
 
 
 @dataclass(slots=True)

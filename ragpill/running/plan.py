@@ -11,13 +11,14 @@ from pydantic import SecretStr
 from pydantic_evals import Case, Dataset
 
 from ragpill.base import BaseEvaluator, Origin
+from ragpill.base.metadata import TestCaseMetadata, case_digest, merge_metadata
+from ragpill.common.plain import digest, to_plain, to_text
+from ragpill.common.redaction import keep_secret
 from ragpill.errors import UsageError, did_you_mean
+from ragpill.evaluators.adapters.foreign import as_base_evaluator
 from ragpill.evaluators.any_of import AnyOf, leaves
-from ragpill.foreign import as_base_evaluator
-from ragpill.metadata import MAX_REPEAT, TestCaseMetadata, case_digest, merge_metadata
-from ragpill.plain import digest, to_plain, to_text
-from ragpill.redaction import keep_secret
 from ragpill.results.records import Check, PlannedCase, Table
+from ragpill.settings import MAX_REPEAT
 
 _NO_METADATA = TestCaseMetadata()
 _HOLD_NO_SECRET = frozenset({str, bool, int, float, set, type(None), Origin})

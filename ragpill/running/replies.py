@@ -6,13 +6,13 @@ from typing import Any
 from pydantic_evals import Case
 from pydantic_evals.otel import SpanTreeRecordingError
 
-from ragpill.answers import Evidence, split_output
-from ragpill.capture.evidence import evidence_in
-from ragpill.context import Context
-from ragpill.plain import to_plain, to_text
+from ragpill.base.context import Context
+from ragpill.common.plain import to_plain, to_text
+from ragpill.results.answers import Evidence, split_output
 from ragpill.results.records import Reply, Span
+from ragpill.running.capture.evidence import evidence_in
 from ragpill.running.plan import Item
-from ragpill.running.task import Asked, History
+from ragpill.running.tasks.python import Asked, History
 
 _NO_SPANS = SpanTreeRecordingError("the app recorded no OpenTelemetry spans for this answer")
 _NO_EVIDENCE = Evidence()

@@ -5,7 +5,7 @@ from pathlib import Path
 from ragpill.errors import UsageError
 from ragpill.results.records import Start
 from ragpill.results.runfile import read_ends
-from ragpill.results.store import StoredRun, find_run_file, stored_runs
+from ragpill.results.stored_runs import StoredRun, find_run_file, stored_runs
 
 
 def run_to_resume(reference: str | None, sheets: tuple[str, ...], *, even_finished: bool) -> StoredRun:

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic_evals import Case
 
-from ragpill.answers import split_output
 from ragpill.base import BaseEvaluator
+from ragpill.results.answers import split_output
 from ragpill.results.records import APP_CHECK, Reply, Verdict
 from ragpill.running.grading import Slot, grade, grade_batches
 from ragpill.running.plan import keep_secrets_of

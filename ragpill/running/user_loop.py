@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any
 
+from ragpill.common.loops import shared_loop
 from ragpill.errors import as_exception
-from ragpill.loops import shared_loop
 from ragpill.running.scheduler import timed_out
 
 _POLL = 0.1

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ragpill.results.records import End, Grading, PlannedCase, Reply, Span, Spans, Start
-from ragpill.results.run import AttemptKey
+from ragpill.results.run_results import AttemptKey
 from ragpill.results.runfile import RunReader
 from ragpill.results.summary import attempt_outcome
 

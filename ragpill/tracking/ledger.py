@@ -7,7 +7,7 @@ from typing import NamedTuple
 UNCONFIRMED = "?"
 
 
-class Entry(NamedTuple):
+class SentTrace(NamedTuple):
     content: str  # a digest of the answer and its verdicts
     reviews: str  # a digest of its reviews, or `UNCONFIRMED` until the store has taken the trace
 
@@ -16,9 +16,9 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self._path = path
         lines = (line.split() for line in path.read_text().splitlines()) if path.exists() else ()
-        self.entries = {words[0]: Entry(*words[1:]) for words in lines if len(words) == 3}
+        self.entries = {words[0]: SentTrace(*words[1:]) for words in lines if len(words) == 3}
 
-    def note(self, entries: Iterable[tuple[str, Entry]]) -> None:
+    def note(self, entries: Iterable[tuple[str, SentTrace]]) -> None:
         added = dict(entries)
         with self._path.open("a") as file:
             # Each starts its own line, so that a torn one spoils no other.

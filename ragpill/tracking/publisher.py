@@ -14,16 +14,16 @@ from filelock import FileLock, Timeout
 from mlflow.entities import Metric, Param, RunTag, TraceInfo
 from mlflow.entities import Span as MlflowSpan
 
+from ragpill.common.plain import digest
 from ragpill.errors import TrackingError
-from ragpill.plain import digest
 from ragpill.results.reviews import Review, read_reviews
-from ragpill.results.run import AttemptKey, results_of
+from ragpill.results.run_results import AttemptKey, results_of
 from ragpill.results.runfile import MLFLOW_NOTE, SHEET_FOLDER
 from ragpill.tracking.destination import without_credentials
 from ragpill.tracking.index import RunIndex
-from ragpill.tracking.ledger import UNCONFIRMED, Entry, Ledger
+from ragpill.tracking.ledger import UNCONFIRMED, Ledger, SentTrace
+from ragpill.tracking.mlflow_store import Store, note_mlflow_run
 from ragpill.tracking.run_data import params_of, tags_of
-from ragpill.tracking.store import Store, note_mlflow_run
 from ragpill.tracking.traces import AttemptTrace, trace_id
 
 T = TypeVar("T")
@@ -137,13 +137,15 @@ class Publisher:
 
     def _send(self, keys: Sequence[AttemptKey]) -> None:
         judge = self._index.start.judge_model
-        entries: dict[str, Entry] = {}
+        entries: dict[str, SentTrace] = {}
         infos: list[TraceInfo] = []
         spans: list[MlflowSpan] = []
         for key in keys:
             case, of_app, reply, grading = self._index.read(key)
             trace, reviews = AttemptTrace(self._id, case, reply), self._reviews.get(key, [])
-            entry = Entry(digest(reply.time, grading.verdicts, case.tags, case.attributes), digest(reviews))
+            entry = SentTrace(
+                digest(reply.time, grading.verdicts, case.tags, case.attributes), digest(reviews)
+            )
             if self._ledger.entries.get(trace.id) != entry:
                 entries[trace.id] = entry
                 infos.append(
@@ -199,7 +201,7 @@ class Publisher:
         return f"MLflow run {self._id}. `ragpill ui` shows it."
 
 
-_DELETED = Entry("deleted", "-")
+_DELETED = SentTrace("deleted", "-")
 
 
 def _chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -6,13 +6,13 @@ from statistics import fmean
 
 import msgspec
 
-from ragpill.answers import Usage
-from ragpill.plain import digest, to_text
+from ragpill.analysis.statistics import percentile
+from ragpill.common.plain import digest, to_text
+from ragpill.results.answers import Usage
 from ragpill.results.frames import CHECK_COLUMNS, check_rows
 from ragpill.results.groups import tallies_by_group
 from ragpill.results.records import OUTCOMES, Start
-from ragpill.results.run import Run
-from ragpill.results.statistics import percentile
+from ragpill.results.run_results import RunResults
 
 RUN_ID_TAG = "ragpill.run_id"
 _FORBIDDEN = re.compile(r"[^\w.\- ]|^\.+")
@@ -31,7 +31,7 @@ def legal_path(name: str) -> str:
     return "/".join(map(legal, name.split("/"))) if len(name) <= _LONGEST_PART else legal(name)
 
 
-def metrics_of(run: Run) -> dict[str, float]:
+def metrics_of(run: RunResults) -> dict[str, float]:
     summary = run.summary
     metrics: dict[str, float | None] = {
         name: summary[name] for name in (*OUTCOMES, "cases_passed", "cases_failed")
@@ -47,7 +47,7 @@ def metrics_of(run: Run) -> dict[str, float]:
     return {name: float(value) for name, value in metrics.items() if value is not None}
 
 
-def _group_rates(run: Run) -> dict[str, float | None]:
+def _group_rates(run: RunResults) -> dict[str, float | None]:
     tallies = tallies_by_group(run)
     tags = sorted((group for group in tallies if group.attribute is None), key=lambda g: -tallies[g].decided)
     rates = {
@@ -60,7 +60,7 @@ def _group_rates(run: Run) -> dict[str, float | None]:
     return rates
 
 
-def _scores(run: Run) -> dict[str, float | None]:
+def _scores(run: RunResults) -> dict[str, float | None]:
     weighted = [score for case in run.planned.values() if (score := run.weighted_score(case)) is not None]
     scores: dict[str, float | None] = {"weighted_score": fmean(weighted) if weighted else None}
     for name, metric in run.metrics.items():
@@ -78,7 +78,7 @@ def _tokens(prefix: str, usage: Usage) -> dict[str, float | None]:
     return {f"{prefix}/{name}": count or None for name, count in counts.items()}
 
 
-def write_results_table(run: Run, path: Path) -> None:
+def write_results_table(run: RunResults, path: Path) -> None:
     """In the form of `mlflow.log_table`, which the UI shows as a table."""
     with path.open("wb") as table:
         table.write(b'{"columns":%s,"data":[' % msgspec.json.encode(CHECK_COLUMNS))

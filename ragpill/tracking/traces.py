@@ -10,10 +10,10 @@ from typing import Any
 from mlflow.entities import AssessmentSource, Feedback, TraceInfo, TraceLocation, TraceState
 from mlflow.entities import Span as MlflowSpan
 
-from ragpill.plain import shorten, to_text
+from ragpill.common.plain import shorten, to_text
 from ragpill.results.records import PlannedCase, Reply, Span
 from ragpill.results.reviews import Review
-from ragpill.results.run import Result
+from ragpill.results.run_results import Result
 from ragpill.results.summary import attempt_outcome
 from ragpill.tracking.run_data import legal
 

@@ -14,12 +14,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from ragpill.common.redaction import redact
 from ragpill.errors import TrackingError, UsageError
-from ragpill.redaction import redact
 from ragpill.tracking.destination import STAY_LOCAL, without_credentials
 
 if TYPE_CHECKING:
-    from ragpill.results.run import Run
+    from ragpill.results.run_results import RunResults
 
 # How long the process may be silent, in seconds: at start-up on a busy machine, later, and after Ctrl-C.
 _PATIENCE_AT_FIRST = 90
@@ -84,7 +84,7 @@ class Tracker:
         self._begin("publish", str(run_file))
 
     def finish(
-        self, run: "Run", on_progress: Callable[[int], None], hurry: threading.Event | None = None
+        self, run: "RunResults", on_progress: Callable[[int], None], hurry: threading.Event | None = None
     ) -> str:
         """Wait for the upload, and say where it went. Once `hurry` is set, the rest is left for later."""
         from ragpill.tracking.run_data import metrics_of, write_results_table

@@ -24,10 +24,10 @@ def main() -> None:
 
     gc.disable()
     _import_mlflow()
+    from ragpill.common.plain import shorten
     from ragpill.errors import describe_error
-    from ragpill.plain import shorten
+    from ragpill.tracking.mlflow_store import fetch_run_file
     from ragpill.tracking.publisher import Signals, publish
-    from ragpill.tracking.store import fetch_run_file
 
     gc.freeze()
     gc.enable()

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ragpill.cli import options as shared
+from ragpill.cli import arguments as shared
 from ragpill.cli.app import ExitCode, app
-from ragpill.cli.running import finish_run, tracker_started_early
+from ragpill.cli.finishing import finish_run, tracker_started_early
+from ragpill.common.redaction import redact
 from ragpill.errors import UsageError
-from ragpill.redaction import redact
-from ragpill.running.options import RunOptions
+from ragpill.running.run_options import RunOptions
 
 if TYPE_CHECKING:
     from ragpill.base import BaseEvaluator
-    from ragpill.registry import Registry
+    from ragpill.evaluators.registry import Registry
 
 
 @app.command("evaluators")
@@ -23,7 +23,7 @@ def list_evaluators(
     evaluators: shared.EvaluatorsOption = None,
 ) -> None:
     """List what test_type can name."""
-    from ragpill.registry import Registry
+    from ragpill.evaluators.registry import Registry
 
     registry = Registry(modules=evaluators or ())
     entries = [e for e in registry.entries() if pack in (None, e.pack) or e.name.startswith(f"{pack}/")]
@@ -50,8 +50,8 @@ def list_evaluators(
 
 
 def _build(registry: "Registry", name: str, check: str, expected: bool | None = None) -> "BaseEvaluator":
+    from ragpill.base.parameters import as_meant
     from ragpill.errors import describe_error
-    from ragpill.options import as_meant
 
     entry = registry.find(name)
     try:
@@ -76,9 +76,9 @@ def try_evaluator(
     """Apply one check to one answer."""
     from pydantic_evals import Case
 
-    from ragpill.answers import Answer
-    from ragpill.registry import Registry
+    from ragpill.evaluators.registry import Registry
     from ragpill.reports.wording import printable
+    from ragpill.results.answers import Answer
     from ragpill.results.summary import worst_outcome
     from ragpill.running.trying import try_out
 
@@ -119,8 +119,8 @@ def score(
 ) -> None:
     """Check recorded answers, with no sheet and no app."""
     with tracker_started_early(no_mlflow) as tracker:
-        from ragpill.registry import Registry
-        from ragpill.scoring import prepare_scoring
+        from ragpill.api.scoring import prepare_scoring
+        from ragpill.evaluators.registry import Registry
 
         registry = Registry(modules=evaluators or ())
         specs = evaluator or [entry.name for entry in registry.entries() if entry.pack in (evaluators or ())]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ragpill.cli import options as shared
+from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
 from ragpill.errors import UsageError
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ragpill.cli import options as shared
+from ragpill.cli import arguments as shared
 from ragpill.cli.app import ExitCode, app
 from ragpill.errors import TrackingError
 
@@ -14,8 +14,8 @@ from ragpill.errors import TrackingError
 @app.command()
 def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest to list.")] = 30) -> None:
     """List the runs, each with its change since the run before it of the same sheet."""
-    from ragpill.plain import shorten
-    from ragpill.results.store import stored_runs
+    from ragpill.common.plain import shorten
+    from ragpill.results.stored_runs import stored_runs
     from ragpill.results.summary import format_rate
 
     rows, earlier = [], dict[object, float]()
@@ -79,7 +79,7 @@ def compare(
 ) -> None:
     """Show what got better or worse between two runs."""
     from ragpill import api
-    from ragpill.comparison.gates import Gate
+    from ragpill.analysis.gates import Gate
     from ragpill.reports.terminal import print_comparison
 
     comparison = api.compare(base, new)

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from ragpill.cli import options as shared
+from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
-from ragpill.cli.running import finish_run, tracker_started_early
+from ragpill.cli.finishing import finish_run, tracker_started_early
 from ragpill.errors import UsageError
-from ragpill.running.options import RunOptions
+from ragpill.running.run_options import RunOptions
 
 
 @app.command()
@@ -81,7 +81,7 @@ def run(
         from ragpill.api import prepare
         from ragpill.csv.testset import load_testset
         from ragpill.csv.values import read_share
-        from ragpill.running.task import import_task
+        from ragpill.running.tasks.python import import_task
 
         dataset = load_testset(
             sheets,
@@ -130,7 +130,7 @@ def _http_task(
 ) -> Any:
     import json
 
-    from ragpill.running.http import HttpTask, headers_from_environment
+    from ragpill.running.tasks.http import HttpTask, headers_from_environment
 
     try:
         template = json.loads(body) if body else None

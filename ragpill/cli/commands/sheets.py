@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from ragpill.cli import options as shared
+from ragpill.cli import arguments as shared
 from ragpill.cli.app import ExitCode, app
 
 
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
     """Write a starter workbook and a tiny app."""
-    from ragpill.starter import write_starter
+    from ragpill.api.starter import write_starter
 
     workbook, program = write_starter(folder)
     command = shlex.join(["ragpill", "run", str(workbook), "--task", f"{program}:answer"])
@@ -33,8 +33,8 @@ def check(
     skip_unknown_evaluators: shared.SkipUnknownOption = False,
 ) -> None:
     """Find what is wrong with a sheet, without calling the app."""
+    from ragpill.api.sheet_check import check_testset
     from ragpill.reports.wording import printable
-    from ragpill.sheet_check import check_testset
 
     report = check_testset(
         sheets,

@@ -1,0 +1,1 @@
+"""What runs mean: their differences, gates, statistics, and agreement with the experts."""

@@ -1,0 +1,151 @@
+"""How far a run's verdicts agree with the experts'."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ragpill.analysis.pairing import edited_from
+from ragpill.common.plain import shorten
+from ragpill.errors import UsageError
+from ragpill.results.reviews import Review, answer_digest, read_reviews, reviewed_run_files
+from ragpill.results.run_results import Result, RunResults
+from ragpill.results.summary import format_rate
+
+
+@dataclass
+class EvaluatorAgreement:
+    """A false pass is one that the expert failed. Errors and skips are `undecided`, and in no rate."""
+
+    true_passes: int = 0
+    true_fails: int = 0
+    false_passes: int = 0
+    false_fails: int = 0
+    undecided: int = 0
+
+    @property
+    def reviewed(self) -> int:
+        return self.true_passes + self.true_fails + self.false_passes + self.false_fails
+
+    @property
+    def accuracy(self) -> float | None:
+        return (self.true_passes + self.true_fails) / self.reviewed if self.reviewed else None
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's. Undefined where both sides always give one and the same verdict."""
+        passed, failed = self.true_passes + self.false_passes, self.true_fails + self.false_fails
+        spread = passed * (self.true_fails + self.false_passes) + failed * (
+            self.true_passes + self.false_fails
+        )
+        return (
+            2 * (self.true_passes * self.true_fails - self.false_passes * self.false_fails) / spread
+            if spread
+            else None
+        )
+
+
+@dataclass
+class OverruledRow:
+    place: str
+    question: str
+    test_type: str
+    check: str
+    overruled: int = 0
+    reviewed: int = 0
+    comment: str = ""
+
+
+class Agreement:
+    """Uses every stored review of the same answer to the same question, whichever run it was given on."""
+
+    def __init__(self, run: RunResults) -> None:
+        self.run = run
+        self.mlflow_error: str | None = None
+        self.by_evaluator: dict[str, EvaluatorAgreement] = {}
+        rows: dict[object, OverruledRow] = {}
+        for result, review in _reviewed_results(run):
+            check, outcome = result.check, result.verdict.outcome
+            counts = self.by_evaluator.setdefault(check.test_type, EvaluatorAgreement())
+            if outcome not in ("passed", "failed"):
+                counts.undecided += 1
+                continue
+            agrees = review.passes == (outcome == "passed")
+            kind = f"{'true' if agrees else 'false'}_{'passes' if outcome == 'passed' else 'fails'}"
+            setattr(counts, kind, getattr(counts, kind) + 1)
+            question = "*" if check.is_global else result.case.question
+            key = (question, check.row, check.check_id)
+            row = rows.get(key) or rows.setdefault(
+                key, OverruledRow(run.place(check), question, check.test_type, check.check)
+            )
+            row.reviewed += 1
+            if not agrees:
+                row.overruled, row.comment = row.overruled + 1, row.comment or review.comment
+        if not self.by_evaluator:
+            raise UsageError(f"no stored review is about an answer of run {run.run_id}.")
+        self.overruled = sorted(
+            (row for row in rows.values() if row.overruled), key=lambda row: -row.overruled
+        )
+
+    def __str__(self) -> str:
+        lines = [f"Agreement with the experts, run {self.run.name!r} ({self.run.run_id}):"]
+        for name, counts in self.by_evaluator.items():
+            accuracy = format_rate(counts.true_passes + counts.true_fails, counts.reviewed)
+            kappa = "n/a" if counts.kappa is None else f"{counts.kappa:.3f}"
+            lines.append(
+                f"  {name}: accuracy {accuracy}, kappa {kappa}, false passes {counts.false_passes}, "
+                f"false fails {counts.false_fails}"
+                + (f", without a verdict {counts.undecided}" if counts.undecided else "")
+            )
+        lines += ["Overruled most:"] if self.overruled else []
+        for row in self.overruled[:10]:
+            comment = f"  ({shorten(row.comment)})" if row.comment else ""
+            lines.append(
+                f"  {row.overruled} of {row.reviewed}  {row.place}  "
+                f"{shorten(row.question, 50)}  {row.test_type} "
+                f" {shorten(row.check)}{comment}"
+            )
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+
+def _reviewed_results(run: RunResults) -> Iterator[tuple[Result, Review]]:
+    by_answer: defaultdict[tuple[str, str, str, str], list[Review]] = defaultdict(list)
+    for run_file in {run.path, *reviewed_run_files()}:
+        for check_id, review in _reviews_that_apply(run, run_file):
+            by_answer[review.case_id, review.answer_digest, check_id, review.name].append(review)
+    cases = {key[0] for key in by_answer}
+    for result in run.results(case for case_id, case in run.planned.items() if case_id in cases):
+        key = (
+            result.case.case_id,
+            answer_digest(result.reply.output),
+            result.check.check_id,
+            result.verdict.name,
+        )
+        reviews = by_answer.get(key, [])
+        # Attempts may give the same answer, and each review counts once.
+        if own := [review for review in reviews if review.attempt == result.reply.attempt]:
+            yield result, max(own, key=lambda review: review.time)
+
+
+def _reviews_that_apply(run: RunResults, run_file: Path) -> Iterator[tuple[str, Review]]:
+    """With the id that each review's check has in `run`, where its rubric may have been reworded."""
+    reviews = [review for review in read_reviews(run_file) if review.case_id in run.planned]
+    reviewed: RunResults | None = None
+    renamed: dict[str, dict[str, str]] = {}
+    for review in reviews:
+        checks = run.planned[review.case_id].checks
+        if any(check.check_id == review.check_id for check in checks):
+            yield review.check_id, review
+            continue
+        reviewed = reviewed or RunResults.read(run_file)
+        if review.case_id not in renamed and (earlier := reviewed.planned.get(review.case_id)):
+            before, now = {c.check_id for c in earlier.checks}, {c.check_id for c in checks}
+            edits = edited_from(
+                [c for c in earlier.checks if c.check_id not in now],
+                [c for c in checks if c.check_id not in before],
+            )
+            renamed[review.case_id] = {old: new for new, old in edits.items()}
+        if check_id := renamed.get(review.case_id, {}).get(review.check_id):
+            yield check_id, review

@@ -1,0 +1,228 @@
+"""Two runs side by side."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ragpill.analysis.pairing import Pair, Standing, pair_case
+from ragpill.analysis.shifts import (
+    MeasureShift,
+    RateShift,
+    Shared,
+    cost_shifts,
+    group_shifts,
+    rate_shift,
+    score_shifts,
+)
+from ragpill.common.gc_pause import gc_paused
+from ragpill.results.records import PlannedCase, Verdict
+from ragpill.results.run_results import Result, RunResults
+from ragpill.results.summary import CaseOutcome, attempt_outcome, case_outcome
+
+# The lists of a comparison, in the order in which reports show them.
+KINDS = {
+    "regressed": "Regressed",
+    "no_longer_checked": "No longer checked",
+    "fixed": "Fixed",
+    "still_failing": "Still failing",
+    "newly_checked": "Newly checked",
+    "edited": "Edited rows",
+    "added": "Added rows",
+    "removed": "Removed rows",
+}
+
+
+@dataclass(slots=True)
+class Change:
+    """One check, before and after. `base` or `new` is `None` for an added or removed row."""
+
+    kind: str
+    base: Standing | None
+    new: Standing | None
+    name: str
+    flaky: bool
+
+    @property
+    def latest(self) -> Result:
+        side = self.new or self.base
+        assert side
+        return side.shown
+
+    @property
+    def question(self) -> str:
+        return self.latest.case.question
+
+    @property
+    def case_id(self) -> str:
+        return self.latest.case.case_id
+
+    @property
+    def check_id(self) -> str:
+        return self.latest.check.check_id
+
+    @property
+    def causes(self) -> list[str]:
+        """What differs between the two sides, such as `answer` or `sources`."""
+        if not (self.base and self.new):
+            return []
+        before, now = _facets(self.base.shown), _facets(self.new.shown)
+        return [name for name in now if before[name] != now[name]]
+
+    def as_dict(self) -> dict[str, Any]:
+        check = self.latest.check
+        fields = {
+            "question": self.question,
+            "case_id": self.case_id,
+            "check_id": self.check_id,
+            "row": check.row,
+        }
+        fields |= {"test_type": check.test_type, "check": check.check, "metric": self.name or check.test_type}
+        return fields | {
+            "causes": self.causes,
+            "flaky": self.flaky,
+            "base": _side(self.base),
+            "new": _side(self.new),
+        }
+
+    def __getitem__(self, name: str) -> Any:
+        return self.as_dict()[name]
+
+
+def _facets(result: Result) -> dict[str, object]:
+    evidence = result.reply.evidence
+    return {
+        "question": (result.case.question, result.case.earlier_turns),
+        "answer": (result.reply.output, result.reply.error),
+        # By text and by textual metadata: a retriever's scores differ from run to run.
+        "sources": [
+            (
+                source.text,
+                {key: value for key, value in source.metadata.items() if not isinstance(value, float)},
+            )
+            for source in (evidence and evidence.recorded_sources) or ()
+        ],
+        "tool calls": [
+            (call.name, call.arguments) for call in (evidence and evidence.recorded_tool_calls) or ()
+        ],
+        "judge or evaluator version": result.check.version,
+    }
+
+
+def _side(standing: Standing | None) -> dict[str, Any] | None:
+    if standing is None:
+        return None
+    shown = standing.shown
+    counts = {"passed": standing.passed, "decided": standing.decided}
+    return {
+        "outcome": standing.outcome,
+        "output": shown.reply.output,
+        "reason": shown.verdict.reason,
+        "check": shown.check.check,
+    } | counts
+
+
+def _kind(pair: Pair) -> str | None:
+    before, now = pair.base, pair.new
+    if before is None or now is None:
+        return "added" if now else "removed"
+    if pair.is_edited:
+        return "edited"
+    if before.decided and now.decided:
+        if now.outcome == "passed":
+            return None if before.outcome == "passed" else "fixed"
+        return "regressed" if before.outcome == "passed" else "still_failing"
+    return "no_longer_checked" if before.decided else "newly_checked" if now.decided else None
+
+
+class Differences:
+    """Each name in `KINDS` is a list of `Change`s. Statistics cover the checks that both runs decided."""
+
+    regressed: list[Change]
+    no_longer_checked: list[Change]
+    fixed: list[Change]
+    still_failing: list[Change]
+    newly_checked: list[Change]
+    edited: list[Change]
+    added: list[Change]
+    removed: list[Change]
+
+    @gc_paused()
+    def __init__(self, base: RunResults, new: RunResults) -> None:
+        self.base, self.new = base, new
+        self.changes: dict[str, list[Change]] = {kind: [] for kind in KINDS}
+        vars(self).update(self.changes)
+        self.flaky: list[PlannedCase] = []
+        self.not_compared: list[PlannedCase] = []  # unfinished in one of the runs
+        self.cases_regressed: list[PlannedCase] = []
+        self.cases_passed_before = 0
+        self._shared: list[Shared] = []
+        only_before = {case_id: case for case_id, case in base.planned.items() if case_id not in new.planned}
+        for case_id, case in (new.planned | only_before).items():
+            if "unfinished" in (base.case_outcomes.get(case_id), new.case_outcomes.get(case_id)):
+                self.not_compared.append(case)
+            else:
+                self._compare_case(case)
+        self._decided = [(before, now) for before, now in self._shared if before.decided and now.decided]
+        self.overall = rate_shift("all", self._decided)
+
+    def _compare_case(self, case: PlannedCase) -> None:
+        sides = [
+            (run, run.planned[case.case_id]) for run in (self.base, self.new) if case.case_id in run.planned
+        ]
+        is_flaky = any(known.repeat > 1 and run.is_flaky(known) for run, known in sides)
+        if is_flaky:
+            self.flaky.append(case)
+        shared = []
+        for pair in pair_case(self.base, self.new, case.case_id):
+            if kind := _kind(pair):
+                self.changes[kind].append(Change(kind, pair.base, pair.new, pair.name, is_flaky))
+            if pair.base and pair.new and not pair.is_edited:
+                shared.append((pair.base, pair.new))
+        self._shared += shared
+        if len(sides) < 2:
+            return
+        if shared:
+            before, now = (_outcome_on([pair[side] for pair in shared], sides[side][1]) for side in (0, 1))
+        else:  # every row was edited, which is no excuse for the app failing outright
+            has_failed = any(self.new.replies[case.case_id, attempt].error for attempt in range(case.repeat))
+            before, now = (self.base.case_outcomes[case.case_id] if has_failed else "skipped"), "failed"
+        self.cases_passed_before += before == "passed"
+        if before == "passed" and now != "passed":
+            self.cases_regressed.append(case)
+
+    @property
+    def p_value(self) -> float:
+        return self.overall.p_value if self.overall else 1.0
+
+    @property
+    def complete(self) -> bool:
+        return self.base.summary.complete and self.new.summary.complete
+
+    @cached_property
+    def groups(self) -> list[RateShift]:
+        return group_shifts(self._decided)
+
+    @cached_property
+    def measures(self) -> list[MeasureShift]:
+        return score_shifts(self._shared) + cost_shifts(self.base, self.new)
+
+    def __repr__(self) -> str:
+        counts = ", ".join(
+            f"{len(found)} {kind.replace('_', ' ')}" for kind, found in self.changes.items() if found
+        )
+        return (
+            f"<{'' if self.complete else 'Partial '}Comparison of {self.base.name!r} "
+            f"and {self.new.name!r}: {counts or 'no change'}>"
+        )
+
+
+def _outcome_on(standings: list[Standing], case: PlannedCase) -> CaseOutcome:
+    """A case's outcome by some of its checks."""
+    verdicts: defaultdict[int, list[Verdict]] = defaultdict(list)
+    for standing in standings:
+        for result in standing.results:
+            verdicts[result.reply.attempt].append(result.verdict)
+    return case_outcome(
+        [attempt_outcome(verdicts[n]) for n in range(case.repeat)], case.repeat, case.threshold
+    )

@@ -1,0 +1,103 @@
+"""Pairs the checks of one case across two runs, by id and never by position."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+import msgspec
+
+from ragpill.results.records import Check, Outcome, PlannedCase
+from ragpill.results.run_results import Result, RunResults
+from ragpill.results.summary import reaches, worst_outcome
+
+
+class Standing(msgspec.Struct, gc=False):
+    """How one result of one check fared over a case's attempts."""
+
+    results: list[Result]
+    passed: int
+    decided: int
+    outcome: Outcome
+
+    @classmethod
+    def of(cls, results: list[Result]) -> "Standing":
+        outcomes = [result.verdict.outcome for result in results]
+        passed = outcomes.count("passed")
+        decided = passed + outcomes.count("failed") + outcomes.count("error")
+        if passed and reaches(passed / decided, results[0].case.threshold):
+            return cls(results, passed, decided, "passed")
+        return cls(results, passed, decided, worst_outcome(result.verdict for result in results))
+
+    @property
+    def shown(self) -> Result:
+        """An attempt that shows the outcome."""
+        return next(result for result in self.results if result.verdict.outcome == self.outcome)
+
+
+class Pair(msgspec.Struct, gc=False):
+    """A check in both runs, or in one. `is_edited` marks two versions of a row."""
+
+    base: Standing | None
+    new: Standing | None
+    name: str = ""
+    is_edited: bool = False
+
+
+def _by_check(run: RunResults, case: PlannedCase | None) -> dict[str, list[Result]]:
+    results: defaultdict[str, list[Result]] = defaultdict(list)
+    for result in run.results([case] if case else []):
+        results[result.check.check_id].append(result)
+    return results
+
+
+def pair_case(base: RunResults, new: RunResults, case_id: str) -> Iterator[Pair]:
+    before, now = base.planned.get(case_id), new.planned.get(case_id)
+    old, fresh = _by_check(base, before), _by_check(new, now)
+    gone = [results[0].check for check_id, results in old.items() if check_id not in fresh]
+    come = [results[0].check for check_id, results in fresh.items() if check_id not in old]
+    earlier = edited_from(gone, come) if gone and come else {}
+    for check_id, results in fresh.items():
+        previous = old.pop(earlier.get(check_id, check_id), [])
+        is_edited = check_id in earlier or bool(previous and _means_otherwise(previous[0], results[0]))
+        yield from _pairs(previous, results, is_edited)
+    for results in old.values():
+        yield from _pairs(results, [], False)
+
+
+def _means_otherwise(before: Result, now: Result) -> bool:
+    """The id covers type, check and expected. The reference and the extra columns can matter too."""
+    reads_reference = before.check.reads_reference or now.check.reads_reference
+    if reads_reference and before.case.reference != now.case.reference:
+        return True
+    return (
+        before.check.attributes != now.check.attributes
+        and before.verdict.outcome != now.verdict.outcome
+        and (before.reply.output, before.reply.evidence, before.reply.error, before.check.version)
+        == (now.reply.output, now.reply.evidence, now.reply.error, now.check.version)
+    )
+
+
+def _pairs(before: list[Result], now: list[Result], is_edited: bool) -> Iterator[Pair]:
+    for name in dict.fromkeys(r.verdict.name for r in (*now, *before) if r.verdict.name) or [""]:
+        # An error or a skip of the whole check has no name, and stands for each of its results.
+        old, fresh = ([r for r in side if r.verdict.name in (name, "")] for side in (before, now))
+        yield Pair(Standing.of(old) if old else None, Standing.of(fresh) if fresh else None, name, is_edited)
+
+
+def edited_from(gone: list[Check], come: list[Check]) -> dict[str, str]:
+    """For each new check that looks like an edit of a vanished one of its case, the old id."""
+    candidates = []
+    for now in come[:50]:
+        for before in gone[:50]:
+            is_same_kind, is_same_text = before.test_type == now.test_type, before.check == now.check != ""
+            if before.is_global == now.is_global and (is_same_kind or is_same_text):
+                is_only_one = len(gone) == len(come) == 1
+                likeness = (
+                    1 if is_only_one else SequenceMatcher(None, before.check[:200], now.check[:200]).ratio()
+                )
+                candidates.append((-likeness, now.check_id, before.check_id))
+    earlier: dict[str, str] = {}
+    for _, new_id, old_id in sorted(candidates):
+        if new_id not in earlier and old_id not in earlier.values():
+            earlier[new_id] = old_id
+    return earlier

@@ -1,0 +1,156 @@
+"""Tells change from noise: in pass rates, scores, latency and tokens."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean, median
+
+from ragpill.analysis.pairing import Standing
+from ragpill.analysis.statistics import ALPHA, Interval, difference_interval, holm, sign_test
+from ragpill.results.groups import grouping_attributes, groups_of
+from ragpill.results.records import Reply
+from ragpill.results.run_results import RunResults
+
+Shared = tuple[Standing, Standing]
+LATENCY = "Median latency"
+_TINY = 1e-12
+
+
+@dataclass
+class RateShift:
+    """The pass rate on the checks that both runs decided."""
+
+    group: str
+    base_passed: int
+    base_decided: int
+    new_passed: int
+    new_decided: int
+    difference: float
+    interval: Interval
+    cases: int
+    cases_better: int
+    cases_worse: int
+    p_value: float
+    adjusted_p_value: float
+
+    @property
+    def direction(self) -> str | None:
+        """`better` or `worse`, where chance is no likely explanation."""
+        if self.adjusted_p_value >= ALPHA:
+            return None
+        return "better" if self.cases_better > self.cases_worse else "worse"
+
+
+@dataclass
+class MeasureShift:
+    """A score, latency or token count, over the cases that have it in both runs."""
+
+    name: str
+    base: float
+    new: float
+    cases: int
+    higher_is_better: bool
+    p_value: float
+    direction: str | None
+
+
+def rate_shift(group: str, shared: Sequence[Shared]) -> RateShift | None:
+    by_case: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for before, now in shared:
+        totals = by_case[now.results[0].case.case_id]
+        size = (before.decided + now.decided) / 2  # the runs may differ in their repeats
+        totals[0] += size * (now.passed / now.decided - before.passed / before.decided)
+        totals[1] += size
+    if not by_case:
+        return None
+    cases = [(change, size) for change, size in by_case.values()]
+    better, worse = sum(change > _TINY for change, _ in cases), sum(change < -_TINY for change, _ in cases)
+    p_value = sign_test(better, worse)
+    return RateShift(
+        group=group,
+        base_passed=sum(before.passed for before, _ in shared),
+        base_decided=sum(before.decided for before, _ in shared),
+        new_passed=sum(now.passed for _, now in shared),
+        new_decided=sum(now.decided for _, now in shared),
+        difference=sum(change for change, _ in cases) / sum(size for _, size in cases),
+        interval=difference_interval(cases),
+        cases=len(cases),
+        cases_better=better,
+        cases_worse=worse,
+        p_value=p_value,
+        adjusted_p_value=p_value,
+    )
+
+
+def group_shifts(shared: Sequence[Shared]) -> list[RateShift]:
+    """By the new run's tags and attributes, the worst first."""
+    attributes = grouping_attributes(now.results[0].check for _, now in shared)
+    members = defaultdict(list)
+    for pair in shared:
+        for group in groups_of(pair[1].results[0].check, attributes):
+            members[group].append(pair)
+    shifts = [shift for group, pairs in members.items() if (shift := rate_shift(str(group), pairs))]
+    for shift, adjusted in zip(shifts, holm([shift.p_value for shift in shifts]), strict=True):
+        shift.adjusted_p_value = adjusted
+    return sorted(shifts, key=lambda shift: (shift.difference, shift.group))
+
+
+def score_shifts(shared: Iterable[Shared]) -> list[MeasureShift]:
+    values: defaultdict[tuple[str, bool], defaultdict[str, list[list[float]]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    for pair in shared:
+        sides = [[r.verdict.score for r in side.results if r.verdict.score is not None] for side in pair]
+        if all(sides):
+            scored = next(r for r in pair[1].results if r.verdict.score is not None)
+            values[scored.metric, scored.verdict.higher_is_better][scored.case.case_id].append(
+                [*map(fmean, sides)]
+            )
+    return [
+        _measure_shift(
+            name, [(fmean(b for b, _ in c), fmean(n for _, n in c)) for c in cases.values()], higher, fmean
+        )
+        for (name, higher), cases in values.items()
+    ]
+
+
+def cost_shifts(base: RunResults, new: RunResults) -> list[MeasureShift]:
+    def tokens(reply: Reply) -> float | None:
+        return reply.evidence.usage.total_tokens if reply.evidence and reply.evidence.usage else None
+
+    shifts = []
+    for name, read, summarise in (
+        (LATENCY, lambda reply: None if reply.error else reply.duration, median),
+        ("Tokens an answer", tokens, fmean),
+    ):
+        before, now = _by_case(base, read), _by_case(new, read)
+        if pairs := [
+            (fmean(before[case_id]), fmean(values)) for case_id, values in now.items() if case_id in before
+        ]:
+            shifts.append(_measure_shift(name, pairs, False, summarise))
+    return shifts
+
+
+def _by_case(run: RunResults, read: Callable[[Reply], float | None]) -> dict[str, list[float]]:
+    values = defaultdict(list)
+    for reply in run.replies.values():
+        if (value := read(reply)) is not None:
+            values[reply.case_id].append(value)
+    return values
+
+
+def _measure_shift(
+    name: str,
+    pairs: list[tuple[float, float]],
+    higher_is_better: bool,
+    summarise: Callable[[list[float]], float],
+) -> MeasureShift:
+    rose, fell = (
+        sum(now > before + _TINY for before, now in pairs),
+        sum(now < before - _TINY for before, now in pairs),
+    )
+    before, now = summarise([pair[0] for pair in pairs]), summarise([pair[1] for pair in pairs])
+    p_value = sign_test(rose, fell)
+    is_clear = p_value < ALPHA and abs(now - before) >= 0.001 and (now > before) == (rose > fell)
+    direction = ("better" if (rose > fell) == higher_is_better else "worse") if is_clear else None
+    return MeasureShift(name, before, now, len(pairs), higher_is_better, p_value, direction)

@@ -1,0 +1,108 @@
+"""Stored runs and their comparison, as users hold them."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ragpill import reports
+from ragpill.analysis.differences import Differences
+from ragpill.errors import UsageError, did_you_mean
+from ragpill.results.frames import cases_frame, checks_frame
+from ragpill.results.run_results import RunResults
+from ragpill.results.stored_runs import find_run_file, stored_runs
+from ragpill.tracking import Tracker, may_be_in_mlflow
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Run(RunResults):
+    """The results of running a testset. `evaluate_sync` and `score` make one, and `load_run` reads one."""
+
+    # Why MLflow does not have this run, where that was tried in this process.
+    mlflow_error: str | None = None
+
+    @cached_property
+    def checks(self) -> "pd.DataFrame":
+        """A row for each attempt and check."""
+        return checks_frame(self)
+
+    @cached_property
+    def cases(self) -> "pd.DataFrame":
+        """A row for each case."""
+        return cases_frame(self)
+
+    def wide(self) -> "pd.DataFrame":
+        """A row for each answer, with a column for each check."""
+        from ragpill.results.wide import wide_frame
+
+        return wide_frame(self)
+
+    def save(self, path: str | os.PathLike[str], *, baseline: "RunReference | None" = None) -> Path:
+        """Write a report, and return its path.
+
+        Args:
+            path: The file. Its extension names the format: .json, .csv, .xlsx, .html, .md or .xml.
+            baseline: An earlier run, or its name or id. The report then shows what changed since.
+        """
+        return reports.save_run(self, Path(path), compare(baseline, self) if baseline else None)
+
+    def _repr_html_(self) -> str:
+        from ragpill.reports.notebook import run_html
+
+        return run_html(self)
+
+
+RunReference = Run | str | os.PathLike[str]
+
+
+class Comparison(Differences):
+    """What got better or worse between two runs. `compare` makes one.
+
+    `regressed`, `fixed`, `still_failing`, `no_longer_checked`, `newly_checked`, `edited`, `added` and
+    `removed` are lists of the checks that changed in that way.
+    """
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write a report, and return its path.
+
+        Args:
+            path: The file. Its extension names the format: .json, .csv, .xlsx, .html, .md or .xml.
+        """
+        return reports.save_comparison(self, Path(path))
+
+    def _repr_html_(self) -> str:
+        from ragpill.reports.notebook import comparison_html
+
+        return comparison_html(self)
+
+
+def load_run(reference: RunReference = "latest") -> Run:
+    """Read a stored run.
+
+    Args:
+        reference: The run's id or the start of it, its name, `latest`, its MLflow run id, or its file.
+            A name stands for the newest run that has it. A whole id that is not known here is fetched
+            from MLflow.
+    """
+    if isinstance(reference, Run):
+        return reference
+    reference = os.fspath(reference)
+    if path := find_run_file(reference):
+        return Run.read(path)
+    if may_be_in_mlflow(reference):
+        with Tracker() as tracker:
+            return Run.read(tracker.fetch(reference))
+    hint = did_you_mean(reference, {run.start.name for run in stored_runs()}) or " `ragpill runs` lists them."
+    raise UsageError(f"there is no run {reference!r}.{hint}")
+
+
+def compare(base: RunReference, new: RunReference) -> Comparison:
+    """Say what got better or worse from one run to another.
+
+    Args:
+        base: The earlier run: a `Run`, or anything that `load_run` takes.
+        new: The later run, given in the same way.
+    """
+    return Comparison(load_run(base), load_run(new))

@@ -1,0 +1,215 @@
+"""`check_testset`: what a sheet says, what is wrong with it, and whether its rows pass their own examples."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Unpack
+
+from pydantic_evals import Case
+
+from ragpill.base import BaseEvaluator
+from ragpill.base.verdicts import NO_EVIDENCE
+from ragpill.common.gc_pause import gc_paused
+from ragpill.csv.formats.tables import TableSource
+from ragpill.csv.formats.text_file import SEPARATORS
+from ragpill.csv.header import Tab
+from ragpill.csv.problems import Problem, SheetError
+from ragpill.csv.rows import GLOBAL, Row
+from ragpill.csv.testset import Loaded, SheetOptions, load_sheets
+from ragpill.errors import RagpillError
+from ragpill.evaluators import LLMJudge
+from ragpill.evaluators.any_of import leaves
+from ragpill.evaluators.built_in import counted, quoted
+from ragpill.evaluators.pattern import Pattern
+from ragpill.evaluators.registry import Factory
+from ragpill.evaluators.text import fold
+from ragpill.judge import Judge, JudgeSettings, judging
+from ragpill.results.summary import worst_outcome
+from ragpill.running.plan import Plan
+from ragpill.running.trying import try_out
+from ragpill.settings import Settings
+
+_EXAMPLE_COLUMNS = ["good_answer", "bad_answer"]
+_UNLIKE_TEXTS = ("x", "7", "Any other answer.")
+
+
+@dataclass
+class SheetReport:
+    """`problems` keep a sheet from running. `wrong_examples` are rows that misjudge their own examples."""
+
+    problems: list[Problem]
+    warnings: list[Problem]
+    sources: list[str]
+    cases: int
+    checks_by_type: dict[str, int]
+    global_checks: int
+    app_calls: int = 0
+    judge_calls: int = 0
+    examples_tried: int = 0
+    wrong_examples: list[Problem] = field(default_factory=list)
+    untried_examples: list[Problem] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems and not self.wrong_examples
+
+    def __str__(self) -> str:
+        lines = [str(SheetError(self.problems)), ""] if self.problems else []
+        lines += self.sources
+        if self.cases:
+            checks = counted(sum(self.checks_by_type.values()), "check")
+            lines.append(f"{counted(self.cases, 'case')} and {checks}, of which {self.global_checks} global:")
+            lines += (f"  {count:>6,}  {name}" for name, count in self.checks_by_type.items())
+        if not self.problems:
+            judge = (
+                f"at most {counted(self.judge_calls, 'judge call')}" if self.judge_calls else "0 judge calls"
+            )
+            lines.append(f"A run makes {counted(self.app_calls, 'app call')} and {judge}.")
+        if self.examples_tried:
+            lines.append(
+                f"{self.examples_tried - len(self.wrong_examples)} of "
+                f"{counted(self.examples_tried, 'example')} came out right."
+            )
+        for title, found in (
+            ("Examples that came out wrong", self.wrong_examples),
+            ("Examples that were not tried", self.untried_examples),
+            ("Warnings", self.warnings),
+        ):
+            lines += ["", f"{title}:", *(f"  {item}" for item in found)] if found else []
+        return "\n".join(lines)
+
+
+def check_testset(
+    csv_path: "TableSource | Sequence[TableSource]",
+    evaluator_classes: Mapping[str, Factory] | None = None,
+    *,
+    judge: bool | JudgeSettings = False,
+    **options: Unpack[SheetOptions],
+) -> SheetReport:
+    """Takes `load_testset`'s arguments. Calls no app, and the judge only for examples, if `judge` says so."""
+    loaded = load_sheets(csv_path, evaluator_classes, options)
+    with gc_paused():
+        report = SheetReport(
+            problems=loaded.problems,
+            warnings=[*loaded.warnings, *_doubtful_rows(loaded), *_similar_questions(loaded)],
+            sources=[
+                *map(_describe, loaded.tabs),
+                *(f"{tab}: not read, as it has no header" for tab in loaded.unread_tabs),
+            ],
+            cases=len(loaded.dataset.cases),
+            checks_by_type=dict(Counter(row.evaluator.describe()[0] for row in loaded.rows).most_common()),
+            global_checks=sum(row.question == GLOBAL for row in loaded.rows),
+        )
+    judge_settings = judge if isinstance(judge, JudgeSettings) else JudgeSettings()
+    with judging(Judge(judge_settings)):
+        if not loaded.problems:
+            for item in Plan(loaded.dataset, repeat=Settings().repeat).items:
+                report.app_calls += item.record.repeat
+                report.judge_calls += item.record.repeat * _judge_calls(
+                    item.evaluators, judge_settings.batch_size
+                )
+        _try_examples(loaded, report, with_judge=bool(judge))
+    return report
+
+
+def _describe(tab: Tab) -> str:
+    grid = tab.grid
+    how = (
+        f" ({grid.encoding}, {SEPARATORS.get(grid.separator, repr(grid.separator))}-separated)"
+        if grid.separator
+        else ""
+    )
+    extras = f"; extra columns: {', '.join(tab.extras)}" if tab.extras else ""
+    return f"{grid.place()}{how}: {counted(len(tab.table.rows), 'row')}{extras}"
+
+
+def _judge_calls(evaluators: list[BaseEvaluator], batch_size: int) -> int:
+    judged = [leaf for evaluator in evaluators for leaf in leaves(evaluator) if leaf.uses_judge]
+    rubrics: defaultdict[object, set[str]] = defaultdict(set)
+    for leaf in judged:
+        if isinstance(leaf, LLMJudge):
+            for vote in range(leaf.votes):
+                rubrics[leaf.include_input, leaf.include_reference, leaf.include_sources, vote].add(
+                    leaf.rubric
+                )
+    others = sum(not isinstance(leaf, LLMJudge) for leaf in judged)
+    return others + sum(math.ceil(len(batch) / batch_size) for batch in rubrics.values())
+
+
+def _doubtful_rows(loaded: Loaded) -> Iterator[Problem]:
+    for_all: dict[object, Row] = {}
+    for rows in [[row for row in loaded.rows if row.question == GLOBAL], *loaded.case_rows]:
+        seen = for_all if rows and rows[0].question == GLOBAL else dict(for_all)
+        for row in rows:
+            evaluator = row.evaluator
+            first = seen.setdefault(evaluator.describe(), row)
+            if first is not row and "any_of" not in row.optional | first.optional:
+                if (first.evaluator.expected is False) != (evaluator.expected is False):
+                    yield Problem(
+                        row.place("expected"),
+                        f"this contradicts {first.place('expected')}: both cannot pass.",
+                    )
+                elif first.evaluator.attributes == evaluator.attributes:
+                    yield Problem(
+                        row.place("check"),
+                        f"this is a duplicate of {first.place('check')}, and counts twice.",
+                    )
+            if _matches_anything(evaluator):
+                yield Problem(
+                    row.place("check"), f"the pattern {quoted(evaluator.describe()[1])} matches anything."
+                )
+
+
+def _matches_anything(evaluator: BaseEvaluator) -> bool:
+    pattern = getattr(evaluator, "compiled", None)
+    try:
+        # A pattern that only rules something out, `^(?!.*sorry)`, is meant to match nearly anything.
+        return (
+            isinstance(pattern, Pattern)
+            and "(?!" not in pattern.text
+            and all(pattern.find(text) is not None for text in _UNLIKE_TEXTS)
+        )
+    except RagpillError:
+        return False
+
+
+def _similar_questions(loaded: Loaded) -> Iterator[Problem]:
+    seen: dict[str, Row] = {}
+    for row, *_ in loaded.case_rows:
+        first = seen.setdefault(fold(row.question).replace(" ", ""), row)
+        if first.question != row.question:
+            message = (
+                f"this differs from {first.place('question')} only in case or spacing, but is asked apart."
+            )
+            yield Problem(row.place("question"), message)
+
+
+def _try_examples(loaded: Loaded, report: SheetReport, *, with_judge: bool) -> None:
+    case_of = {
+        id(row): case
+        for case, rows in zip(loaded.dataset.cases, loaded.case_rows, strict=True)
+        for row in rows
+    }
+    tried: list[tuple[Row, str]] = []
+    for row in loaded.rows:
+        for column in filter(row.optional.__contains__, _EXAMPLE_COLUMNS):
+            if row.evaluator.is_batch or (row.evaluator.uses_judge and not with_judge):
+                why = "it needs all the answers" if row.evaluator.is_batch else "it needs the judge (--judge)"
+                report.untried_examples.append(Problem(row.place(column), why))
+            else:
+                tried.append((row, column))
+    trials = [
+        (row.evaluator, case_of.get(id(row)) or Case(inputs=""), row.optional[name]) for row, name in tried
+    ]
+    for (row, column), verdicts in zip(tried, try_out(trials), strict=True):
+        outcome, reason = worst_outcome(verdicts), "; ".join(verdict.reason for verdict in verdicts)
+        if outcome in ("skipped", "measured") or any(verdict.details == NO_EVIDENCE for verdict in verdicts):
+            report.untried_examples.append(
+                Problem(row.place(column), "an answer's text alone cannot pass or fail this row")
+            )
+            continue
+        report.examples_tried += 1
+        if outcome != ("passed" if column == "good_answer" else "failed"):
+            what = "gave an error" if outcome == "error" else outcome
+            report.wrong_examples.append(Problem(row.place(column), f"the {column} {what}: {reason}"))

@@ -1,0 +1,76 @@
+"""From what an evaluator found to one of the five outcomes."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from pydantic_evals.evaluators import EvaluationReason
+
+from ragpill.common.plain import shorten, to_plain, to_text
+from ragpill.errors import NoEvidence, RagpillError, SkipCheck, describe_error
+from ragpill.results.records import Verdict
+
+# The `details` of a check that failed for lack of a record, and not for what the answer says.
+NO_EVIDENCE = {"evidence": "none"}
+
+
+@dataclass
+class Finding(EvaluationReason):
+    """An `EvaluationReason` with more to record: a number beside a pass or fail, or data for a reader."""
+
+    score: float | None = None
+    higher_is_better: bool = True
+    details: Any = None
+
+
+def verdicts_from(found: object, expected: bool, when_unwanted: str) -> list[Verdict]:
+    """The verdicts for what `run()` returned or raised."""
+    if isinstance(found, Mapping) and found:
+        return [_verdict(item, expected, when_unwanted, to_text(name)) for name, item in found.items()]
+    return [_verdict(found, expected, when_unwanted, "")]
+
+
+def _verdict(found: object, expected: bool, when_unwanted: str, name: str) -> Verdict:
+    if not isinstance(found, EvaluationReason):
+        return _verdict_without_value(found, expected, name)
+    value: Any = found.value
+    if type(value) is not bool and getattr(value, "ndim", None) == 0:
+        value = value.item()  # a numpy scalar
+    reason = to_text(found.reason)
+    if isinstance(value, bool):
+        if not expected:
+            ending = when_unwanted if value else "as expected"
+            reason = f"{reason.rstrip('.') or ('it holds' if value else 'it does not hold')}, {ending}"
+        verdict = Verdict("passed" if value == expected else "failed", value == expected, reason, name)
+    elif isinstance(value, str):
+        verdict = Verdict("measured", to_text(value), reason, name)
+    elif isinstance(value, Real) and math.isfinite(value):
+        verdict = Verdict(
+            "measured", value if isinstance(value, int) else float(value), reason, name, float(value)
+        )
+    else:
+        problem = (
+            f"the evaluator's value is {shorten(repr(value))}; it must be a bool, a finite number or a label"
+        )
+        return Verdict("error", False, to_text(problem), name)
+    if isinstance(found, Finding):
+        if found.score is not None:
+            verdict.score = float(found.score)
+        verdict.higher_is_better = found.higher_is_better
+        verdict.details = to_plain(found.details)
+    return verdict
+
+
+def _verdict_without_value(found: object, expected: bool, name: str) -> Verdict:
+    if isinstance(found, NoEvidence) and expected:
+        return Verdict("failed", False, to_text(str(found)), name, details=NO_EVIDENCE)
+    if isinstance(found, SkipCheck | NoEvidence):
+        return Verdict("skipped", None, to_text(str(found)) or "does not apply", name)
+    if not isinstance(found, BaseException):
+        found = RagpillError(
+            f"run() returned {shorten(repr(found))}. Write: return EvaluationReason(value=True, reason='why')"
+        )
+    details = to_plain(getattr(found, "details", None)) if isinstance(found, RagpillError) else None
+    return Verdict("error", False, to_text(describe_error(found)), name, details=details)

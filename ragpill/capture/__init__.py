@@ -1,6 +1,0 @@
-"""Collects the spans that the app makes during an attempt, without any change to the app."""
-
-from ragpill.capture.hooks import capturing
-from ragpill.capture.recording import Recording
-
-__all__ = ["Recording", "capturing"]

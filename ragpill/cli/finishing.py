@@ -1,0 +1,103 @@
+"""What `run` and `score` share: an early start for MLflow, the gate, the reports and the exit code."""
+
+import gc
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+from ragpill.cli.app import ExitCode
+from ragpill.common.redaction import redact
+from ragpill.errors import UsageError
+
+if TYPE_CHECKING:
+    from ragpill.api.runs import Run
+    from ragpill.results.run_results import RunResults
+    from ragpill.running.execution import Execution
+    from ragpill.tracking import Tracker
+
+
+@contextmanager
+def tracker_started_early(no_mlflow: bool) -> Iterator["Tracker | None"]:
+    """Before anything slow is imported here, so that the two processes import side by side."""
+    from ragpill.tracking import Tracker
+
+    is_off = no_mlflow or os.environ.get("RAGPILL_MLFLOW", "").lower() in ("0", "false")
+    with nullcontext() if is_off else Tracker() as tracker:
+        yield tracker
+
+
+def finish_run(
+    execution: "Execution",
+    tracker: "Tracker | None",
+    min_pass_rate: list[str] | None,
+    baseline: str | None,
+    out: list[Path] | None,
+    can_resume: bool = False,
+) -> NoReturn:
+    from ragpill.analysis.gates import Gate
+    from ragpill.api import load_run, perform
+    from ragpill.api.runs import Comparison
+    from ragpill.reports import check_destination, save_run
+    from ragpill.reports.terminal import print_comparison
+
+    gate = Gate(dict(map(_minimum, min_pass_rate or [])), load_run(baseline) if baseline else None)
+    if any(gate.min_pass_rates):
+        gate.require_tags(
+            {tag for item in execution.plan.items for check in item.record.checks for tag in check.tags}
+        )
+    for path in out or []:
+        check_destination(path)
+    objections: list[str] = []
+    unwritten: list[str] = []
+
+    def conclude(run: "Run") -> None:
+        comparison = Comparison(gate.baseline, run) if gate.baseline else None
+        if comparison:
+            print()
+            print_comparison(comparison)
+        objections.extend(gate.objections(run, comparison))
+        for path in out or []:
+            try:
+                print(f"Wrote {save_run(run, path, comparison)}")
+            except (OSError, UsageError) as error:
+                unwritten.append(f"{error}. Try again with `ragpill report {run.run_id} --out {path}`.")
+        if can_resume and not run.summary.complete:
+            print(f"To go on: {redact(_resume_command(run, gate.baseline))}")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # how CI and containers cancel a job
+    gc.freeze()
+    gc.enable()
+    run = perform(execution, tracker=tracker, on_end=conclude)
+    for trouble in filter(None, [*unwritten, run.mlflow_error]):
+        print(f"ragpill: {trouble}", file=sys.stderr)
+    print(f"The gate does not hold: {'; '.join(objections)}." if objections else "The gate holds.")
+    if execution.interrupted.is_set():
+        raise typer.Exit(ExitCode.INTERRUPTED)
+    if objections:
+        raise typer.Exit(ExitCode.GATE_FAILED)
+    raise typer.Exit(
+        ExitCode.BAD_INPUT if unwritten else ExitCode.NOT_PUBLISHED if run.mlflow_error else ExitCode.OK
+    )
+
+
+def _resume_command(run: "Run", baseline: "RunResults | None") -> str:
+    words = ["ragpill", *sys.argv[1:]]
+    wanted = ["--resume", *(["--retry-errors"] if run.status == "stopped" and run.summary.error else [])]
+    words += [word for word in wanted if word not in words]
+    if baseline and "--baseline" in words:  # `latest`, or a name, may now mean this very run
+        words[words.index("--baseline") + 1] = baseline.run_id
+    return shlex.join(words)
+
+
+def _minimum(text: str) -> tuple[str | None, float]:
+    from ragpill.csv.values import read_share
+
+    tag, _, share = text.rpartition("=")
+    return tag or None, read_share(share, "--min-pass-rate", may_be_zero=True)

@@ -1,0 +1,1 @@
+"""Small things that every layer shares. Nothing here knows of sheets, checks or runs."""

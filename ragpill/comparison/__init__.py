@@ -1,1 +1,0 @@
-"""What changed between two runs, and whether a run may pass a gate."""

@@ -1,0 +1,55 @@
+"""One tab's cells as text: the form that every file format is read into."""
+
+import datetime
+import sys
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from ragpill.common.plain import to_text
+from ragpill.csv.problems import place
+
+MAX_FILE_BYTES = 200_000_000
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_ROWS = 1_000_000
+MAX_CELLS = 50_000_000
+MAX_CELL_LENGTH = 1_000_000
+HEADER_WITHIN_ROWS = 100
+
+_PADDING = " \t\r\n\x0b\x0c\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+
+
+@dataclass
+class Grid:
+    path: str
+    tab: str
+    rows: list[list[str]]  # the author sees `rows[0]` as row 1
+    # By row number and column: why a cell's text may not be what its author sees.
+    doubts: dict[tuple[int, int], str] = field(default_factory=dict)
+    encoding: str | None = None
+    separator: str | None = None
+    saved_file: bytes = b""
+
+    def place(self, row: int | None = None, column: int | None = None) -> str:
+        return place(self.path, self.tab, row, column)
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Without padding, which nobody can see, and without empty cells at the end."""
+    cells = [sys.intern(cell.strip(_PADDING)) for cell in cells]  # most cells repeat another
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def cell_text(value: Any) -> str:
+    """A typed cell as a spreadsheet shows it by default."""
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float):
+        return format(Decimal(f"{value:.15g}"), "f")  # spreadsheets keep 15 digits
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        return str(value)
+    return to_text(value)

@@ -1,0 +1,80 @@
+"""Reads CSV and TSV, in whatever encoding and with whatever separator they were saved."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+import chardet
+
+from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS, MAX_CELL_LENGTH, MAX_ROWS, Grid, trimmed
+from ragpill.csv.problems import place, refusal
+
+SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab"}
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
+# A quoted cell of JSON whose own quotes are written \" rather than "".
+_ESCAPED_JSON_CELL = re.compile(
+    r'(?<![^,;\t \r\n])"\{\s*\\"(?!")(?:[^"\\]|\\.)*+"(?= *(?:[,;\t\r\n]|\Z))', re.DOTALL
+)
+
+
+def read_text_file(
+    path: str, data: bytes, encoding: str | None, header_score: Callable[[list[str]], int]
+) -> Grid:
+    """The separator is the one under which some row looks most like the header."""
+    if encoding is None:
+        encoding = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))[
+            "encoding"
+        ]
+    if encoding is None:
+        raise refusal(path, "this is not a text file. Save it as CSV or xlsx.")
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise refusal(
+            path, f"cannot read it as {encoding} ({error}). Save it as 'CSV UTF-8', or give its encoding."
+        ) from None
+    if '\\"' in text:
+        text = _ESCAPED_JSON_CELL.sub(lambda cell: '"' + cell[0][1:-1].replace('"', '""') + '"', text)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
+    if declared := _SEPARATOR_LINE.match(text):  # Excel shows no row for this line
+        text, separator = text[declared.end() :], declared[1]
+    else:
+        separator = max(
+            SEPARATORS, key=lambda candidate: _best_score(text[:200_000], candidate, header_score)
+        )
+    return Grid(path, "", _rows(path, text, separator), encoding=encoding.lower(), separator=separator)
+
+
+def _reader(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
+    # Not `StringIO`, which would hold the whole text at four bytes a character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _best_score(text: str, separator: str, header_score: Callable[[list[str]], int]) -> int:
+    rows = _reader(text, separator, strict=False)
+    return max(map(header_score, islice(rows, HEADER_WITHIN_ROWS)), default=0)
+
+
+def _rows(path: str, text: str, separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    try:
+        for row in _reader(text, separator, strict=True):
+            rows.append(trimmed(row))
+            if len(rows) > MAX_ROWS:
+                raise refusal(path, f"it has more than {MAX_ROWS:,} rows, which is the limit.")
+    except csv.Error as error:
+        if "field limit" in str(error):
+            message = (
+                f"a cell is longer than the limit of {MAX_CELL_LENGTH:,} characters, "
+                f"or its quote is not closed."
+            )
+        else:
+            message = (
+                'a quote (") that opens a cell is not closed at the end of that cell. '
+                'Put the whole cell in quotes, and write each quote inside it twice ("").'
+            )
+        raise refusal(place(path, row=len(rows) + 1), message) from None
+    return rows

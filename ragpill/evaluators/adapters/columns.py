@@ -1,0 +1,115 @@
+"""`@column_evaluator`: a function of all the answers at once."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from functools import partial
+from typing import Any, Self, overload
+
+from ragpill.base import BatchEvaluator, Found
+from ragpill.base.context import Context
+from ragpill.common.plain import to_text
+from ragpill.errors import RagpillError, SkipCheck, did_you_mean
+from ragpill.evaluators.adapters.function_adapter import FunctionAdapter
+from ragpill.evaluators.adapters.functions import (
+    REQUIREMENTS,
+    Record,
+    checked_requirements,
+    record_for,
+    require_one_positional,
+)
+from ragpill.evaluators.adapters.scores import Bounds
+
+
+class ColumnFunction(FunctionAdapter, BatchEvaluator):
+    column: str | None = None
+
+    @property
+    def batch_key(self) -> Hashable:
+        """Rows that differ only in their bounds share a call."""
+        return self.function, self.column, to_text(self.arguments) if self.arguments else ""
+
+    def run_many(self, batch: Sequence[tuple[Self, Context]]) -> list[Found | Exception]:
+        # An answer is one row, however many checks of this kind it has, or it would look like a duplicate.
+        records: dict[int, Record | Exception] = {}
+        for evaluator, ctx in batch:
+            try:
+                records.setdefault(id(ctx), record_for(evaluator, ctx, self.requires))
+            except (SkipCheck, RagpillError) as reason:
+                records[id(ctx)] = reason
+        usable = {key: record for key, record in records.items() if isinstance(record, Record)}
+        values = dict(zip(usable, self._call(list(usable.values())) if usable else [], strict=True))
+        results: list[Found | Exception] = []
+        for evaluator, ctx in batch:
+            record = records[id(ctx)]
+            try:
+                results.append(
+                    record if isinstance(record, Exception) else evaluator.bounds.apply(values[id(ctx)])
+                )
+            except RagpillError as error:
+                results.append(error)
+        return results
+
+    def _call(self, records: list[Record]) -> list[Any]:
+        import pandas as pd
+
+        frame = pd.DataFrame([record.attributes for record in records], index=range(len(records)))
+        for name in REQUIREMENTS:
+            frame[name] = pd.Series([getattr(record, name) for record in records])
+        if self.column and self.column not in frame:
+            raise RagpillError(
+                f"there is no column {self.column!r}.{did_you_mean(self.column, frame.columns)}"
+            )
+        returned = self.function(frame[self.column] if self.column else frame, **self.arguments)
+        if not isinstance(returned, Mapping | pd.DataFrame):
+            return _aligned(returned, len(records))
+        columns = {str(name): _aligned(values, len(records)) for name, values in returned.items()}
+        return [{name: values[row] for name, values in columns.items()} for row in range(len(records))]
+
+
+def _aligned(values: Any, count: int) -> list[Any]:
+    import pandas as pd
+
+    if not isinstance(values, list | tuple) and getattr(values, "ndim", None) != 1:
+        raise RagpillError(
+            f"the function returned a {type(values).__name__}. Return a Series, or a dict of them"
+        )
+    if len(values) != count:
+        raise RagpillError(f"the function returned {len(values)} values for {count} answers")
+    if isinstance(values, pd.Series) and not values.index.equals(pd.RangeIndex(count)):
+        raise RagpillError("the function returned a Series with another index. Keep the index of its input")
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+@overload
+def column_evaluator(function: Callable[..., Any], /) -> ColumnFunction: ...
+@overload
+def column_evaluator(
+    *,
+    alias: str | None = None,
+    column: str | None = None,
+    version: str | None = None,
+    requires: Collection[str] = (),
+    higher_is_better: bool = True,
+) -> Callable[[Callable[..., Any]], ColumnFunction]: ...
+def column_evaluator(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Make a check of a function that takes a DataFrame of answers, or its one `column` as a Series."""
+    return partial(_column_function, **options) if function is None else _column_function(function, **options)
+
+
+def _column_function(
+    function: Callable[..., Any],
+    *,
+    alias: str | None = None,
+    column: str | None = None,
+    version: str | None = None,
+    requires: Collection[str] = (),
+    higher_is_better: bool = True,
+) -> ColumnFunction:
+    require_one_positional(function, "answers")
+    return ColumnFunction(
+        function=function,
+        name=alias or function.__name__,
+        column=column,
+        version=version,
+        requires=checked_requirements(requires),
+        bounds=Bounds(higher_is_better=higher_is_better),
+    )

@@ -1,0 +1,111 @@
+"""What the function styles share: a name, parameters from the signature, bounds, and being callable."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import field, replace
+from typing import Any, Self
+
+from ragpill.base import BaseEvaluator
+from ragpill.base.parameters import Parameter, read_check, resolved, validate_arguments
+from ragpill.common.plain import to_text
+from ragpill.errors import UsageError
+from ragpill.evaluators.adapters.scores import BOUND_PARAMETERS, Bounds
+
+
+class FunctionAdapter(BaseEvaluator):
+    """A decorated function: still callable, usable as an evaluator, and a factory for sheet rows."""
+
+    function: Callable[..., Any]
+    name: str
+    version: str | None = None
+    requires: frozenset[str] = frozenset()
+    bounds: Bounds = field(default_factory=Bounds)
+    arguments: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        self.__doc__, self.__name__, self.__wrapped__ = self.function.__doc__, self.name, self.function
+        signature = inspect.signature(self.function).parameters
+        self.takes_judge = "judge" in signature
+        own = [p for p in list(signature.values())[1:] if p.kind is p.KEYWORD_ONLY and p.name != "judge"]
+        self._own = {
+            p.name: Parameter(p.name, _annotation(self.function, p), p.default is p.empty) for p in own
+        }
+        self._unbound = self._own | {name: p for name, p in BOUND_PARAMETERS.items() if name not in self._own}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **(self.arguments | kwargs))
+
+    def parameters(self) -> Mapping[str, Parameter]:  # type: ignore[override]
+        return self._unbound
+
+    def bind(self, /, **given: Any) -> Self:
+        """A copy with parameters or bounds set, or `expected`, `tags`, `attributes` or `weight`."""
+        common = [
+            name for name in BaseEvaluator.__dataclass_fields__ if name in given and name not in self._own
+        ]
+        fields = {name: given.pop(name) for name in common}
+        optional = {name: replace(p, required=False) for name, p in self._unbound.items()}
+        return self._with(validate_arguments(given, optional), **fields)
+
+    def from_csv_line(  # type: ignore[override]
+        self, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any
+    ) -> Self:
+        given = read_check(check, self._unbound)
+        for name in BOUND_PARAMETERS.keys() & (kwargs.keys() - given.keys() - self._own.keys()):
+            cell = kwargs[name]  # a bound may also have a column of its own
+            typed = [label.strip() for label in cell.split(",")] if name == "one_of" else cell
+            given[name] = BOUND_PARAMETERS[name].validate(typed)
+        expected = self.expected if expected is None else expected
+        return self._with(
+            given, expected=expected, tags={*self.tags, *tags}, attributes=self.attributes | kwargs
+        )
+
+    def _with(self, given: dict[str, Any], **fields: Any) -> Self:
+        bound = copy(self)
+        vars(bound).update(fields)
+        if given:
+            bound.arguments = self.arguments | {name: v for name, v in given.items() if name in self._own}
+            bound.bounds = replace(
+                self.bounds, **{name: v for name, v in given.items() if name not in self._own}
+            )
+            bound._unbound = {n: _optional(p) if n in given else p for n, p in self._unbound.items()}
+        return bound
+
+    def prepare(self) -> None:
+        if any(p.required for p in self._unbound.values()):
+            try:
+                self.arguments = self.arguments | validate_arguments({}, self._unbound)
+            except UsageError as error:
+                raise UsageError(f"{self.name}: {error} Give it with .bind(...).") from None
+
+    def get_default_evaluation_name(self) -> str:
+        return self.name
+
+    def get_evaluator_version(self) -> str | None:
+        return self.version
+
+    def build_serialization_arguments(self) -> dict[str, Any]:
+        bounds = {
+            name: value for name in BOUND_PARAMETERS if (value := getattr(self.bounds, name)) is not None
+        }
+        return {
+            name: value for name, value in self.arguments.items() if not self._own[name].is_settings
+        } | bounds
+
+    def describe(self) -> tuple[str, str]:
+        if self.origin:
+            return super().describe()
+        arguments = self.build_serialization_arguments()
+        return self.name, to_text(dict(sorted(arguments.items()))) if arguments else ""
+
+
+def _optional(parameter: Parameter) -> Parameter:
+    return replace(parameter, required=False) if parameter.required else parameter
+
+
+def _annotation(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+    annotation = parameter.annotation
+    if annotation is parameter.empty:
+        return type(parameter.default) if isinstance(parameter.default, bool | int | float | str) else Any
+    return resolved(annotation, getattr(inspect.unwrap(function), "__globals__", {}))

@@ -1,0 +1,64 @@
+"""What the built-in checks read from their context."""
+
+import json
+import re
+from typing import Any, TypeAlias
+
+from pydantic_evals.evaluators import EvaluatorContext
+
+from ragpill.base.context import as_context, evidence
+from ragpill.common.plain import shorten, to_text
+from ragpill.errors import NoEvidence, SkipCheck
+from ragpill.results.answers import Source, ToolCall
+
+AnyContext: TypeAlias = EvaluatorContext[Any, Any, Any]
+
+_JSON_ESCAPE = re.compile(r'\\["\\nrt]')
+
+SHOULD_BE_ABSENT = "which should be absent"
+
+
+def answer_of(ctx: AnyContext) -> str:
+    """An object reads as JSON with its strings spelled out: `\\n` before a word would hide that word."""
+    output = as_context(ctx).output
+    text = to_text(output)
+    if isinstance(output, str) or not text.startswith(("{", "[")):
+        return text
+    return _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text)
+
+
+def given_or_reference(given: Any, ctx: AnyContext) -> Any:
+    if given is not None:
+        return given
+    if ctx.expected_output is None:
+        raise SkipCheck("check is empty, and this question has no reference")
+    return ctx.expected_output
+
+
+def sources_of(ctx: AnyContext) -> list[Source]:
+    sources = evidence(ctx).sources
+    if sources is None:
+        raise NoEvidence(
+            "the app recorded no retrieval. Return Answer(text, sources=[...]) from the task, "
+            "or trace the retriever with @mlflow.trace(span_type='RETRIEVER')"
+        )
+    return sources
+
+
+def tool_calls_of(ctx: AnyContext) -> list[ToolCall]:
+    calls = evidence(ctx).tool_calls
+    if calls is None:
+        raise NoEvidence(
+            "the app recorded no tool use. Return Answer(text, tool_calls=[...]) from the task, "
+            "or trace the agent with MLflow or OpenTelemetry"
+        )
+    return calls
+
+
+def quoted(text: object, width: int = 80) -> str:
+    """Not `repr`, which would double a pattern's backslashes."""
+    return f"'{shorten(to_text(text), width)}'"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,184 @@
+"""The names that a sheet's `test_type` can have: built-ins, users' files, and installed packs."""
+
+import inspect
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from ragpill import evaluators
+from ragpill.base import BaseEvaluator
+from ragpill.common.importing import import_user_module
+from ragpill.errors import UsageError, describe_error, did_you_mean
+from ragpill.evaluators.adapters.function_adapter import FunctionAdapter
+from ragpill.evaluators.adapters.langsmith import langsmith_evaluator
+
+ENTRY_POINT_GROUP = "ragpill.evaluators"
+BUILT_IN = "ragpill"
+
+# A class, or a decorated function. Both have `from_csv_line`.
+Factory = type[BaseEvaluator] | FunctionAdapter
+
+
+class UnknownEvaluator(UsageError):
+    pass
+
+
+class Registration(NamedTuple):
+    name: str
+    factory: Factory
+    pack: str
+
+    @property
+    def description(self) -> str:
+        return " ".join(inspect.cleandoc(self.factory.__doc__ or "").partition("\n\n")[0].split())
+
+    @property
+    def version(self) -> str | None:
+        return getattr(self.factory, "version", None)
+
+    @property
+    def parameters(self) -> list[str]:
+        """Each with its type."""
+        return [
+            f"{name}: "
+            f"{inspect.formatannotation(parameter.annotation)}{' (required)' if parameter.required else ''}"
+            for name, parameter in self.factory.parameters().items()
+            if not parameter.json_only
+        ]
+
+    @property
+    def requires(self) -> list[str]:
+        return sorted(getattr(self.factory, "requires", ()))
+
+
+def name_key(name: str) -> str:
+    """Case, spacing and a closing `Evaluator` make no difference."""
+    key = re.sub(r"[\s_\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
+    return key.removesuffix("evaluator") or key
+
+
+def evaluators_in(source: Any) -> dict[str, Factory]:
+    """What a module defines, or else the evaluators in a list or dict, by name."""
+    if isinstance(source, Mapping):
+        return dict(source)
+    if isinstance(source, ModuleType):
+        source = getattr(source, "__evaluators__", None) or _defined_in(source)
+    found: dict[str, Factory] = {}
+    for factory in source if isinstance(source, Iterable) else [source]:
+        name = factory.name if isinstance(factory, FunctionAdapter) else factory.__name__
+        if found.setdefault(name, factory) is not factory:
+            raise UsageError(f"two evaluators are named {name!r}.")
+    return found
+
+
+def _defined_in(module: ModuleType) -> list[Factory]:
+    found: list[Factory] = []
+    functions = set()
+    for name, member in vars(module).items():
+        if name.startswith("_"):
+            continue
+        if isinstance(member, FunctionAdapter) and member.function not in functions:  # not its bound copies
+            functions.add(member.function)
+            found.append(member)
+        elif inspect.isclass(member) and issubclass(member, BaseEvaluator):
+            if not member.__module__.startswith("ragpill."):
+                found.append(member)
+        elif name == "perform_eval":
+            found.append(langsmith_evaluator(member, Path(module.__file__ or module.__name__).stem))
+    return found
+
+
+default_evaluator_classes: dict[str, Factory] = evaluators_in(evaluators)
+
+
+class Registry:
+    """`classes` replaces the built-ins and `modules` adds to them. Packs load only for other names."""
+
+    def __init__(self, classes: Mapping[str, Factory] | None = None, modules: Iterable[Any] = ()) -> None:
+        self.broken_packs: dict[str, str] = {}
+        self._entries: dict[str, list[Registration]] = {}
+        self._found: dict[str, Registration] = {}
+        self._unknown_messages: dict[str, str] = {}
+        for name, factory in (default_evaluator_classes if classes is None else classes).items():
+            if not hasattr(factory, "from_csv_line"):
+                raise UsageError(
+                    f"{name!r} must be a subclass of BaseEvaluator, or a function with @evaluator."
+                )
+            self._add(name, factory, BUILT_IN if default_evaluator_classes.get(name) is factory else "")
+        for module in modules:
+            defined = evaluators_in(
+                import_user_module(str(module)) if isinstance(module, str | Path) else module
+            )
+            if not defined:
+                raise UsageError(
+                    f"{module} defines no BaseEvaluator class, @evaluator function or perform_eval."
+                )
+            for name, factory in defined.items():
+                self._add(name, factory, str(module) if isinstance(module, str | Path) else "")
+                _only(self._entries[name_key(name)])
+
+    def _add(self, name: str, factory: Factory, pack: str) -> None:
+        entries = self._entries.setdefault(name_key(name), [])
+        if all(entry.factory is not factory for entry in entries):
+            entries.append(Registration(name, factory, pack))
+
+    @cached_property
+    def _with_packs(self) -> dict[str, list[Registration]]:
+        for point in entry_points(group=ENTRY_POINT_GROUP):
+            if point.value != evaluators.__name__:
+                try:
+                    for name, factory in evaluators_in(point.load()).items():
+                        self._add(name, factory, point.name)
+                except (Exception, SystemExit) as error:
+                    self.broken_packs[point.name] = (
+                        f"the pack {point.name!r} is broken: {describe_error(error)}"
+                    )
+        return self._entries
+
+    def find(self, typed: str) -> Registration:
+        if typed not in self._found:
+            key = name_key(typed)
+            entries = self._entries.get(key) or self._with_packs.get(key)
+            if not entries:
+                if typed not in self._unknown_messages:
+                    self._unknown_messages[typed] = self._unknown(typed)
+                raise UnknownEvaluator(self._unknown_messages[typed])
+            exact = [entry for entry in entries if entry.name == typed]
+            self._found[typed] = _only(exact if len(exact) == 1 else entries)
+        return self._found[typed]
+
+    def knows(self, typed: str) -> bool:
+        return name_key(typed) in self._entries
+
+    def _unknown(self, typed: str) -> str:
+        names = {
+            entries[0].name.removesuffix("Evaluator"): entries[0].name for entries in self._entries.values()
+        }
+        near = did_you_mean(typed.removesuffix("Evaluator"), names)
+        for short, name in names.items():
+            near = near.replace(repr(short), repr(name))
+        broken = "".join(f" Note that {reason}." for reason in self.broken_packs.values())
+        return f"unknown test_type {typed!r}.{near or ' `ragpill evaluators` lists them.'}{broken}"
+
+    def entries(self) -> list[Registration]:
+        """Everything, packs included. Names that clash appear once for each."""
+        return [entry for entries in self._with_packs.values() for entry in entries]
+
+    def clashes(self) -> list[str]:
+        return [_clash(entries) for entries in self._with_packs.values() if len(entries) > 1]
+
+
+def _clash(entries: list[Registration]) -> str:
+    places = " and ".join(entry.pack or "evaluator_classes" for entry in entries)
+    return f"the name {entries[0].name!r} is claimed by both {places}. Rename one."
+
+
+def _only(entries: list[Registration]) -> Registration:
+    if len(entries) > 1:
+        raise UsageError(_clash(entries))
+    return entries[0]

@@ -1,0 +1,138 @@
+"""The tests of a sheet. One ragpill run goes on in the background, and each test waits for its case."""
+
+import os
+import time
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ragpill.api import perform, prepare
+from ragpill.api.runs import Run
+from ragpill.common.loops import in_daemon_thread
+from ragpill.common.plain import shorten
+from ragpill.csv.testset import load_testset
+from ragpill.errors import RagpillError, UsageError
+from ragpill.reports import wording
+from ragpill.results.records import PlannedCase
+from ragpill.running.execution import Execution
+from ragpill.running.plan import Plan
+from ragpill.running.tasks.python import import_task
+
+
+class SheetTests:
+    def __init__(self, config: pytest.Config, sheets: Sequence[str | Path]) -> None:
+        if getattr(config.option, "numprocesses", None):
+            raise pytest.UsageError(
+                "ragpill runs a sheet's cases concurrently itself. Leave out -n, or pass -n 0."
+            )
+        self._config = config
+        self.sheets = [Path(os.path.relpath(sheet)) for sheet in sheets]
+        self._execution: Execution | None = None
+        self._performing: Future[Run] | None = None
+        self._run: Run | None = None
+
+    def _setting(self, name: str) -> str | None:
+        """A file named in the configuration is relative to it."""
+        if given := self._config.getoption(f"ragpill_{name}"):
+            return str(given)
+        value = self._config.getini(f"ragpill_{name}")
+        return str(self._config.rootpath / value) if ".py:" in f"{value}:" else value or None
+
+    def load(self) -> list[PlannedCase]:
+        spec, evaluators = self._setting("task"), self._setting("evaluators")
+        if not spec:
+            raise UsageError("name the app with --ragpill-task, or ragpill_task in pytest's configuration.")
+        self._dataset = load_testset(self.sheets, evaluators=[evaluators] if evaluators else None)
+        self._task, self._task_name = import_task(spec)
+        return [item.record for item in Plan(self._dataset).items]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        report = yield
+        if isinstance(collector, pytest.Session):
+            report.result.append(SheetFile.from_parent(collector, path=self.sheets[0].resolve(), tests=self))
+        return report
+
+    def wait_for(self, session: pytest.Session, case_id: str) -> tuple[Run, PlannedCase]:
+        if self._performing is None:
+            chosen = {item.case_id for item in session.items if isinstance(item, CaseTest)}
+            self._execution = prepare(
+                self._dataset, self._task, {"quiet": True}, task_name=self._task_name, only_cases=chosen
+            )
+            self._performing = in_daemon_thread(
+                perform, self._execution, on_open=lambda run: setattr(self, "_run", run)
+            )
+        while True:
+            run = self._performing.result() if self._performing.done() else self._run
+            if run and (
+                run.end or len(run.graded_attempts(run.planned[case_id])) == run.planned[case_id].repeat
+            ):
+                return run, run.planned[case_id]
+            time.sleep(0.005)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._execution and self._performing and self._run:
+            if len(self._run.gradings) < self._run.start.attempts:  # after -x or Ctrl-C
+                self._execution.interrupted.set()
+            if self._performing.result().mlflow_error and session.exitstatus == pytest.ExitCode.OK:
+                session.exitstatus = pytest.ExitCode.INTERNAL_ERROR  # 3, as for `ragpill run`
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if run := self._run:
+            terminalreporter.section("ragpill")
+            for line in filter(
+                None,
+                [
+                    f"Run {run.run_id}: {wording.checks_line(run)}",
+                    wording.partial_notice(run),
+                    run.mlflow_error,
+                ],
+            ):
+                terminalreporter.write_line(line)
+
+
+class SheetFile(pytest.File):
+    def __init__(self, *, tests: SheetTests, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.tests = tests
+
+    def collect(self) -> Iterator["CaseTest"]:
+        try:
+            cases = self.tests.load()
+        except RagpillError as error:
+            raise self.CollectError(str(error)) from None
+        names = set()
+        for case in cases:
+            name = wording.printable(shorten(case.question, 100)).replace("::", ":")
+            name = f"{name} [{case.case_id}]" if name in names else name
+            names.add(name)
+            test = CaseTest.from_parent(self, name=name, tests=self.tests, case_id=case.case_id)
+            test.extra_keyword_matches |= {
+                case.case_id,
+                *(tag for c in case.checks if not c.is_global for tag in c.tags),
+            }
+            yield test
+
+
+class CaseTest(pytest.Item):
+    def __init__(self, *, tests: SheetTests, case_id: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.tests, self.case_id = tests, case_id
+
+    def runtest(self) -> None:
+        try:
+            run, case = self.tests.wait_for(self.session, self.case_id)
+        except UsageError as error:
+            pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+        outcome = run.case_outcome(case)
+        if outcome == "skipped":
+            pytest.skip("no check passed or failed")
+        if outcome != "passed":
+            text = wording.failure_text(run, case) if outcome == "failed" else wording.partial_notice(run)
+            pytest.fail(wording.printable(text or ""), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name

@@ -1,0 +1,202 @@
+"""`.xlsx`: the expert's own sheet, with results beside each row and room for their verdict."""
+
+import datetime
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ragpill.analysis.differences import Differences
+from ragpill.analysis.reviewed_file import CHOICES, COMMENT, KEY, VERDICT
+from ragpill.analysis.statistics import percentile
+from ragpill.common.plain import shorten
+from ragpill.reports import wording
+from ragpill.reports.excel import ACCENT, Book
+from ragpill.reports.sheet_rows import Line, Page, ResultRows, bare_cells
+from ragpill.results.groups import tallies_by_group
+from ragpill.results.run_results import Result, RunResults
+from ragpill.results.summary import worst_outcome
+
+EACH_ANSWER = "Each answer"
+_GOOD, _BAD, _ODD, _NEUTRAL = (
+    ("#14532D", "#DCFCE7"),
+    ("#7F1D1D", "#FECACA"),
+    ("#78350F", "#FDE68A"),
+    ("#374151", "#E5E7EB"),
+)
+_COLOURS = {
+    "passed": _GOOD,
+    "fixed": _GOOD,
+    "failed": _BAD,
+    "regressed": _BAD,
+    "error": _ODD,
+    "no longer checked": _ODD,
+    "skipped": _NEUTRAL,
+    "not run": _NEUTRAL,
+    "measured": ("#1E3A8A", "#DBEAFE"),
+}
+_WIDTHS = {"Answer": 55, "Outcome": 11, "Reason": 45, "Change": 12, KEY: 0, VERDICT: 14, COMMENT: 30}
+_MOST_BARS = 25
+
+
+def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
+    book, rows = Book(path), ResultRows(run, comparison)
+    writer = _TabWriter(book, rows)
+    several: dict[int, Result] = {}
+    for page in rows.pages():
+        writer.write(page, (line.cells + _summed_up(rows, line) for line in page.lines))
+        several |= {
+            id(result.verdict): result
+            for line in page.lines
+            if len(line.results) > 1
+            for result in line.results
+        }
+    if several:
+        worst_first = sorted(
+            several.values(), key=lambda result: result.verdict.outcome not in ("failed", "error")
+        )
+        lines = [
+            Line([run.place(r.check), *bare_cells(r), str(r.reply.attempt + 1)], [r]) for r in worst_first
+        ]
+        page = Page(
+            EACH_ANSWER, ["Row", "Question", "test_type", "expected", "tags", "check", "Attempt"], lines
+        )
+        writer.write(page, (line.cells + rows.cells(line.results[0]) for line in lines))
+    _write_summary(book, run, comparison)
+    book.close()
+
+
+def _summed_up(rows: ResultRows, line: Line) -> list[str]:
+    """A row that checked several answers shows the worst, and says how many passed."""
+    results = line.results
+    if len(results) < 2:
+        return rows.cells(results[0] if results else None)
+    outcome = worst_outcome(result.verdict for result in results)
+    candidates = [result for result in results if result.verdict.outcome == outcome]
+    shown = next(
+        (
+            result
+            for result in results
+            if rows.change(result) == "regressed" and result.verdict.outcome == outcome
+        ),
+        candidates[0],
+    )
+    cells = dict(zip(rows.header, rows.cells(shown), strict=True))
+    outcomes = [result.verdict.outcome for result in results]
+    counts = ", ".join(f"{outcomes.count(name):,} {name}" for name in dict.fromkeys(["passed", *outcomes]))
+    tally = f"{counts} of {len(results):,} (see '{EACH_ANSWER}')."
+    if any(result.case is not shown.case for result in results):
+        is_fault = outcome in ("failed", "error")
+        cells[KEY], cells["Answer"] = "", cells["Answer"] if is_fault else ""
+        cells["Reason"] = (
+            f"{tally}\nFor {shorten(shown.case.question)!r}: {cells['Reason']}" if is_fault else tally
+        )
+    else:
+        cells["Reason"] = f"{tally}\nAttempt {shown.reply.attempt + 1}: {cells['Reason']}"
+    if "Change" in cells and "regressed" in map(rows.change, results):
+        cells["Change"] = "regressed"
+    return list(cells.values())
+
+
+def _width(header: str, cells: list[str]) -> int:
+    """For most of a column's cells, and narrow enough to leave the results on the screen."""
+    usual = percentile([len(cell) for cell in cells] or [0], 0.85)
+    return int(min(32, max(len(header) + 4, usual + 2, 16 * any(len(cell) > 16 for cell in cells))))
+
+
+class _TabWriter:
+    def __init__(self, book: Book, rows: ResultRows) -> None:
+        self._book, self._rows = book, rows
+        self._marked = {
+            word: book.style(font_color=ink, bg_color=fill, bold=True)
+            for word, (ink, fill) in _COLOURS.items()
+        }
+
+    def write(self, page: Page, lines: Iterable[list[str]]) -> None:
+        book, ours = self._book, self._rows.header
+        tab, header, start = book.add_tab(page.title), page.header + ours, len(page.header)
+        widths = [
+            _width(name, [line.cells[at] for line in page.lines[:200]]) for at, name in enumerate(page.header)
+        ]
+        widths += [_WIDTHS[name] for name in ours]
+        for column, width in enumerate(widths):
+            tab.set_column(column, column, width or 12, book.text, {"hidden": not width})
+        tab.set_row(0, 22)
+        book.write_row(tab, 0, header, [book.heading()] * start + [book.heading(ACCENT)] * len(ours))
+        marked = [start + ours.index(name) for name in ("Outcome", "Change") if name in ours]
+        for number, cells in enumerate(lines, 1):
+            styles = [book.text] * len(cells)
+            for column in marked:
+                styles[column] = self._marked.get(cells[column], book.text)
+            book.write_wrapped_row(tab, number, cells, styles, widths)
+        last, verdict = max(1, len(page.lines)), start + ours.index(VERDICT)
+        hint = {
+            "input_title": "What should the outcome be?",
+            "input_message": "pass or fail. Leave empty if unsure.",
+        }
+        tab.data_validation(1, verdict, last, verdict, {"validate": "list", "source": list(CHOICES), **hint})
+        tab.autofilter(0, 0, last, len(header) - 1)
+        tab.freeze_panes(1, 1)
+        tab.repeat_rows(0)
+        tab.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+
+
+def _write_summary(book: Book, run: RunResults, comparison: Differences | None) -> None:
+    tab = book.add_tab("Summary")
+    tab.hide_gridlines(2)
+    tab.set_column(0, 0, 28)
+    tab.set_column(1, 5, 11)
+    line = book.style(text_wrap=False, bottom=0)
+    label, alarm = (
+        book.style(text_wrap=False, bottom=0, bold=True),
+        book.style(text_wrap=False, bottom=0, bold=True, font_color="#B91C1C"),
+    )
+    book.write_row(tab, 0, [run.name], [book.style(text_wrap=False, bottom=0, bold=True, font_size=16)])
+    started = datetime.datetime.fromtimestamp(run.started).strftime("%Y-%m-%d %H:%M")
+    facts = [
+        ("Run", f"{run.run_id}, {started}"),
+        ("Checks", ", ".join(filter(None, [wording.checks_line(run), wording.interval_text(run)]))),
+    ]
+    facts += [("Cases", wording.cases_line(run)), *wording.measurements(run)]
+    if comparison:
+        facts.append((f"Since {comparison.base.name}", wording.comparison_verdict(comparison)))
+        facts += [("", wording.overall_text(comparison.overall))] if comparison.overall else []
+    if notice := wording.partial_notice(run):
+        book.write_row(tab, 1, [notice], [alarm])
+        tab.activate()
+    for row, fact in enumerate(facts, 2):
+        book.write_row(tab, row, fact, [label, line])
+    top = len(facts) + 3
+    book.write_row(
+        tab,
+        top,
+        ["Tag or attribute", "Pass rate", "Passed", "Out of", "Errors", "Skipped"],
+        [book.heading()] * 6,
+    )
+    tallies = [("All checks", run.summary), *((str(g), t) for g, t in tallies_by_group(run).items())]
+    percent, count = book.style(num_format="0.0%", align="left"), book.style(num_format="#,##0", align="left")
+    for row, (name, tally) in enumerate(tallies, top + 1):
+        book.write_row(tab, row, [name], [book.text])
+        tab.write(row, 1, tally.pass_rate, percent)
+        tab.write_row(row, 2, [tally.passed, tally.decided, tally.error, tally.skipped], count)
+    _add_chart(book, tab, top, min(len(tallies), _MOST_BARS))
+
+
+def _add_chart(book: Book, tab: Any, top: int, bars: int) -> None:
+    chart = book.workbook.add_chart({"type": "bar"})
+    names, rates = ([tab.name, top + 1, column, top + bars, column] for column in (0, 1))
+    chart.add_series(
+        {"name": "Pass rate", "categories": names, "values": rates, "fill": {"color": ACCENT}, "gap": 50}
+    )
+    chart.set_title({"name": "Pass rate", "name_font": {"size": 12}})
+    chart.set_x_axis(
+        {
+            "min": 0,
+            "max": 1,
+            "num_format": "0%",
+            "major_gridlines": {"visible": True, "line": {"color": "#E5E7EB"}},
+        }
+    )
+    chart.set_y_axis({"reverse": True})
+    chart.set_legend({"none": True})
+    chart.set_size({"width": 520, "height": 110 + 20 * bars})
+    tab.insert_chart(top, 6, chart, {"x_offset": 16})

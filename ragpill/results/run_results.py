@@ -1,0 +1,247 @@
+"""A run, as read from its run file."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from ragpill.common.gc_pause import gc_paused
+from ragpill.common.plain import to_text
+from ragpill.errors import UsageError, did_you_mean
+from ragpill.results.answers import Usage
+from ragpill.results.records import (
+    APP_CHECK,
+    Check,
+    End,
+    Grading,
+    PlannedCase,
+    Reply,
+    RunRecord,
+    Start,
+    Table,
+    Verdict,
+)
+from ragpill.results.runfile import MLFLOW_NOTE, RunReader
+from ragpill.results.summary import CaseOutcome, Metric, Summary, attempt_outcome, case_outcome, format_rate
+
+AttemptKey = tuple[str, int]
+
+
+class Result(msgspec.Struct, gc=False):
+    """One verdict, with the case, check and reply that it is about."""
+
+    case: PlannedCase
+    check: Check
+    reply: Reply
+    verdict: Verdict
+
+    @property
+    def answer(self) -> str:
+        return to_text(self.reply.output)
+
+    @property
+    def metric(self) -> str:
+        return self.verdict.name or self.check.test_type
+
+
+def results_of(case: PlannedCase, reply: Reply, grading: Grading) -> list[Result]:
+    checks = {check.check_id: check for check in case.checks}
+    return [
+        Result(case, checks.get(verdict.check_id, APP_CHECK), reply, verdict) for verdict in grading.verdicts
+    ]
+
+
+class RunResults:
+    """What a run file says. Users get the subclass `Run`, which can also show and save it."""
+
+    def __init__(self, path: Path, start: Start) -> None:
+        self.path = path
+        self.start = start
+        self.started = start.time
+        self.end: End | None = None
+        self.tables: list[Table] = []
+        self.planned: dict[str, PlannedCase] = {}
+        self.replies: dict[AttemptKey, Reply] = {}
+        self.gradings: dict[AttemptKey, Grading] = {}
+        self.judge_usage = Usage()
+        self._planned_before: dict[str, PlannedCase] = {}
+
+    @classmethod
+    @gc_paused()
+    def read(cls, source: Path | RunReader) -> Self:
+        reader = source if isinstance(source, RunReader) else RunReader(source)
+        records = iter(reader)
+        start = next(records, None)
+        if not isinstance(start, Start):
+            raise UsageError(f"{reader.path} holds no run.")
+        run = cls(reader.path, start)
+        run.add(records)
+        return run
+
+    def add(self, records: Iterable[RunRecord]) -> None:
+        """Take in the next records of the run file."""
+        for record in records:
+            if isinstance(record, Grading):
+                self.gradings[record.case_id, record.attempt] = record
+                if record.judge_usage:
+                    self.judge_usage.add(record.judge_usage)
+            elif isinstance(record, Reply):
+                self.replies[record.case_id, record.attempt] = record
+                self.gradings.pop((record.case_id, record.attempt), None)
+            elif isinstance(record, PlannedCase):
+                self.planned[record.case_id] = record
+                if before := self._planned_before.pop(record.case_id, None):
+                    self._forget_what_was_edited(before, record)
+            elif isinstance(record, Table):
+                self.tables.append(record)
+            elif isinstance(record, Start):
+                self._planned_before |= self.planned
+                self.start, self.end, self.tables, self.planned = record, None, [], {}
+            elif isinstance(record, End):
+                self.end = record
+        for derived in ("summary", "case_outcomes", "metrics", "checks", "cases"):
+            self.__dict__.pop(derived, None)
+
+    def _forget_what_was_edited(self, before: PlannedCase, now: PlannedCase) -> None:
+        """The sheet may change before a resume. No answer or verdict may outlive what it was about."""
+        meant = {c.check_id: (c.version, c.attributes, before.reference) for c in before.checks}
+        unchanged = {
+            c.check_id
+            for c in now.checks
+            if meant.get(c.check_id) == (c.version, c.attributes, now.reference)
+        }
+        same_question = (before.question, before.earlier_turns) == (now.question, now.earlier_turns)
+        for attempt in range(max(before.repeat, now.repeat)):
+            key = (now.case_id, attempt)
+            if not same_question:
+                self.replies.pop(key, None)
+                self.gradings.pop(key, None)
+            elif grading := self.gradings.get(key):
+                kept = [v for v in grading.verdicts if v.check_id in unchanged]
+                self.gradings[key] = msgspec.structs.replace(grading, verdicts=kept)
+
+    @property
+    def run_id(self) -> str:
+        return self.start.run_id
+
+    @property
+    def name(self) -> str:
+        return self.start.name
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.start.params
+
+    @property
+    def status(self) -> str:
+        """`finished`, `interrupted`, `stopped`, or `unfinished` for one that was killed or is still going."""
+        return self.end.status if self.end else "unfinished"
+
+    @property
+    def mlflow_run_id(self) -> str | None:
+        note = self.path.with_name(MLFLOW_NOTE)
+        return msgspec.json.decode(note.read_bytes()).get("run_id") if note.exists() else None
+
+    def graded_attempts(self, case: PlannedCase) -> list[Grading]:
+        """The attempts of a case that have a verdict on every check."""
+        gradings = (self.gradings.get((case.case_id, attempt)) for attempt in range(case.repeat))
+        if self.status == "finished":
+            return [grading for grading in gradings if grading]
+        wanted = {check.check_id for check in case.checks}
+        return [g for g in gradings if g and wanted <= {verdict.check_id for verdict in g.verdicts}]
+
+    def results_of(self, case: PlannedCase, grading: Grading) -> list[Result]:
+        return results_of(case, self.replies[case.case_id, grading.attempt], grading)
+
+    def results(self, cases: Iterable[PlannedCase] | None = None) -> Iterator[Result]:
+        """Every verdict, in the order of the sheet's cases, then by attempt."""
+        for case in self.planned.values() if cases is None else cases:
+            for grading in self.graded_attempts(case):
+                yield from self.results_of(case, grading)
+
+    def place(self, check: Check) -> str:
+        """Where the author finds a check: `row 7`, with the tab or file where the run has several."""
+        if check.row is None:
+            return ""
+        table = self.tables[check.table]
+        parts = [Path(table.path).name] if len(self.start.sheets) > 1 else []
+        if table.tab and len(self.tables) > 1:
+            parts.append(table.tab)
+        return " ".join([*parts, f"row {check.row}"])
+
+    def case_outcome(self, case: PlannedCase) -> CaseOutcome:
+        attempts = [attempt_outcome(grading.verdicts) for grading in self.graded_attempts(case)]
+        return case_outcome(attempts, case.repeat, case.threshold)
+
+    @cached_property
+    def case_outcomes(self) -> dict[str, CaseOutcome]:
+        return {case_id: self.case_outcome(case) for case_id, case in self.planned.items()}
+
+    def attempts_passed(self, case: PlannedCase) -> int:
+        return sum(attempt_outcome(grading.verdicts) == "passed" for grading in self.graded_attempts(case))
+
+    def is_flaky(self, case: PlannedCase) -> bool:
+        """Whether the case both passed and failed among its repeats."""
+        return {"passed", "failed"} <= {attempt_outcome(g.verdicts) for g in self.graded_attempts(case)}
+
+    def weighted_score(self, case: PlannedCase) -> float | None:
+        """The weight of the checks that passed, as a share of those that passed, failed or errored."""
+        decided = [r for r in self.results([case]) if r.verdict.outcome in ("passed", "failed", "error")]
+        total = sum(r.check.weight for r in decided)
+        return (
+            sum(r.check.weight for r in decided if r.verdict.outcome == "passed") / total if total else None
+        )
+
+    @cached_property
+    def summary(self) -> Summary:
+        gradings = (grading for case in self.planned.values() for grading in self.graded_attempts(case))
+        checks: Counter[str] = Counter(v.outcome for grading in gradings for v in grading.verdicts)
+        cases = Counter(f"cases_{outcome}" for outcome in self.case_outcomes.values())
+        is_complete = self.status == "finished" and not cases["cases_unfinished"]
+        return Summary(**checks, **cases, cases=self.start.cases, complete=is_complete)
+
+    @property
+    def durations(self) -> list[float]:
+        """Seconds that the app took for each answer."""
+        return [r.duration for r in self.replies.values() if r.duration is not None and not r.error]
+
+    @property
+    def usage(self) -> Usage:
+        """What the app consumed. `judge_usage` has the judge's."""
+        total = Usage()
+        for reply in self.replies.values():
+            if reply.evidence and reply.evidence.usage:
+                total.add(reply.evidence.usage)
+        return total
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        """By the result's own name, else its `test_type`."""
+        verdicts: defaultdict[str, list[Verdict]] = defaultdict(list)
+        names: defaultdict[str, set[str]] = defaultdict(set)
+        for result in self.results():
+            verdicts[result.metric].append(result.verdict)
+            if result.verdict.name:
+                names[result.check.test_type].add(result.verdict.name)
+        # A check that gives several results and gave none counts against each of them.
+        for test_type, given in names.items():
+            lost = [
+                v for v in verdicts.get(test_type, ()) if not v.name and v.outcome in ("error", "skipped")
+            ]
+            for name in given - {test_type}:
+                verdicts[name] += lost
+        return {name: Metric.of(name, group) for name, group in verdicts.items()}
+
+    def metric(self, name: str) -> Metric:
+        """The mean of one evaluator or named result, with counts of scored, skipped and errored."""
+        if name not in self.metrics:
+            hint = did_you_mean(name, self.metrics) or f" It has: {', '.join(self.metrics)}."
+            raise UsageError(f"this run has no metric {name!r}.{hint}")
+        return self.metrics[name]
+
+    def __repr__(self) -> str:
+        rate = format_rate(self.summary.passed, self.summary.decided)
+        return f"<Run {self.name!r} {self.run_id}, {self.status}: {rate} of checks passed>"

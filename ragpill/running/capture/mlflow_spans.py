@@ -1,0 +1,61 @@
+"""Keeps MLflow from exporting the app's spans itself: they belong in the attempt's trace, once."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import wrapt
+from mlflow.entities import TraceInfo, TraceLocation, TraceState
+from mlflow.entities.span import LiveSpan
+from mlflow.tracing.provider import provider as mlflow_provider
+from mlflow.tracing.trace_manager import InMemoryTraceManager
+from opentelemetry.context import Context
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
+
+from ragpill.running.capture.provider import recording_provider
+
+
+class _InMemoryOnly(SpanProcessor):
+    """Does the bookkeeping that MLflow's tracing API relies on, and touches no store."""
+
+    def __init__(self) -> None:
+        self._manager = InMemoryTraceManager.get_instance()
+        self._open_spans: Counter[int] = Counter()
+        self._lock = threading.Lock()
+
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        number = span.context.trace_id
+        with self._lock:
+            trace_id = self._manager.get_mlflow_trace_id_from_otel_id(number)
+            if trace_id is None:
+                trace_id = f"tr-{number:032x}"
+                location = TraceLocation.from_experiment_id("0")
+                began = (span.start_time or 0) // 1_000_000
+                self._manager.register_trace(
+                    number, TraceInfo(trace_id, location, began, TraceState.IN_PROGRESS)
+                )
+            elif number not in self._open_spans:
+                self._open_spans[number] = 1  # the caller's own trace, which is not ours to end
+            self._open_spans[number] += 1
+        self._manager.register_span(LiveSpan(span, trace_id))
+
+    def on_end(self, span: ReadableSpan) -> None:
+        number = span.context.trace_id
+        with self._lock:
+            self._open_spans[number] -= 1
+            if self._open_spans[number] <= 0:
+                del self._open_spans[number]
+                self._manager.pop_trace(number)
+
+
+def divert(when: Callable[[], bool]) -> None:
+    """MLflow has no public way to swap its tracer for a while, nor to record without exporting."""
+    provider = recording_provider()
+    provider.add_span_processor(_InMemoryOnly())
+    tracer = provider.get_tracer("mlflow")
+
+    def choose(original: Callable[..., Any], _instance: object, args: Any, kwargs: Any) -> Any:
+        return tracer if when() else original(*args, **kwargs)
+
+    wrapt.wrap_function_wrapper(type(mlflow_provider), "get_or_init_tracer", choose)

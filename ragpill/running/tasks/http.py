@@ -1,0 +1,169 @@
+"""An app behind HTTP, as a task."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any, Self
+
+import httpx2
+from pydantic import SecretStr
+from pydantic_settings import SettingsConfigDict
+
+from ragpill.common.json_path import MISSING, value_at
+from ragpill.common.plain import digest, shorten, to_plain, to_text
+from ragpill.common.redaction import is_secret_name, keep_secret, redact
+from ragpill.errors import RagpillError, UsageError
+from ragpill.results.answers import Answer
+from ragpill.settings import EnvSettings
+
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_PLACEHOLDERS = ("question", "history", "messages")
+
+
+class HttpTask:
+    """POSTs each question to a JSON service.
+
+    `body` is JSON data, in which a string that is exactly `{{question}}`, `{{history}}` or `{{messages}}`
+    is replaced by that value. The paths are dotted, such as `choices.0.message.content`.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        body: Any = None,
+        answer_path: str = "answer",
+        sources_path: str | None = None,
+        tool_calls_path: str | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        try:
+            self._url = httpx2.URL(url)
+        except httpx2.InvalidURL as error:
+            raise UsageError(f"the task's URL is not valid: {error}") from None
+        if self._url.scheme not in ("http", "https") or not self._url.host:
+            raise UsageError("the task's URL must start with http:// or https:// and name a host.")
+        self._body = {"question": "{{question}}"} if body is None else body
+        self._paths = answer_path, sources_path, tool_calls_path
+        self._headers = {name: value.strip() for name, value in (headers or {}).items()}
+        used = set(_PLACEHOLDER.findall(json.dumps(self._body)))
+        if used.isdisjoint({"question", "messages"}) or not used <= set(_PLACEHOLDERS):
+            raise UsageError("the request body needs {{question}} or {{messages}}, and may have {{history}}.")
+        self.sends_history = not used.isdisjoint({"history", "messages"})
+        self._address = str(self._url.copy_with(userinfo=b"", query=None, fragment=None))
+        query = {key: value for key, value in self._url.params.items() if not _is_key(key)}
+        self.task_name = f"{self._address}#{digest(self._body, self._paths, query)}"
+        self._keep_secrets()
+
+    @classmethod
+    def openai(
+        cls,
+        url: str,
+        model: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        sources_path: str | None = None,
+        fields: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """For an OpenAI-compatible server, by its base URL. `fields` go into each request."""
+        address = httpx2.URL(url)
+        path = address.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        return cls(
+            str(address.copy_with(path=path)),
+            body={"model": model, "messages": "{{messages}}", **(fields or {})},
+            answer_path="choices.0.message.content",
+            sources_path=sources_path,
+            tool_calls_path="choices.0.message.tool_calls?",
+            headers=headers,
+        )
+
+    def _keep_secrets(self) -> None:
+        for name, value in self._headers.items():
+            if name.lower() not in ("accept", "accept-language", "content-type", "user-agent"):
+                keep_secret(value.removeprefix("Bearer ").removeprefix("Basic "))
+        for secret in (self._url.password, *(v for k, v in self._url.params.items() if _is_key(k))):
+            keep_secret(secret)
+
+    @cached_property
+    def _client(self) -> httpx2.Client:
+        # The runner bounds time and concurrency. No cookies: a session would tie attempts together.
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+        jar = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+        return httpx2.Client(headers=self._headers, timeout=None, limits=limits, cookies=jar)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_client"}
+
+    def __call__(self, question: Any, history: list[dict[str, Any]] | None = None) -> Answer:
+        history = history or []
+        messages = [*history, {"role": "user", "content": to_text(question)}]
+        body = _fill(self._body, {"question": to_plain(question), "history": history, "messages": messages})
+        response = self._client.post(self._url, json=body)
+        if not response.is_success:
+            message = f"{self._address} answered {response.status_code}: {_excerpt(response)}"
+            raise httpx2.HTTPStatusError(message, request=response.request, response=response)
+        try:
+            reply = response.json()
+        except ValueError:
+            raise RagpillError(f"{self._address} did not answer in JSON: {_excerpt(response)}") from None
+        answer, sources, tool_calls = (self._read(reply, path, response) for path in self._paths)
+        if self._paths[1] is None and isinstance(found := value_at(reply, "sources"), list):
+            sources = found
+        if answer is None and not tool_calls:
+            raise RagpillError(f"the reply's {self._paths[0]!r} is null: {_excerpt(response)}")
+        tokens = value_at(reply, "usage.total_tokens")
+        return Answer(
+            "" if answer is None else answer, sources, tool_calls, tokens if type(tokens) is int else None
+        )
+
+    def _read(self, reply: Any, path: str | None, response: httpx2.Response) -> Any:
+        if path is None:
+            return None
+        value = value_at(reply, path.removesuffix("?"))
+        if path.endswith("?") and value in (MISSING, None):
+            return []
+        if value is MISSING:
+            raise RagpillError(f"the reply has nothing at {path!r}: {_excerpt(response)}")
+        return value
+
+
+def headers_from_environment(specs: list[str]) -> dict[str, str]:
+    """Each spec is `HEADER=VARIABLE`. `RAGPILL_TASK_API_KEY`, if set, is sent as a bearer token."""
+    key = _TaskSettings().api_key
+    headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+    for spec in specs:
+        name, _, variable = spec.partition("=")
+        if not os.environ.get(variable):
+            # Without the text as typed, which may be the key itself.
+            raise UsageError("--header takes HEADER=VARIABLE, and that environment variable must be set.")
+        headers[name.strip()] = os.environ[variable]
+    return headers
+
+
+class _TaskSettings(EnvSettings):
+    model_config = SettingsConfigDict(env_prefix="RAGPILL_TASK_")
+
+    api_key: SecretStr | None = None
+
+
+def _is_key(name: str) -> bool:
+    return is_secret_name(name) or name.lower() in ("key", "code", "sig")
+
+
+def _excerpt(response: httpx2.Response) -> str:
+    return shorten(redact(response.text), 300)
+
+
+def _fill(template: Any, values: dict[str, Any]) -> Any:
+    if isinstance(template, dict):
+        return {key: _fill(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [_fill(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    if whole := _PLACEHOLDER.fullmatch(template):
+        return values[whole[1]]
+    return _PLACEHOLDER.sub(lambda match: to_text(values[match[1]]), template)

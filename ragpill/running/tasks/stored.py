@@ -1,0 +1,78 @@
+"""Answers that exist already, in a run or a file, to be checked without calling the app."""
+
+import time
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ragpill.csv.recorded import RecordedRow, read_recorded
+from ragpill.results.records import PlannedCase, Reply
+from ragpill.results.run_results import RunResults
+
+
+class StoredAnswers:
+    """Several answers to one question are its attempts."""
+
+    def __init__(self, task_name: str) -> None:
+        self.task_name = task_name
+        self.input_columns: dict[str, str] = {}
+        self._any_turn = False
+        self._by_question: defaultdict[tuple[str, str | None], list[Reply | None]] = defaultdict(list)
+        self._by_case: dict[tuple[str, str, str], list[Reply | None]] = {}
+
+    @classmethod
+    def of_run(cls, run: RunResults) -> "StoredAnswers":
+        answers = cls(f"answers of run {run.run_id}")
+        for case in run.planned.values():
+            replies = [run.replies.get((case.case_id, attempt)) for attempt in range(case.repeat)]
+            answers._by_case[case.case_id, case.question, case.earlier_turns] = replies
+            if not case.earlier_turns:  # a later turn's answer holds only after the same earlier turns
+                answers._by_question.setdefault((_key(case.question), case.conversation_id), replies)
+        return answers
+
+    @classmethod
+    def of_file(cls, path: Path) -> "StoredAnswers":
+        answers = cls(f"answers in {path}")
+        for row in read_recorded(path, needs_question=True).rows:
+            answers._by_question[_key(row.question), row.conversation_id].append(reply_of(row))
+        answers._any_turn = True
+        return answers
+
+    @classmethod
+    def of_cases(cls, task_name: str, replies: Iterable[tuple[str, str, Reply]]) -> "StoredAnswers":
+        """From each case's id, its question, and its one reply."""
+        answers = cls(task_name)
+        answers._by_case = {(case_id, question, ""): [reply] for case_id, question, reply in replies}
+        return answers
+
+    def _replies(self, case: PlannedCase) -> list[Reply | None]:
+        if found := self._by_case.get((case.case_id, case.question, case.earlier_turns)):
+            return found
+        if case.earlier_turns and not self._any_turn:
+            return []
+        question = _key(case.question)
+        return self._by_question.get((question, case.conversation_id)) or self._by_question.get(
+            (question, None), []
+        )
+
+    def count(self, case: PlannedCase) -> int:
+        return len(self._replies(case))
+
+    def reply(self, case: PlannedCase, attempt: int) -> Reply:
+        replies = self._replies(case)
+        if attempt < len(replies) and (reply := replies[attempt]):
+            return replace(reply, case_id=case.case_id, attempt=attempt, time=time.time())
+        error = f"no answer to this question among the {self.task_name}"
+        return Reply(case.case_id, attempt, time.time(), None, error=error)
+
+
+def reply_of(row: RecordedRow) -> Reply:
+    error = f"no answer is recorded in row {row.number}" if row.output is None else None
+    return Reply("", 0, 0, None, row.output, error=error, evidence=row.evidence)
+
+
+def _key(question: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", question).split())
