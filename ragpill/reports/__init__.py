@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ragpill.analysis.differences import Differences
-from ragpill.common.gc_pause import gc_paused
+from ragpill.common.files import replacing
 from ragpill.errors import UsageError
 from ragpill.results.run_results import RunResults
 
@@ -55,11 +55,6 @@ def _save(path: Path, write: Callable[[Any, Path], None]) -> Path:
     check_destination(path)
     module = import_module(f"{__name__}.{_MODULES[path.suffix.lower()]}")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}-{path.name}")
-    try:
-        with gc_paused():
-            write(module, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as draft:
+        write(module, draft)
     return path

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from ragpill.common.files import replacing
 from ragpill.common.plain import digest
 from ragpill.errors import UsageError
 from ragpill.results.runfile import REVIEWS_FILE, RUN_FILE
@@ -63,6 +64,5 @@ def add_reviews(run_file: Path, reviews: list[Review]) -> None:
     path = run_file.with_name(REVIEWS_FILE)
     with FileLock(path.with_suffix(".lock")):
         merged = {review.key: review for review in (*read_reviews(run_file), *reviews)}
-        draft = path.with_suffix(".draft")
-        draft.write_bytes(msgspec.json.encode(_File(REVIEWS_FORMAT, list(merged.values()))))
-        draft.replace(path)
+        with replacing(path) as draft:
+            draft.write_bytes(msgspec.json.encode(_File(REVIEWS_FORMAT, list(merged.values()))))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -15,6 +16,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.tracing.client import TracingClient
 from sqlalchemy import Engine, event, make_url
 
+from ragpill.common.files import replacing
 from ragpill.errors import TrackingError
 from ragpill.results.runfile import MLFLOW_NOTE, RUN_FILE
 from ragpill.tracking.destination import default_uri, sqlite_uri, tracking_uri
@@ -75,13 +77,11 @@ def _create_sqlite_store(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name(f".{path.name}.lock")):
         if not path.exists():
-            with tempfile.TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as folder:
-                draft = Path(folder) / path.name
+            with replacing(path) as draft:
                 with closing(sqlite3.connect(draft)) as database:
                     # MLflow commits once for each trace. With a write-ahead log that waits for no disk.
                     database.execute("PRAGMA journal_mode = WAL")
                 TracingClient(sqlite_uri(draft)).store.engine.dispose()
-                draft.replace(path)
 
 
 @event.listens_for(Engine, "connect")
@@ -111,13 +111,12 @@ def fetch_run_file(home: Path, run_id: str) -> Path:
         about = found[0].info
         folder = home / "fetched" / str(about.run_id)
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as draft:
-            Path(client.download_artifacts(about.run_id, RUN_FILE, draft)).replace(folder / RUN_FILE)
+        with tempfile.TemporaryDirectory() as downloads, replacing(folder / RUN_FILE) as draft:
+            shutil.move(client.download_artifacts(about.run_id, RUN_FILE, downloads), draft)
     note_mlflow_run(folder / RUN_FILE, about.experiment_id, about.run_id)
     return folder / RUN_FILE
 
 
 def note_mlflow_run(run_file: Path, experiment_id: str, mlflow_run_id: str | None) -> None:
-    draft = run_file.with_name(f"mlflow.{os.getpid()}.draft")
-    draft.write_text(json.dumps({"experiment_id": experiment_id, "run_id": mlflow_run_id}))
-    draft.replace(run_file.with_name(MLFLOW_NOTE))
+    with replacing(run_file.with_name(MLFLOW_NOTE)) as draft:
+        draft.write_text(json.dumps({"experiment_id": experiment_id, "run_id": mlflow_run_id}))
