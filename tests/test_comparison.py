@@ -172,3 +172,16 @@ def test_an_error_in_place_of_several_failures_does_not_help_the_gate():
     path = sheet(["good", "three"], ["bad", "three"])
     run = run_sheet(path, lambda q: q if q == "good" else 1 / 0, evaluators=[three])
     assert "(3/6)" in Gate({None: 0.7}).objections(run)[0]
+
+
+def test_every_pass_rate_is_the_one_that_the_gate_sees(cli):
+    three = evaluator(name="three")(lambda record: dict.fromkeys("abc", True))
+    path = sheet(["good", "three", "", "t"], ["bad", "three", "", "t"])
+    run = run_sheet(path, lambda q: q if q == "good" else 1 / 0, evaluators=[three])
+    overall = compare(run, run).overall
+    assert run.summary.pass_rate == 0.5
+    assert list(run.cases.error) == [0, 3]
+    assert (overall.new_passed, overall.new_decided) == (3, 6)
+    assert "(3/6)" in Gate({"t": 0.7}).objections(run)[0]
+    assert "| `t` | 50.0% (3/6) |" in run.save("r.md").read_text()
+    assert "50.0% (3/6)" in cli("runs").stdout

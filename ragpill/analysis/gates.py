@@ -1,13 +1,11 @@
 """Decides whether a run is good enough."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from ragpill.analysis.differences import Differences
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.run_results import RunResults
-from ragpill.results.summary import format_rate, reaches
 
 
 @dataclass
@@ -56,20 +54,8 @@ class Gate:
         return found
 
     def _low_rates(self, run: RunResults) -> Iterator[str]:
-        names: defaultdict[str, set[str]] = defaultdict(set)
-        for result in run.results() if self.min_pass_rates else ():
-            if result.verdict.name and result.verdict.outcome in ("passed", "failed"):
-                names[result.check.check_id].add(result.verdict.name)
         for tag, minimum in self.min_pass_rates.items():
-            passed = decided = 0
-            for result in run.results():
-                if tag is None or tag in result.check.tags:
-                    outcome = result.verdict.outcome
-                    passed += outcome == "passed"
-                    decided += outcome in ("passed", "failed", "error")
-                    # An error in place of several results costs as much as failing them all would.
-                    if outcome == "error" and not result.verdict.name:
-                        decided += max(0, len(names[result.check.check_id]) - 1)
-            if not decided or not reaches(passed / decided, minimum):
+            tally = run.tally(r.verdict for r in run.results() if tag is None or tag in r.check.tags)
+            if not tally.reaches(minimum):
                 of_what = f" of {tag!r}" if tag else ""
-                yield f"the pass rate{of_what} is {format_rate(passed, decided)}, below {minimum * 100:g}%"
+                yield f"the pass rate{of_what} is {tally.rate_text}, below {minimum * 100:g}%"

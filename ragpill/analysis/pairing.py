@@ -1,6 +1,6 @@
 """Pairs the checks of one case across two runs, by id and never by position."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
@@ -8,7 +8,7 @@ import msgspec
 
 from ragpill.results.records import Check, Outcome, PlannedCase
 from ragpill.results.run_results import Result, RunResults
-from ragpill.results.summary import reaches, worst_outcome
+from ragpill.results.summary import Tally, worst_outcome
 
 
 class Standing(msgspec.Struct, gc=False):
@@ -21,12 +21,10 @@ class Standing(msgspec.Struct, gc=False):
 
     @classmethod
     def of(cls, results: list[Result]) -> "Standing":
-        outcomes = [result.verdict.outcome for result in results]
-        passed = outcomes.count("passed")
-        decided = passed + outcomes.count("failed") + outcomes.count("error")
-        if passed and reaches(passed / decided, results[0].case.threshold):
-            return cls(results, passed, decided, "passed")
-        return cls(results, passed, decided, worst_outcome(result.verdict for result in results))
+        verdicts = [result.verdict for result in results]
+        tally = Tally(**Counter(verdict.outcome for verdict in verdicts))
+        outcome = "passed" if tally.reaches(results[0].case.threshold) else worst_outcome(verdicts)
+        return cls(results, tally.passed, tally.decided, outcome)
 
     @property
     def shown(self) -> Result:
@@ -59,9 +57,9 @@ def pair_case(base: RunResults, new: RunResults, case_id: str) -> Iterator[Pair]
     for check_id, results in fresh.items():
         previous = old.pop(earlier.get(check_id, check_id), [])
         is_edited = check_id in earlier or bool(previous and _means_otherwise(previous[0], results[0]))
-        yield from _pairs(previous, results, is_edited)
+        yield from _pairs(previous, results, is_edited, new.result_names.get(check_id, []))
     for results in old.values():
-        yield from _pairs(results, [], False)
+        yield from _pairs(results, [], False, [])
 
 
 def _means_otherwise(before: Result, now: Result) -> bool:
@@ -77,8 +75,10 @@ def _means_otherwise(before: Result, now: Result) -> bool:
     )
 
 
-def _pairs(before: list[Result], now: list[Result], is_edited: bool) -> Iterator[Pair]:
-    for name in dict.fromkeys(r.verdict.name for r in (*now, *before) if r.verdict.name) or [""]:
+def _pairs(before: list[Result], now: list[Result], is_edited: bool, usual: list[str]) -> Iterator[Pair]:
+    """`usual` names the results that the check gives on other answers, in case it gave none on these."""
+    names = dict.fromkeys(r.verdict.name for r in (*now, *before) if r.verdict.name)
+    for name in names or usual or [""]:
         # An error or a skip of the whole check has no name, and stands for each of its results.
         old, fresh = ([r for r in side if r.verdict.name in (name, "")] for side in (before, now))
         yield Pair(Standing.of(old) if old else None, Standing.of(fresh) if fresh else None, name, is_edited)

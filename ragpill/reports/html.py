@@ -12,10 +12,10 @@ from markupsafe import Markup
 from ragpill.analysis.differences import KINDS, Change, Differences
 from ragpill.common.plain import shorten, to_text
 from ragpill.reports import wording
-from ragpill.results.groups import grouping_attributes, groups_of, tallies_by_group
+from ragpill.results.groups import grouping_attributes, groups_of, weakest_first
 from ragpill.results.records import Reply
 from ragpill.results.run_results import Result, RunResults
-from ragpill.results.summary import WORST_FIRST, format_rate, worst_outcome
+from ragpill.results.summary import WORST_FIRST, worst_outcome
 
 _LONGEST_SOURCE = 5000
 
@@ -30,7 +30,6 @@ def templates() -> jinja2.Environment:
     )
     environment.globals |= {
         "wording": wording,
-        "format_rate": format_rate,
         "KINDS": KINDS,
         "shorten": shorten,
     }
@@ -113,15 +112,11 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
                 attempts = wording.attempts_text(run, case)
                 note = attempts and f"Attempt {grading.attempt + 1}; {attempts}"
                 data.add(worst_outcome(grading.verdicts), results, note, [data.side(run, "", results)])
-    tallies = sorted(
-        ((str(g), t) for g, t in tallies_by_group(run).items() if t.decided),
-        key=lambda item: item[1].pass_rate or 0,
-    )
     _render(
         "run.html",
         path,
         run=run,
-        tallies=tallies,
+        tallies=weakest_first(run),
         data=data.as_script({kind: kind.title() for kind in WORST_FIRST}),
     )
 

@@ -7,9 +7,8 @@ from pathlib import Path
 from ragpill.analysis.differences import KINDS, Differences
 from ragpill.common.plain import shorten
 from ragpill.reports import wording
-from ragpill.results.groups import tallies_by_group
+from ragpill.results.groups import weakest_first
 from ragpill.results.run_results import RunResults
-from ragpill.results.summary import format_rate
 
 _MOST_ITEMS = 12
 _LONGEST = 60_000
@@ -73,13 +72,9 @@ def _run(run: RunResults, *, with_failures: bool) -> Iterator[str]:
                     f"{_code(result.verdict.reason, 240)}"
                 )
         yield _more(len(failed))
-    tallies = sorted(
-        ((g, t) for g, t in tallies_by_group(run).items() if t.decided),
-        key=lambda item: item[1].pass_rate or 0,
-    )
     yield from _table(
         ["Tag or attribute", "Passed"],
-        [[_code(str(g)), format_rate(t.passed, t.decided)] for g, t in tallies],
+        [[_code(name), tally.rate_text] for name, tally in weakest_first(run)],
     )
 
 

@@ -6,10 +6,9 @@ from rich.text import Text
 from ragpill.analysis.differences import KINDS, Change, Differences
 from ragpill.common.plain import shorten
 from ragpill.reports import wording
-from ragpill.results.groups import tallies_by_group
+from ragpill.results.groups import weakest_first
 from ragpill.results.records import PlannedCase
 from ragpill.results.run_results import RunResults
-from ragpill.results.summary import format_rate
 
 MOST_SHOWN = 20
 _MOST_GROUPS = 6
@@ -62,15 +61,8 @@ def print_run(run: RunResults) -> None:
         "  Checks   ", (wording.checks_line(run), "failed" if summary.failed or summary.error else "passed")
     )
     lines.add("  Cases    ", wording.cases_line(run))
-    weak = sorted(
-        ((t.pass_rate or 0, str(g), t) for g, t in tallies_by_group(run).items() if t.passed < t.decided),
-        key=lambda w: w[:2],
-    )
-    if weak:
-        lines.add(
-            "  Weakest  ",
-            ", ".join(f"{shorten(name, 30)} {format_rate(t.passed, t.decided)}" for _, name, t in weak[:3]),
-        )
+    if weak := [(name, tally) for name, tally in weakest_first(run) if tally.passed < tally.decided]:
+        lines.add("  Weakest  ", ", ".join(f"{shorten(name, 30)} {t.rate_text}" for name, t in weak[:3]))
     for name, text in wording.measurements(run):
         lines.add(f"  {shorten(name, 40):<8} {text}")
     lines.print()

@@ -31,11 +31,8 @@ def partial_notice(run: RunResults) -> str | None:
 
 
 def interval_text(run: RunResults) -> str | None:
-    counts = (
-        Counter(verdict.outcome for grading in run.graded_attempts(case) for verdict in grading.verdicts)
-        for case in run.planned.values()
-    )
-    interval = rate_interval([(c["passed"], c["passed"] + c["failed"] + c["error"]) for c in counts])
+    tallies = (run.tally(run.verdicts_of(case)) for case in run.planned.values())
+    interval = rate_interval([(tally.passed, tally.decided) for tally in tallies])
     return interval and f"95% interval {interval[0]:.1%} to {interval[1]:.1%}"
 
 
@@ -44,7 +41,7 @@ def checks_line(run: RunResults) -> str:
     counts = ", ".join(
         f"{summary[name]:,} {name}" for name in ("failed", "error", "skipped", "measured") if summary[name]
     )
-    return f"{format_rate(summary.passed, summary.decided)} passed" + (f"; {counts}" if counts else "")
+    return f"{summary.rate_text} passed" + (f"; {counts}" if counts else "")
 
 
 def cases_line(run: RunResults) -> str:

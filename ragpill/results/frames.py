@@ -1,6 +1,5 @@
 """A run as flat rows, and as DataFrames of them."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +37,6 @@ def case_rows(run: RunResults) -> Iterator[tuple[Any, ...]]:
     """A row of `CASE_COLUMNS` for each case."""
     for case in run.planned.values():
         gradings = run.graded_attempts(case)
-        counts = Counter(verdict.outcome for grading in gradings for verdict in grading.verdicts)
         yield (
             *(
                 case.case_id,
@@ -48,7 +46,7 @@ def case_rows(run: RunResults) -> Iterator[tuple[Any, ...]]:
                 run.attempts_passed(case),
             ),
             *(case.threshold, run.is_flaky(case), run.weighted_score(case)),
-            *(counts[outcome] for outcome in OUTCOMES),
+            *run.tally(run.verdicts_of(case)).counts().values(),
             *(list(case.tags), dict(case.attributes or {})),
         )
 

@@ -1,11 +1,11 @@
 """Pass rates by tag and by attribute."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ragpill.common.plain import to_text
-from ragpill.results.records import Check
+from ragpill.results.records import Check, Verdict
 from ragpill.results.run_results import RunResults
 from ragpill.results.summary import Tally
 
@@ -49,8 +49,14 @@ def groups_of(check: Check, attributes: set[str]) -> list[Group]:
 def tallies_by_group(run: RunResults) -> dict[Group, Tally]:
     """Tags first, then attributes, each in alphabetical order."""
     attributes = grouping_attributes(check for case in run.planned.values() for check in case.checks)
-    counts: defaultdict[Group, Counter[str]] = defaultdict(Counter)
+    verdicts: defaultdict[Group, list[Verdict]] = defaultdict(list)
     for result in run.results():
         for group in groups_of(result.check, attributes):
-            counts[group][result.verdict.outcome] += 1
-    return {g: Tally(**counts[g]) for g in sorted(counts, key=lambda g: (g.attribute or "", g.value))}
+            verdicts[group].append(result.verdict)
+    return {g: run.tally(verdicts[g]) for g in sorted(verdicts, key=lambda g: (g.attribute or "", g.value))}
+
+
+def weakest_first(run: RunResults) -> list[tuple[str, Tally]]:
+    """The groups that have a pass rate, by name."""
+    rated = [(str(group), tally) for group, tally in tallies_by_group(run).items() if tally.decided]
+    return sorted(rated, key=lambda item: item[1].pass_rate or 0)

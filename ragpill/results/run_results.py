@@ -14,6 +14,7 @@ from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Usage
 from ragpill.results.records import (
     APP_CHECK,
+    OUTCOMES,
     Check,
     End,
     Grading,
@@ -25,7 +26,14 @@ from ragpill.results.records import (
     Verdict,
 )
 from ragpill.results.runfile import MLFLOW_NOTE, RunReader
-from ragpill.results.summary import CaseOutcome, Metric, Summary, attempt_outcome, case_outcome, format_rate
+from ragpill.results.summary import (
+    CaseOutcome,
+    Metric,
+    Summary,
+    Tally,
+    attempt_outcome,
+    case_outcome,
+)
 
 AttemptKey = tuple[str, int]
 
@@ -102,7 +110,7 @@ class RunResults:
                 self.start, self.end, self.tables, self.planned = record, None, [], {}
             elif isinstance(record, End):
                 self.end = record
-        for derived in ("summary", "case_outcomes", "metrics", "checks", "cases"):
+        for derived in ("summary", "case_outcomes", "result_names", "metrics", "checks", "cases"):
             self.__dict__.pop(derived, None)
 
     def _forget_what_was_edited(self, before: PlannedCase, now: PlannedCase) -> None:
@@ -187,21 +195,51 @@ class RunResults:
         """Whether the case both passed and failed among its repeats."""
         return {"passed", "failed"} <= {attempt_outcome(g.verdicts) for g in self.graded_attempts(case)}
 
+    @cached_property
+    def result_names(self) -> dict[str, list[str]]:
+        """For each check that gives several results: the most that it passed or failed on one answer."""
+        most: dict[str, list[str]] = {}
+        for grading in self.gradings.values():
+            names: dict[str, list[str]] = {}
+            for verdict in grading.verdicts:
+                if verdict.name and verdict.outcome in ("passed", "failed"):
+                    names.setdefault(verdict.check_id, []).append(verdict.name)
+            for check_id, given in names.items():
+                most[check_id] = max(most.get(check_id, []), given, key=len)
+        return most
+
+    def tally(self, verdicts: Iterable[Verdict]) -> Tally:
+        """Every pass rate comes from here.
+
+        A check that gives three results and breaks counts as three errors. Counted as one, breaking
+        would be better for the pass rate than failing.
+        """
+        counts: dict[str, int] = dict.fromkeys(OUTCOMES, 0)
+        for verdict in verdicts:
+            is_whole_check = verdict.outcome == "error" and not verdict.name
+            counts[verdict.outcome] += (
+                len(self.result_names.get(verdict.check_id, ())) or 1 if is_whole_check else 1
+            )
+        return Tally(**counts)
+
+    def verdicts_of(self, case: PlannedCase) -> list[Verdict]:
+        return [verdict for grading in self.graded_attempts(case) for verdict in grading.verdicts]
+
     def weighted_score(self, case: PlannedCase) -> float | None:
-        """The weight of the checks that passed, as a share of those that passed, failed or errored."""
-        decided = [r for r in self.results([case]) if r.verdict.outcome in ("passed", "failed", "error")]
-        total = sum(r.check.weight for r in decided)
-        return (
-            sum(r.check.weight for r in decided if r.verdict.outcome == "passed") / total if total else None
-        )
+        """The case's pass rate, with each check counted by its weight."""
+        by_weight: defaultdict[float, list[Verdict]] = defaultdict(list)
+        for result in self.results([case]):
+            by_weight[result.check.weight].append(result.verdict)
+        tallies = {weight: self.tally(verdicts) for weight, verdicts in by_weight.items()}
+        total = sum(weight * tally.decided for weight, tally in tallies.items())
+        return sum(weight * tally.passed for weight, tally in tallies.items()) / total if total else None
 
     @cached_property
     def summary(self) -> Summary:
-        gradings = (grading for case in self.planned.values() for grading in self.graded_attempts(case))
-        checks: Counter[str] = Counter(v.outcome for grading in gradings for v in grading.verdicts)
+        checks = self.tally(verdict for case in self.planned.values() for verdict in self.verdicts_of(case))
         cases = Counter(f"cases_{outcome}" for outcome in self.case_outcomes.values())
         is_complete = self.status == "finished" and not cases["cases_unfinished"]
-        return Summary(**checks, **cases, cases=self.start.cases, complete=is_complete)
+        return Summary(**checks.counts(), **cases, cases=self.start.cases, complete=is_complete)
 
     @property
     def durations(self) -> list[float]:
@@ -243,5 +281,4 @@ class RunResults:
         return self.metrics[name]
 
     def __repr__(self) -> str:
-        rate = format_rate(self.summary.passed, self.summary.decided)
-        return f"<Run {self.name!r} {self.run_id}, {self.status}: {rate} of checks passed>"
+        return f"<Run {self.name!r} {self.run_id}, {self.status}: {self.summary.rate_text} of checks passed>"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ragpill.results.records import Outcome, Verdict
+from ragpill.results.records import OUTCOMES, Outcome, Verdict
 
 AttemptOutcome = Literal["passed", "failed", "skipped"]
 CaseOutcome = Literal["passed", "failed", "skipped", "unfinished"]
@@ -69,6 +69,16 @@ class Tally(_Fields):
     def decided(self) -> int:
         """The pass rate's denominator."""
         return self.passed + self.failed + self.error
+
+    @property
+    def rate_text(self) -> str:
+        return format_rate(self.passed, self.decided)
+
+    def reaches(self, minimum: float) -> bool:
+        return self.pass_rate is not None and reaches(self.pass_rate, minimum)
+
+    def counts(self) -> dict[str, int]:
+        return {outcome: self[outcome] for outcome in OUTCOMES}
 
 
 @dataclass(eq=False, kw_only=True)

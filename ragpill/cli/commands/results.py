@@ -15,16 +15,17 @@ from ragpill.errors import TrackingError
 def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest to list.")] = 30) -> None:
     """List the runs, each with its change since the run before it of the same sheet."""
     from ragpill.common.plain import shorten
+    from ragpill.results.records import OUTCOMES
     from ragpill.results.stored_runs import stored_runs
-    from ragpill.results.summary import format_rate
+    from ragpill.results.summary import Tally
 
     rows, earlier = [], dict[object, float]()
     for _, start, end in reversed(stored_runs()):
         rate, trend, status = "", "", end.status if end else "unfinished"
         if end and status == "finished":
-            passed = end.summary["passed"]
-            rate = format_rate(passed, passed + end.summary["failed"] + end.summary["error"])
-            if (share := end.summary["pass_rate"]) is not None:
+            tally = Tally(**{outcome: end.summary[outcome] for outcome in OUTCOMES})
+            rate = tally.rate_text
+            if (share := tally.pass_rate) is not None:
                 series = (start.sheets, start.only_tags) if start.sheets else start.name
                 trend = "█" * round(10 * share) + "░" * (10 - round(10 * share))
                 trend += f" {100 * (share - earlier[series]):+.1f}" if series in earlier else ""
