@@ -63,8 +63,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         for module, names in _NAMES_BY_MODULE.items():
             if name in names:
-                with import_module("ragpill.common.gc_pause").gc_paused():
-                    globals()[name] = getattr(import_module(f"ragpill.{module}"), name)
+                globals()[name] = getattr(import_module(f"ragpill.{module}"), name)
                 return globals()[name]
         raise AttributeError(f"module 'ragpill' has no attribute {name!r}")
 

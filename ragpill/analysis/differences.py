@@ -15,7 +15,6 @@ from ragpill.analysis.shifts import (
     rate_shift,
     score_shifts,
 )
-from ragpill.common.gc_pause import gc_paused
 from ragpill.results.records import PlannedCase, Verdict
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import CaseOutcome, attempt_outcome, case_outcome
@@ -147,7 +146,6 @@ class Differences:
     added: list[Change]
     removed: list[Change]
 
-    @gc_paused()
     def __init__(self, base: RunResults, new: RunResults) -> None:
         self.base, self.new = base, new
         self.changes: dict[str, list[Change]] = {kind: [] for kind in KINDS}

@@ -22,7 +22,7 @@ class Standing(msgspec.Struct, gc=False):
     @classmethod
     def of(cls, results: list[Result]) -> "Standing":
         verdicts = [result.verdict for result in results]
-        tally = Tally(**Counter(verdict.outcome for verdict in verdicts))
+        tally = Tally(**Counter[str](verdict.outcome for verdict in verdicts))
         outcome = "passed" if tally.reaches(results[0].case.threshold) else worst_outcome(verdicts)
         return cls(results, tally.passed, tally.decided, outcome)
 

@@ -11,7 +11,6 @@ from pydantic_evals import Case, Dataset
 from ragpill.api import concluded, perform
 from ragpill.api.runs import Run
 from ragpill.base.metadata import TestCaseMetadata
-from ragpill.common.gc_pause import gc_paused
 from ragpill.common.plain import digest
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.recorded import read_recorded
@@ -42,17 +41,16 @@ def prepare_scoring(
         raise UsageError("give at least one evaluator.")
     name = Path(data).stem if isinstance(data, str | os.PathLike) else "scores"
     dataset: Dataset[Any, Any, Any] = Dataset(name=name, cases=[], evaluators=evaluators)
-    with gc_paused():
-        recorded = read_recorded(data, columns, needs_question=False)
-        seen: Counter[str] = Counter()
-        replies = []
-        for row in recorded.rows:
-            question = row.question
-            seen[question] += 1  # one question may have several recorded answers, each a case of its own
-            case_id = digest(question, seen[question])
-            metadata = TestCaseMetadata(case_id=case_id, attributes=row.others)
-            dataset.cases.append(Case(inputs=row.input, expected_output=row.reference, metadata=metadata))
-            replies.append((case_id, question, reply_of(row)))
-        answers = StoredAnswers.of_cases(f"answers in {name}", replies)
+    recorded = read_recorded(data, columns, needs_question=False)
+    seen: Counter[str] = Counter()
+    replies = []
+    for row in recorded.rows:
+        question = row.question
+        seen[question] += 1  # one question may have several recorded answers, each a case of its own
+        case_id = digest(question, seen[question])
+        metadata = TestCaseMetadata(case_id=case_id, attributes=row.others)
+        dataset.cases.append(Case(inputs=row.input, expected_output=row.reference, metadata=metadata))
+        replies.append((case_id, question, reply_of(row)))
+    answers = StoredAnswers.of_cases(f"answers in {name}", replies)
     answers.input_columns = recorded.roles
     return Execution(dataset, None, options | {"answers": answers, "name": options.get("name") or name})

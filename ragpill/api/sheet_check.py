@@ -10,7 +10,6 @@ from pydantic_evals import Case
 
 from ragpill.base import BaseEvaluator
 from ragpill.base.verdicts import NO_EVIDENCE
-from ragpill.common.gc_pause import gc_paused
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.formats.text_file import SEPARATORS
 from ragpill.csv.header import Tab
@@ -89,18 +88,17 @@ def check_testset(
 ) -> SheetReport:
     """Takes `load_testset`'s arguments. Calls no app, and the judge only for examples, if `judge` says so."""
     loaded = load_sheets(csv_path, evaluator_classes, options)
-    with gc_paused():
-        report = SheetReport(
-            problems=loaded.problems,
-            warnings=[*loaded.warnings, *_doubtful_rows(loaded), *_similar_questions(loaded)],
-            sources=[
-                *map(_describe, loaded.tabs),
-                *(f"{tab}: not read, as it has no header" for tab in loaded.unread_tabs),
-            ],
-            cases=len(loaded.dataset.cases),
-            checks_by_type=dict(Counter(row.evaluator.describe()[0] for row in loaded.rows).most_common()),
-            global_checks=sum(row.question == GLOBAL for row in loaded.rows),
-        )
+    report = SheetReport(
+        problems=loaded.problems,
+        warnings=[*loaded.warnings, *_doubtful_rows(loaded), *_similar_questions(loaded)],
+        sources=[
+            *map(_describe, loaded.tabs),
+            *(f"{tab}: not read, as it has no header" for tab in loaded.unread_tabs),
+        ],
+        cases=len(loaded.dataset.cases),
+        checks_by_type=dict(Counter(row.evaluator.describe()[0] for row in loaded.rows).most_common()),
+        global_checks=sum(row.question == GLOBAL for row in loaded.rows),
+    )
     judge_settings = judge if isinstance(judge, JudgeSettings) else JudgeSettings()
     with judging(Judge(judge_settings)):
         if not loaded.problems:

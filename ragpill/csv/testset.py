@@ -11,7 +11,6 @@ from typing import Any, TypedDict, Unpack
 from pydantic_evals import Dataset
 
 from ragpill.base.parameters import shared_settings
-from ragpill.common.gc_pause import gc_paused
 from ragpill.common.plain import shorten
 from ragpill.csv.cases import CaseBuilder
 from ragpill.csv.formats.tables import TableSource, read_grids
@@ -64,7 +63,6 @@ def load_testset(
     return loaded.dataset
 
 
-@gc_paused()
 def load_sheets(given: Any, classes: Mapping[str, Factory] | None, options: SheetOptions) -> Loaded:
     for name in options.keys() - SheetOptions.__optional_keys__:
         raise UsageError(f"unknown option {name!r}.{did_you_mean(name, SheetOptions.__optional_keys__)}")

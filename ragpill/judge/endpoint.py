@@ -20,7 +20,6 @@ from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 from tenacity import AsyncRetrying
 
-from ragpill.common.gc_pause import gc_paused
 from ragpill.common.loops import on_service_loop
 from ragpill.common.plain import shorten, to_plain
 from ragpill.common.redaction import keep_secret, redact
@@ -66,7 +65,6 @@ class Endpoint:
         return self.model.system, self.model.model_name, self.model.base_url, to_plain(self.model.settings)
 
     @cached_property
-    @gc_paused()  # for the import of the provider's client
     def model(self) -> Model:
         name, base_url = self.settings.model, self.settings.base_url
         assert name is not None

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import msgspec
 
-from ragpill.common.gc_pause import gc_paused
 from ragpill.common.plain import to_text
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Usage
@@ -78,7 +77,6 @@ class RunResults:
         self._planned_before: dict[str, PlannedCase] = {}
 
     @classmethod
-    @gc_paused()
     def read(cls, source: Path | RunReader) -> Self:
         reader = source if isinstance(source, RunReader) else RunReader(source)
         records = iter(reader)

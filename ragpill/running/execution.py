@@ -13,7 +13,6 @@ from typing import Any, Literal
 
 from pydantic_evals import Dataset
 
-from ragpill.common.gc_pause import gc_frozen, gc_paused
 from ragpill.common.loops import on_service_loop
 from ragpill.common.plain import digest, to_plain
 from ragpill.common.redaction import MASK, is_secret_name, keep_environment_secrets, redact
@@ -67,7 +66,7 @@ class Execution:
         if task is not None:
             check_signature(task)
         self._judge = Judge(options.get("judge") or JudgeSettings(), cache=options.get("cache"))
-        with judging(self._judge), gc_paused():
+        with judging(self._judge):
             self._make_plan(dataset, only_cases)
         self.start = self._describe(task_name or name_of(task or self._task_factory or self._answers))
         if self._resumed:
@@ -149,7 +148,6 @@ class Execution:
             path = self._resumed.path if self._resumed else new_run_file(self.start.run_id)
             self._writer = stack.enter_context(RunWriter(path))
             self._open(path, run_class)
-            stack.enter_context(gc_frozen())
             on_open(self.run)
             caller = Caller(UserLoop(callers_loop), self.settings.timeout, self.settings.retries)
             if pace := even_pace(self.settings.requests_per_minute):

@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 import chardet
@@ -17,6 +19,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _ESCAPED_JSON_CELL = re.compile(
     r'(?<![^,;\t \r\n])"\{\s*\\"(?!")(?:[^"\\]|\\.)*+"(?= *(?:[,;\t\r\n]|\Z))', re.DOTALL
 )
+_limit_in_use = threading.Lock()
 
 
 def read_text_file(
@@ -37,14 +40,25 @@ def read_text_file(
         ) from None
     if '\\"' in text:
         text = _ESCAPED_JSON_CELL.sub(lambda cell: '"' + cell[0][1:-1].replace('"', '""') + '"', text)
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
-    if declared := _SEPARATOR_LINE.match(text):  # Excel shows no row for this line
-        text, separator = text[declared.end() :], declared[1]
-    else:
-        separator = max(
-            SEPARATORS, key=lambda candidate: _best_score(text[:200_000], candidate, header_score)
-        )
-    return Grid(path, "", _rows(path, text, separator), encoding=encoding.lower(), separator=separator)
+    with _long_cells_allowed():
+        if declared := _SEPARATOR_LINE.match(text):  # Excel shows no row for this line
+            text, separator = text[declared.end() :], declared[1]
+        else:
+            separator = max(
+                SEPARATORS, key=lambda candidate: _best_score(text[:200_000], candidate, header_score)
+            )
+        return Grid(path, "", _rows(path, text, separator), encoding=encoding.lower(), separator=separator)
+
+
+@contextmanager
+def _long_cells_allowed() -> Iterator[None]:
+    """The csv module has one limit for the whole process, so it is raised only while a file is read."""
+    with _limit_in_use:
+        earlier = csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
+        try:
+            yield
+        finally:
+            csv.field_size_limit(earlier)
 
 
 def _reader(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
