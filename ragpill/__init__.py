@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from ragpill.common.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from ragpill.api import compare, evaluate, evaluate_sync, load_run, review
-    from ragpill.api.runs import Run
+    from ragpill.api.evaluating import evaluate, evaluate_sync
+    from ragpill.api.reviewing import review
+    from ragpill.api.runs import Run, compare, load_run
     from ragpill.api.scoring import score
     from ragpill.api.sheet_check import check_testset
     from ragpill.base.context import evidence
@@ -45,14 +46,15 @@ __all__ = [
 # Imported on first use: pydantic-evals, pandas and MLflow each take up to a second to import.
 _NAMES_BY_MODULE = {
     "results.answers": ("Answer", "Source", "ToolCall"),
-    "api": ("compare", "evaluate", "evaluate_sync", "load_run", "review"),
+    "api.evaluating": ("evaluate", "evaluate_sync"),
+    "api.reviewing": ("review",),
     "base.context": ("evidence",),
     "csv.testset": ("load_testset",),
     "evaluators.adapters.columns": ("column_evaluator",),
     "evaluators.adapters.functions": ("Record", "evaluator"),
     "evaluators.adapters.scores": ("Score",),
     "errors": ("RagpillError", "SkipCheck"),
-    "api.runs": ("Run",),
+    "api.runs": ("Run", "compare", "load_run"),
     "running.tasks.http": ("HttpTask",),
     "api.scoring": ("score",),
     "api.sheet_check": ("check_testset",),

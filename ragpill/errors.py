@@ -41,13 +41,6 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-def as_exception(raised: BaseException) -> BaseException:
-    """Whatever users' code raises, even `SystemExit`, is an error of that one call. Ctrl-C is not."""
-    return (
-        raised if isinstance(raised, Exception | KeyboardInterrupt) else RagpillError(describe_error(raised))
-    )
-
-
 def did_you_mean(typed: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known word, with a leading space; empty if none is near."""
     by_folded = {word.casefold(): word for word in known}

@@ -1,14 +1,12 @@
 """Settings: an argument, then a `RAGPILL_*` variable, then `.env`, then the default."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ragpill.errors import UsageError
-
-MAX_REPEAT = 1000
 
 
 class EnvSettings(BaseSettings):
@@ -33,23 +31,13 @@ class EnvSettings(BaseSettings):
             raise UsageError("; ".join(problems)) from None
 
 
-class Settings(EnvSettings):
+class _Home(EnvSettings):
     home: Path = Path(".ragpill")
-    concurrency: int = Field(default=16, ge=1, le=1000)
-    timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
-    repeat: int = Field(default=1, ge=1, le=MAX_REPEAT)
-    threshold: float = Field(default=1, gt=0, le=1)
-    retries: int = Field(default=3, ge=0, le=100)
-    requests_per_minute: float | None = Field(default=None, gt=0)
-    ray_cpus: float = Field(default=1, ge=0)
-    ray_gpus: float = Field(default=0, ge=0)
-    mlflow: bool = True
-    traces: Literal["all", "failed", "none"] = "all"
 
 
 def home(*, create: bool = False) -> Path:
     """The folder that holds ragpill's state. Pass `create=True` before writing there."""
-    folder = Settings().home.expanduser().resolve()
+    folder = _Home().home.expanduser().resolve()
     if create:
         folder.mkdir(parents=True, exist_ok=True)
         if not any(folder.iterdir()):  # not in a folder of the user's that RAGPILL_HOME happens to name

@@ -1,5 +1,7 @@
+import inspect
 import os
 import pty
+import re
 import shlex
 import subprocess
 import sys
@@ -11,6 +13,8 @@ import pytest
 from helpers import numbered_sheet, sheet
 
 import ragpill
+from ragpill.csv.sheet_options import SheetOptions
+from ragpill.running.run_options import RunOptions
 
 
 @pytest.fixture(autouse=True)
@@ -109,3 +113,19 @@ def test_the_public_names():
         "ToolCall check_testset column_evaluator "
         "compare evaluate evaluate_sync evaluator evidence load_run load_testset review score"
     )
+
+
+@pytest.mark.parametrize("name", ragpill.__all__)
+def test_each_public_function_explains_each_argument(name):
+    public = getattr(ragpill, name)
+    wanted = (
+        set() if name in ("Run", "RagpillError", "SkipCheck") else set(inspect.signature(public).parameters)
+    )
+    if "options" in wanted:
+        declared = {"load_testset": SheetOptions, "check_testset": SheetOptions}.get(name, RunOptions)
+        wanted ^= {
+            "options",
+            *(declared.__annotations__ if name != "column_evaluator" else ["alias", "column"]),
+        }
+    wanted -= {"task_factory", "answers"} if name == "score" else set()
+    assert wanted <= set(re.findall(r"^ +(\w+): \S", public.__doc__, re.MULTILINE))

@@ -1,5 +1,6 @@
 """What a sheet means, and what is refused."""
 
+import msgspec
 import pytest
 from helpers import outcomes, run_sheet, sheet
 from pydantic_evals import Dataset
@@ -8,6 +9,7 @@ from pydantic_evals.evaluators import EvaluationReason
 from ragpill import check_testset, load_testset
 from ragpill.base import BaseEvaluator
 from ragpill.csv.testset import SheetError, SheetWarning, default_evaluator_classes
+from ragpill.evaluators.registry import CheckDescription, Registry
 
 TOP = "Question,test_type,expected,tags,check\n"
 
@@ -265,3 +267,10 @@ def test_check_asks_the_judge_only_if_told_to(judge):
     )
     assert check_testset(path).ok and not judge.requests
     assert [problem.place for problem in check_testset(path, judge=True).wrong_examples] == ["sheet.csv:G2"]
+
+
+def test_a_check_is_built_from_a_description_that_went_through_json():
+    description = CheckDescription("regex in output", "a+", False, {"t"}, {"team": "law"}, 2)
+    check = Registry().build(msgspec.json.decode(msgspec.json.encode(description), type=CheckDescription))
+    path = sheet(["q", "RegexInOutput", "false", "t", "a+", "law", "2"], extra=["team", "weight"])
+    assert [check] == load_testset(path).cases[0].evaluators

@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ragpill import reports
 from ragpill.analysis.differences import Differences
@@ -15,6 +15,7 @@ from ragpill.tracking import Tracker, may_be_in_mlflow
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pydantic_evals.reporting import EvaluationReport
 
 
 class Run(RunResults):
@@ -39,6 +40,16 @@ class Run(RunResults):
 
         return wide_frame(self)
 
+    def to_report(self) -> "EvaluationReport[Any, Any, Any]":
+        """The run as pydantic-evals' own report, with its `print`, `averages` and `analyses`.
+
+        A check that was an error is a false assertion there, and an evaluator failure too. An attempt in
+        which the app failed is among the report's `failures`, which its averages leave out.
+        """
+        from ragpill.results.evaluation_report import evaluation_report
+
+        return evaluation_report(self)
+
     def save(self, path: str | os.PathLike[str], *, baseline: "RunReference | None" = None) -> Path:
         """Write a report, and return its path.
 
@@ -55,6 +66,14 @@ class Run(RunResults):
 
 
 RunReference = Run | str | os.PathLike[str]
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a run. `run` has what was finished, as does `load_run("latest")`."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"load_run({run.run_id!r}) has what was finished; pass resume=True to go on")
+        self.run = run
 
 
 class Comparison(Differences):

@@ -6,20 +6,23 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from pydantic_evals import Case, Dataset
+from pydantic_evals import Dataset
 
-from ragpill.api import concluded, perform
+from ragpill.api.evaluating import concluded, perform, prepare
 from ragpill.api.runs import Run
 from ragpill.base.metadata import TestCaseMetadata
-from ragpill.common.plain import digest
+from ragpill.common.loops import run_here
+from ragpill.common.options import explaining
+from ragpill.common.plain import digest, to_text
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.recorded import read_recorded
 from ragpill.errors import UsageError
 from ragpill.running.execution import Execution
 from ragpill.running.run_options import RunOptions
-from ragpill.running.tasks.stored import StoredAnswers, reply_of
+from ragpill.running.tasks.stored import StoredAnswers
 
 
+@explaining(RunOptions, without=("task_factory", "answers"))
 def score(
     data: TableSource,
     evaluators: Sequence[Any],
@@ -27,11 +30,15 @@ def score(
     columns: Mapping[str, str] | None = None,
     **options: Unpack[RunOptions],
 ) -> Run:
-    """Apply each evaluator to each row of `input`, `output`, `context` and `reference`.
+    """Apply each evaluator to each recorded answer, with no sheet and no app.
 
-    `data` is a DataFrame, or a JSONL, CSV or workbook file. `columns` maps those names to the table's own.
+    Args:
+        data: A DataFrame, or a JSONL, CSV or workbook file. It has the column `output`, and may have
+            `input`, `context` and `reference`.
+        evaluators: The checks, such as `[Contains(value="30 days"), my_function]`.
+        columns: The table's own headers for those columns, such as `{"output": "response"}`.
     """
-    return concluded(perform(prepare_scoring(data, evaluators, columns, options)))
+    return concluded(run_here(perform(prepare_scoring(data, evaluators, columns, options))))
 
 
 def prepare_scoring(
@@ -44,13 +51,15 @@ def prepare_scoring(
     recorded = read_recorded(data, columns, needs_question=False)
     seen: Counter[str] = Counter()
     replies = []
-    for row in recorded.rows:
-        question = row.question
+    for case, reply in recorded.rows:
+        question = to_text(case.inputs)
         seen[question] += 1  # one question may have several recorded answers, each a case of its own
         case_id = digest(question, seen[question])
-        metadata = TestCaseMetadata(case_id=case_id, attributes=row.others)
-        dataset.cases.append(Case(inputs=row.input, expected_output=row.reference, metadata=metadata))
-        replies.append((case_id, question, reply_of(row)))
+        case.metadata = TestCaseMetadata(
+            case_id=case_id, attributes=case.metadata.attributes if case.metadata else {}
+        )
+        dataset.cases.append(case)
+        replies.append((case_id, question, reply))
     answers = StoredAnswers.of_cases(f"answers in {name}", replies)
     answers.input_columns = recorded.roles
-    return Execution(dataset, None, options | {"answers": answers, "name": options.get("name") or name})
+    return prepare(dataset, None, options | {"name": options.get("name") or name}, answers=answers)

@@ -10,24 +10,28 @@ from pydantic_evals import Case
 
 from ragpill.base import BaseEvaluator
 from ragpill.base.verdicts import NO_EVIDENCE
+from ragpill.common.options import explaining
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.formats.text_file import SEPARATORS
 from ragpill.csv.header import Tab
 from ragpill.csv.problems import Problem, SheetError
 from ragpill.csv.rows import GLOBAL, Row
-from ragpill.csv.testset import Loaded, SheetOptions, load_sheets
+from ragpill.csv.sheet_options import SheetOptions
+from ragpill.csv.testset import Loaded, load_sheets
 from ragpill.errors import RagpillError
 from ragpill.evaluators import LLMJudge
+from ragpill.evaluators.adapters.columns import ColumnFunction
 from ragpill.evaluators.any_of import leaves
 from ragpill.evaluators.built_in import counted, quoted
+from ragpill.evaluators.judged import JudgedCheck
 from ragpill.evaluators.pattern import Pattern
 from ragpill.evaluators.registry import Factory
 from ragpill.evaluators.text import fold
-from ragpill.judge import Judge, JudgeSettings, judging
+from ragpill.judge import Judge, JudgeSettings
 from ragpill.results.summary import worst_outcome
 from ragpill.running.plan import Plan
+from ragpill.running.run_options import with_settings
 from ragpill.running.trying import try_out
-from ragpill.settings import Settings
 
 _EXAMPLE_COLUMNS = ["good_answer", "bad_answer"]
 _UNLIKE_TEXTS = ("x", "7", "Any other answer.")
@@ -79,6 +83,7 @@ class SheetReport:
         return "\n".join(lines)
 
 
+@explaining(SheetOptions)
 def check_testset(
     csv_path: "TableSource | Sequence[TableSource]",
     evaluator_classes: Mapping[str, Factory] | None = None,
@@ -86,7 +91,13 @@ def check_testset(
     judge: bool | JudgeSettings = False,
     **options: Unpack[SheetOptions],
 ) -> SheetReport:
-    """Takes `load_testset`'s arguments. Calls no app, and the judge only for examples, if `judge` says so."""
+    """Find what is wrong with a sheet, and try its rows on their own examples. No app is called.
+
+    Args:
+        csv_path: A CSV, TSV, xlsx, xls or ods file, a DataFrame, or a list of them.
+        evaluator_classes: The evaluators that `test_type` can name, in place of the built-in ones.
+        judge: Whether to try the examples of the judge's rows too, or the judge to try them with.
+    """
     loaded = load_sheets(csv_path, evaluator_classes, options)
     report = SheetReport(
         problems=loaded.problems,
@@ -99,15 +110,13 @@ def check_testset(
         checks_by_type=dict(Counter(row.evaluator.describe()[0] for row in loaded.rows).most_common()),
         global_checks=sum(row.question == GLOBAL for row in loaded.rows),
     )
-    judge_settings = judge if isinstance(judge, JudgeSettings) else JudgeSettings()
-    with judging(Judge(judge_settings)):
-        if not loaded.problems:
-            for item in Plan(loaded.dataset, repeat=Settings().repeat).items:
-                report.app_calls += item.record.repeat
-                report.judge_calls += item.record.repeat * _judge_calls(
-                    item.evaluators, judge_settings.batch_size
-                )
-        _try_examples(loaded, report, with_judge=bool(judge))
+    its_judge = Judge(judge if isinstance(judge, JudgeSettings) else JudgeSettings())
+    if not loaded.problems:
+        for item in Plan(loaded.dataset, its_judge, repeat=with_settings({})["repeat"]).items:
+            report.app_calls += item.record.repeat
+            calls = _judge_calls(item.evaluators, its_judge.settings.batch_size)
+            report.judge_calls += item.record.repeat * calls
+    _try_examples(loaded, report, its_judge, with_judge=bool(judge))
     return report
 
 
@@ -123,7 +132,7 @@ def _describe(tab: Tab) -> str:
 
 
 def _judge_calls(evaluators: list[BaseEvaluator], batch_size: int) -> int:
-    judged = [leaf for evaluator in evaluators for leaf in leaves(evaluator) if leaf.uses_judge]
+    judged = [leaf for evaluator in evaluators for leaf in leaves(evaluator) if isinstance(leaf, JudgedCheck)]
     rubrics: defaultdict[object, set[str]] = defaultdict(set)
     for leaf in judged:
         if isinstance(leaf, LLMJudge):
@@ -183,7 +192,7 @@ def _similar_questions(loaded: Loaded) -> Iterator[Problem]:
             yield Problem(row.place("question"), message)
 
 
-def _try_examples(loaded: Loaded, report: SheetReport, *, with_judge: bool) -> None:
+def _try_examples(loaded: Loaded, report: SheetReport, judge: Judge, *, with_judge: bool) -> None:
     case_of = {
         id(row): case
         for case, rows in zip(loaded.dataset.cases, loaded.case_rows, strict=True)
@@ -192,15 +201,17 @@ def _try_examples(loaded: Loaded, report: SheetReport, *, with_judge: bool) -> N
     tried: list[tuple[Row, str]] = []
     for row in loaded.rows:
         for column in filter(row.optional.__contains__, _EXAMPLE_COLUMNS):
-            if row.evaluator.is_batch or (row.evaluator.uses_judge and not with_judge):
-                why = "it needs all the answers" if row.evaluator.is_batch else "it needs the judge (--judge)"
+            parts = leaves(row.evaluator)
+            is_column = any(isinstance(part, ColumnFunction) for part in parts)
+            if is_column or (not with_judge and any(isinstance(part, JudgedCheck) for part in parts)):
+                why = "it needs all the answers" if is_column else "it needs the judge (--judge)"
                 report.untried_examples.append(Problem(row.place(column), why))
             else:
                 tried.append((row, column))
     trials = [
         (row.evaluator, case_of.get(id(row)) or Case(inputs=""), row.optional[name]) for row, name in tried
     ]
-    for (row, column), verdicts in zip(tried, try_out(trials), strict=True):
+    for (row, column), verdicts in zip(tried, try_out(trials, judge), strict=True):
         outcome, reason = worst_outcome(verdicts), "; ".join(verdict.reason for verdict in verdicts)
         if outcome in ("skipped", "measured") or any(verdict.details == NO_EVIDENCE for verdict in verdicts):
             report.untried_examples.append(

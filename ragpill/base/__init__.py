@@ -1,30 +1,30 @@
 """`BaseEvaluator`, and the metadata that decides what a check expects."""
 
-import dis
-import inspect
-import sys
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from contextvars import ContextVar
-from dataclasses import MISSING, Field, dataclass, field, fields
-from functools import cache, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast, dataclass_transform
+from collections.abc import Awaitable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, ClassVar, NamedTuple, Self, cast
+from weakref import WeakValueDictionary
 
-from pydantic_evals import Dataset
-from pydantic_evals.evaluators import EvaluationReason, Evaluator, EvaluatorContext, EvaluatorOutput
+import pydantic_evals.evaluators
+from pydantic_evals.evaluators import EvaluationReason, Evaluator, EvaluatorOutput, EvaluatorSpec
 from pydantic_settings import BaseSettings
 
-from ragpill.base.context import Context, as_context
+from ragpill.base.context import AnyContext, Context, as_context
+from ragpill.base.fields import FieldsByAnnotation, completed, field_parameters, saved_arguments
 from ragpill.base.metadata import EvaluatorMetadata, TestCaseMetadata, merge_expected, merge_metadata
-from ragpill.base.parameters import Parameter, read_check, resolved
-from ragpill.base.verdicts import verdicts_from
+from ragpill.base.parameters import Parameter, read_check
+from ragpill.base.placement import global_evaluator_ids
+from ragpill.base.verdicts import Found, verdicts_from
 from ragpill.common.plain import to_plain, to_text
-from ragpill.errors import RagpillError, StopRun, UsageError
+from ragpill.errors import StopRun, UsageError
 from ragpill.results.records import Table, Verdict
 
 __all__ = ["BaseEvaluator", "EvaluatorMetadata", "TestCaseMetadata", "merge_metadata"]
 
-# An exception in place of a named result makes that one result an error or a skip.
-Found = EvaluationReason | Mapping[str, EvaluationReason | Exception]
+_SAVED_PREFIX = "ragpill/"
+# The classes that pydantic-evals has asked for their names, as it does just before it reads a file.
+classes_by_saved_name: "WeakValueDictionary[str, type[BaseEvaluator]]" = WeakValueDictionary()
 
 
 class Origin(NamedTuple):
@@ -37,29 +37,16 @@ class Origin(NamedTuple):
     saved_file: bytes = b""  # the whole file as it was read; empty for a DataFrame
 
 
-@dataclass_transform(kw_only_default=True, field_specifiers=(field,))
-class _FieldsByAnnotation:
-    """Makes each subclass a dataclass on first use, so that its own `@dataclass` line can come first."""
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        for base in cls.__bases__:
-            if issubclass(base, _FieldsByAnnotation) and base is not _FieldsByAnnotation:
-                _make_dataclass(base)
-
-    if not TYPE_CHECKING:
-
-        def __new__(cls, *args, **kwargs):
-            return object.__new__(_make_dataclass(cls))
-
-
-def _make_dataclass(cls: type[Any]) -> type[Any]:
-    return cls if "__dataclass_fields__" in cls.__dict__ else dataclass(kw_only=True, repr=False)(cls)
-
-
 @dataclass(kw_only=True, repr=False)
-class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
-    """A check. Declare its configuration as annotated fields, and implement `run`."""
+class BaseEvaluator(FieldsByAnnotation, Evaluator[Any, Any, Any]):
+    """A check. Declare its configuration as annotated fields, and implement `run`.
+
+    Attributes:
+        expected: Whether the condition should hold. `None` leaves that to the case, and then means true.
+        tags: Words to group results by.
+        attributes: The row's other columns, by header.
+        weight: How much the check counts in its question's weighted score.
+    """
 
     expected: bool | None = None
     tags: set[str] = field(default_factory=set)
@@ -73,11 +60,17 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
     when_unwanted: ClassVar[str] = "but the opposite was expected"
     # What `check` might hold, for help texts.
     example: ClassVar[str] = ""
-    is_batch: ClassVar[bool] = False
 
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
-        """Build one from a sheet row. `check` is a JSON object of fields, or plain text for the first."""
+        """Build one from a sheet's row.
+
+        Args:
+            expected: The `expected` cell, or `None` if it is empty.
+            tags: The words in the `tags` cell.
+            check: The `check` cell: a JSON object of fields, or plain text for the first field.
+            **kwargs: The row's other cells that are filled, by header.
+        """
         return cls(expected=expected, tags=tags, attributes=kwargs, **read_check(check, cls.parameters()))
 
     @classmethod
@@ -85,23 +78,22 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
         """The fields that configure this kind of check."""
         return _own_parameters(cast(Hashable, cls))
 
-    async def run(self, ctx: EvaluatorContext[Any, Any, Any]) -> Found:
-        """Say whether the condition holds, whatever `expected` is."""
-        raise _no_run_method(self)
+    def run(self, ctx: AnyContext) -> Found | Awaitable[Found]:
+        """Say whether the condition holds, whatever `expected` is.
+
+        Write it with `async def` if it awaits or is quick, and with `def` if it blocks. The first runs on
+        the event loop that all checks share, and the second in a thread.
+
+        Args:
+            ctx: The answer as `ctx.output`, with `ctx.inputs` and `ctx.expected_output`.
+                `evidence(ctx)` gives its sources and tool calls.
+        """
+        raise no_run_method(self)
 
     def prepare(self) -> None:
         """Called before the app is. Raise `UsageError` if this check cannot work."""
-        if type(self).run is BaseEvaluator.run and type(self).verdicts is BaseEvaluator.verdicts:
-            raise _no_run_method(self)
-
-    @property
-    def uses_judge(self) -> bool:
-        return False
-
-    @property
-    def needs_event_loop(self) -> bool:
-        """A `run` that never awaits gets a thread instead, where blocking holds up no other case."""
-        return awaits(type(self).run)
+        if type(self).run is BaseEvaluator.run:
+            raise no_run_method(self)
 
     @property
     def needs_reference(self) -> bool:
@@ -110,20 +102,12 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
 
     @property
     def reads_reference(self) -> bool:
-        """Whether editing the reference edits this check. Of users' own code, that must be assumed."""
-        return self.needs_reference or self.uses_judge or not self.is_built_in
-
-    @property
-    def is_built_in(self) -> bool:
-        return type(self).__module__.startswith("ragpill.evaluators.")
-
-    @property
-    def only_awaits_judge(self) -> bool:
-        """The judge bounds its own requests, so waiting for its rate limit must be no timeout."""
-        return False
+        """Whether editing the reference edits this check. That is assumed unless a class says otherwise."""
+        return True
 
     @property
     def metadata(self) -> EvaluatorMetadata:
+        """This check's side of `merge_metadata`."""
         return EvaluatorMetadata(
             expected=self.expected,
             tags=self.tags,
@@ -140,47 +124,63 @@ class BaseEvaluator(_FieldsByAnnotation, Evaluator[Any, Any, Any]):
     def expectation(self, case: TestCaseMetadata | None, is_global: bool) -> bool:
         return merge_expected(case.expected if case else None, self.expected, is_global)
 
-    async def verdicts(self, ctx: Context, is_global: bool) -> list[Verdict]:
-        """Run the check and compare with `expected`. Only `StopRun` and cancellation get out."""
-        found: Any
-        token = global_evaluator_ids.set(frozenset([id(self)] if is_global else ()))  # for `self.metadata`
-        try:
-            found = self.run(ctx)
-            if hasattr(found, "__await__"):
-                found = await found
-        except StopRun:
-            raise
-        except (Exception, SystemExit) as error:
-            found = error
-        finally:
-            global_evaluator_ids.reset(token)
-        return verdicts_from(found, self.expectation(ctx.case_metadata, is_global), self.when_unwanted)
+    # The rest is what pydantic-evals calls, when it runs or saves a dataset itself.
 
-    async def evaluate(self, ctx: EvaluatorContext[Any, Any, Any]) -> EvaluatorOutput:
+    async def evaluate(self, ctx: AnyContext) -> EvaluatorOutput:
         """The verdicts as pydantic-evals reports them. A skipped check reports nothing."""
         try:
-            verdicts = await self.verdicts(as_context(ctx), id(self) in global_evaluator_ids.get())
+            verdicts = await self._verdicts(as_context(ctx), id(self) in global_evaluator_ids.get())
         except StopRun as error:
             return EvaluationReason(False, str(error))
         results = {v.name: EvaluationReason(v.value, v.reason) for v in verdicts if v.value is not None}
         return results.get("", results)
 
+    async def _verdicts(self, ctx: Context, is_global: bool) -> list[Verdict]:
+        found: Any
+        try:
+            found = self.run(ctx)
+            if isinstance(found, Awaitable):
+                found = await found
+        except (Exception, SystemExit) as error:
+            found = error
+        return verdicts_from(found, self.expectation(ctx.case_metadata, is_global), self.when_unwanted)
 
-class BatchEvaluator(BaseEvaluator):
-    """A check that sees many answers at once. Those with equal `batch_key`s share one call."""
+    @classmethod
+    def get_serialization_name(cls) -> str:
+        name = saved_name(cls.__name__)
+        classes_by_saved_name[name] = completed(cls)
+        return name
 
-    is_batch = True
+    def get_default_evaluation_name(self) -> str:
+        return self.get_serialization_name().removeprefix(_SAVED_PREFIX)
 
-    @property
-    def batch_key(self) -> Hashable:
-        return type(self), self.describe()
+    def _serialization_spec(self) -> EvaluatorSpec:
+        """What `Dataset.to_file` writes."""
+        own = self.build_serialization_arguments()
+        name, parameters = self.get_serialization_name(), field_parameters(type(self))
+        own = {key: value for key, value in own.items() if key not in COMMON_FIELDS}
+        return self._spec(name, saved_arguments(name, own, parameters))
 
-    def run_many(self, batch: Sequence[tuple[Self, Context]]) -> Sequence[Found | Exception]:
-        """What `run` would give for each evaluator and answer, in order."""
-        raise NotImplementedError
+    def _spec(self, name: str, own: dict[str, Any]) -> EvaluatorSpec:
+        common: dict[str, Any] = {
+            "expected": self.expected,
+            "tags": sorted(self.tags),
+            "attributes": self.attributes,
+        }
+        common = {key: value for key, value in common.items() if value not in (None, [], {})}
+        if self.weight != 1:
+            common["weight"] = self.weight
+        for clash in own.keys() & common.keys():
+            raise UsageError(f"{name} cannot be saved: rename its parameter {clash!r}.")
+        return EvaluatorSpec(name=name, arguments=own | common or None)
 
-    async def run(self, ctx: EvaluatorContext[Any, Any, Any]) -> Found:
-        raise RagpillError("this check needs all the answers at once: run it with ragpill.evaluate")
+
+COMMON_FIELDS = ("expected", "tags", "attributes", "weight")
+
+
+def saved_name(name: str) -> str:
+    """A name that pydantic-evals also has gets a prefix, or a file could be read as the wrong evaluator."""
+    return _SAVED_PREFIX + name if name in pydantic_evals.evaluators.__all__ else name
 
 
 def describe_arguments(evaluator: Evaluator[Any, Any, Any], names: Iterable[str]) -> str:
@@ -197,56 +197,12 @@ def describe_arguments(evaluator: Evaluator[Any, Any, Any], names: Iterable[str]
 
 
 @cache
-def awaits(function: Callable[..., Any]) -> bool:
-    """Whether a function may await something."""
-    code = getattr(function, "__code__", None)
-    if code is None or not inspect.iscoroutinefunction(function):
-        return inspect.iscoroutinefunction(inspect.unwrap(function))
-    return any(instruction.opname == "SEND" for instruction in dis.get_instructions(code))
-
-
-def parameters_of(cls: type[Any], own: Sequence[Field[Any]]) -> dict[str, Parameter]:
-    """Some of a dataclass's fields, as what a `check` cell can set."""
-    modules = (sys.modules.get(base.__module__) for base in reversed(cls.__mro__))
-    namespace = {name: value for module in modules if module for name, value in vars(module).items()}
-    return {
-        f.name: Parameter(
-            f.name, resolved(f.type, namespace), f.default is MISSING and f.default_factory is MISSING
-        )
-        for f in own
-        if f.init
-    }
-
-
-@cache
 def _own_parameters(cls: type[BaseEvaluator]) -> dict[str, Parameter]:
-    inherited = BaseEvaluator.__dataclass_fields__
-    return parameters_of(cls, [f for f in fields(_make_dataclass(cls)) if f.name not in inherited])
+    return {name: parameter for name, parameter in field_parameters(cls).items() if name not in COMMON_FIELDS}
 
 
-def _no_run_method(evaluator: BaseEvaluator) -> UsageError:
+def no_run_method(evaluator: BaseEvaluator) -> UsageError:
     return UsageError(
         f"{type(evaluator).__name__} has no run method. Write: "
         "async def run(self, ctx) -> EvaluationReason: return EvaluationReason(value=True, reason='why')"
     )
-
-
-global_evaluator_ids: ContextVar[frozenset[int]] = ContextVar("global_evaluator_ids", default=frozenset())
-
-
-def _let_evaluators_know_they_are_global() -> None:
-    """pydantic-evals tells an evaluator nothing of where it stands, so `Dataset.evaluate` is wrapped."""
-    evaluate = Dataset.evaluate
-
-    @wraps(evaluate)
-    async def evaluate_with_globals(self: Dataset[Any, Any, Any], *args: Any, **kwargs: Any) -> Any:
-        token = global_evaluator_ids.set(frozenset(map(id, self.evaluators)))
-        try:
-            return await evaluate(self, *args, **kwargs)
-        finally:
-            global_evaluator_ids.reset(token)
-
-    Dataset.evaluate = evaluate_with_globals  # type: ignore[method-assign]
-
-
-_let_evaluators_know_they_are_global()

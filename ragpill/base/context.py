@@ -1,41 +1,98 @@
 """The context that an evaluator's `run` receives."""
 
+import math
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Self, TypeAlias
 
+from pydantic_evals import Case
 from pydantic_evals.evaluators import EvaluatorContext
+from pydantic_evals.otel import SpanTree, SpanTreeRecordingError
 
-from ragpill.base.metadata import TestCaseMetadata
-from ragpill.results.answers import Evidence, Usage, split_output
+from ragpill.base.metadata import TestCaseMetadata, read_case_metadata
+from ragpill.results.answers import Evidence, Usage
+from ragpill.results.records import Reply
+from ragpill.results.replies import as_returned, read_answer
+
+AnyContext: TypeAlias = EvaluatorContext[Any, Any, Any]
+History = list[dict[str, Any]]
+
+_LINK = "_ragpill_context"
+_NO_SPANS = SpanTreeRecordingError("the app recorded no OpenTelemetry spans for this answer")
 
 
 @dataclass(kw_only=True)
 class Context(EvaluatorContext[Any, Any, Any]):
-    """pydantic-evals' context, with `output` unwrapped from an `Answer` and the evidence beside it."""
+    """A `Reply` and its case, in the form that pydantic-evals gives to evaluators.
 
-    evidence: Evidence
-    history: list[dict[str, Any]] = field(default_factory=list)
+    `output` is the answer alone, without an `Answer` or dict that the task put around it.
+    """
+
+    reply: Reply
+    history: History = field(default_factory=list)
     judge_usage: Usage = field(default_factory=Usage)
+    # As the task and the dataset gave them. `returned` is `None` where only the reply is left.
+    returned: Any = field(default=None, repr=False)
+    given_metadata: Any = field(default=None, repr=False)
     # For work that several checks of one answer share, such as normalised text.
     shared: dict[object, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(
+        cls, case: Case[Any, Any, Any], reply: Reply, history: History, span_tree: SpanTree | None = None
+    ) -> Self:
+        return cls(
+            name=case.name,
+            inputs=case.inputs,
+            metadata=read_case_metadata(case.metadata) or case.metadata,
+            expected_output=case.expected_output,
+            output=reply.output,
+            duration=math.nan if reply.duration is None else reply.duration,
+            _span_tree=_NO_SPANS if span_tree is None else span_tree,
+            attributes=dict(reply.attributes or ()),
+            metrics=dict(reply.metrics or ()),
+            reply=reply,
+            history=history,
+            given_metadata=case.metadata,
+        )
 
     @property
     def case_metadata(self) -> TestCaseMetadata | None:
         return self.metadata if isinstance(self.metadata, TestCaseMetadata) else None
 
+    @property
+    def evidence(self) -> Evidence:
+        return self.reply.evidence or Evidence()
 
-def as_context(ctx: EvaluatorContext[Any, Any, Any]) -> Context:
+    def as_given(self) -> AnyContext:
+        """The context that pydantic-evals itself would pass. `as_context` leads from it back to this one."""
+        output = as_returned(self.reply, self.output) if self.returned is None else self.returned
+        given = EvaluatorContext(**_values(self) | {"output": output, "metadata": self.given_metadata})
+        vars(given)[_LINK] = self
+        return given
+
+
+def _values(ctx: AnyContext) -> dict[str, Any]:
+    return {f.name: getattr(ctx, f.name) for f in fields(EvaluatorContext)}
+
+
+def as_context(ctx: AnyContext) -> Context:
     """The `Context` for one of pydantic-evals' own: the same one for all evaluators of a case."""
     if isinstance(ctx, Context):
         return ctx
-    known: Context | None = vars(ctx).get("_ragpill_context")
+    known: Context | None = vars(ctx).get(_LINK)
     if known is None:
-        output, found = split_output(ctx.output)
-        values = {f.name: getattr(ctx, f.name) for f in fields(EvaluatorContext)} | {"output": output}
-        known = vars(ctx)["_ragpill_context"] = Context(**values, evidence=found)
+        output, reply = read_answer(ctx.output)
+        changed = {"output": output, "metadata": read_case_metadata(ctx.metadata) or ctx.metadata}
+        known = vars(ctx)[_LINK] = Context(**_values(ctx) | changed, reply=reply)
     return known
 
 
-def evidence(ctx: EvaluatorContext[Any, Any, Any]) -> Evidence:
-    """The `sources`, `tool_calls` and `usage` of the attempt that is being checked."""
+def evidence(ctx: AnyContext) -> Evidence:
+    """The `sources`, `tool_calls` and `usage` of the attempt that is being checked.
+
+    Each is `None` if the app left no record of it.
+
+    Args:
+        ctx: The context that the evaluator's `run` received.
+    """
     return as_context(ctx).evidence

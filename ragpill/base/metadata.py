@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import msgspec
+
 from ragpill.common.plain import digest
+from ragpill.errors import UsageError
 
 
 def case_digest(question: str, conversation_id: str | None) -> str:
@@ -13,7 +16,17 @@ def case_digest(question: str, conversation_id: str | None) -> str:
 
 @dataclass(kw_only=True, slots=True)
 class TestCaseMetadata:
-    """A `Case`'s metadata. `None` leaves a value to the evaluator or to the run's settings."""
+    """A `Case`'s metadata. `None` leaves a value to the evaluator or to the run's options.
+
+    Attributes:
+        expected: Whether the conditions of the case's checks should hold.
+        tags: Words to group the case's results by.
+        attributes: Other values that are kept with its results.
+        case_id: Pairs the case across runs, even if its question is reworded.
+        repeat: How many times to ask.
+        threshold: The share of those attempts that must pass.
+        conversation_id: Cases with the same one are asked in order, as one conversation.
+    """
 
     __test__: ClassVar[bool] = False  # not for pytest to collect
 
@@ -24,6 +37,23 @@ class TestCaseMetadata:
     repeat: int | None = None
     threshold: float | None = None
     conversation_id: str | None = None
+
+
+def read_case_metadata(given: object) -> TestCaseMetadata | None:
+    """A case's metadata if it is ragpill's, which includes the dict that `Dataset.from_file` makes of it."""
+    if isinstance(given, TestCaseMetadata):
+        return given
+    if not isinstance(given, dict) or not isinstance(given.get("expected", ""), bool | None):
+        return None
+    unknown = given.keys() - TestCaseMetadata.__dataclass_fields__.keys()
+    if unknown and not given.keys() >= {"tags", "attributes"}:
+        return None  # the user's own, which happens to have such a key
+    for name in unknown:
+        raise UsageError(f"a case's metadata has the unknown key {name!r}. Put it under 'attributes'.")
+    try:
+        return msgspec.convert(given, TestCaseMetadata)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"a case's metadata is not valid: {error}.") from None
 
 
 @dataclass(kw_only=True, slots=True)
@@ -46,7 +76,14 @@ def merge_expected(of_case: bool | None, of_evaluator: bool | None, is_global: b
 def merge_metadata(
     case_metadata: TestCaseMetadata | None, evaluator_metadata: EvaluatorMetadata
 ) -> EvaluatorMetadata:
-    """The evaluator wins over its own case, a case wins over a global evaluator, and tags are united."""
+    """What holds for one evaluator on one case.
+
+    An evaluator wins over its own case, a case wins over a global evaluator, and tags are united.
+
+    Args:
+        case_metadata: The case's side, such as `ctx.metadata`.
+        evaluator_metadata: The evaluator's side, such as `self.metadata`.
+    """
     case, own = case_metadata or TestCaseMetadata(), evaluator_metadata
     weaker, stronger = (own.attributes, case.attributes)[:: 1 if own.is_global else -1]
     attributes = dict(weaker)

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, get_args, get_type_hints
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Secret, SecretBytes, SecretStr, TypeAdapter, ValidationError
 from pydantic_settings import BaseSettings
@@ -85,6 +86,11 @@ class Parameter:
         return _mentions(self.annotation, (SecretStr, SecretBytes, Secret))
 
     @cached_property
+    def is_plain_json(self) -> bool:
+        """Whether a value of this type is the same after it was written as JSON and read back."""
+        return _is_plain_json(self.annotation)
+
+    @cached_property
     def _validator(self) -> Callable[[Any], Any]:
         config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
         # In a tuple, since a model or dataclass on its own refuses an outer config.
@@ -111,7 +117,12 @@ def resolved(annotation: Any, namespace: dict[str, Any]) -> Any:
 
 
 def read_check(check: str, parameters: Mapping[str, Parameter]) -> dict[str, Any]:
-    """Validated arguments from a cell: a JSON object, or plain text for the first parameter."""
+    """Validated arguments from a cell."""
+    return validate_arguments(options_in(check, parameters), parameters)
+
+
+def options_in(check: str, parameters: Mapping[str, Parameter]) -> dict[str, Any]:
+    """What a cell gives: a JSON object, or plain text for the first parameter."""
     given = parse_json_check(check)
     if given is None:
         first = next((p.name for p in parameters.values() if p.takes_plain_text), None)
@@ -121,7 +132,7 @@ def read_check(check: str, parameters: Mapping[str, Parameter]) -> dict[str, Any
     for name in given:
         if name in parameters and (parameters[name].is_secret or parameters[name].is_settings):
             raise UsageError(f"{name!r} comes from the environment; a sheet cannot set it.")
-    return validate_arguments(given, parameters)
+    return given
 
 
 def validate_arguments(given: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> dict[str, Any]:
@@ -157,3 +168,10 @@ def _mentions(annotation: Any, kinds: type | tuple[type, ...]) -> bool:
     if isinstance(annotation, type) and issubclass(annotation, kinds):
         return True
     return any(_mentions(argument, kinds) for argument in get_args(annotation))
+
+
+def _is_plain_json(annotation: Any) -> bool:
+    origin = get_origin(annotation)
+    if origin in (list, dict, Union, UnionType):
+        return all(map(_is_plain_json, get_args(annotation)))
+    return origin is Literal or annotation in (Any, str, int, float, bool, list, dict, NoneType)

@@ -9,11 +9,14 @@ from typing import Any
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.common.plain import shorten, to_plain, to_text
-from ragpill.errors import NoEvidence, RagpillError, SkipCheck, describe_error
+from ragpill.errors import NoEvidence, RagpillError, SkipCheck, StopRun, describe_error
 from ragpill.results.records import Verdict
 
 # The `details` of a check that failed for lack of a record, and not for what the answer says.
 NO_EVIDENCE = {"evidence": "none"}
+
+# What `run` returns. An exception in place of a named result makes that one result an error or a skip.
+Found = EvaluationReason | Mapping[str, EvaluationReason | Exception]
 
 
 @dataclass
@@ -26,7 +29,9 @@ class Finding(EvaluationReason):
 
 
 def verdicts_from(found: object, expected: bool, when_unwanted: str) -> list[Verdict]:
-    """The verdicts for what `run()` returned or raised."""
+    """The verdicts for what `run()` returned or raised. A `StopRun` is raised again."""
+    if isinstance(found, StopRun):
+        raise found
     if isinstance(found, Mapping) and found:
         return [_verdict(item, expected, when_unwanted, to_text(name)) for name, item in found.items()]
     return [_verdict(found, expected, when_unwanted, "")]

@@ -1,10 +1,14 @@
 """The arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import typer
 
+from ragpill.common.options import Option, options_of
 from ragpill.errors import UsageError
 
 RunArgument = Annotated[
@@ -13,32 +17,9 @@ RunArgument = Annotated[
 SheetsArgument = Annotated[
     list[Path], typer.Argument(metavar="SHEET...", help="CSV, TSV, xlsx, xls or ods files.")
 ]
-TabOption = Annotated[str | None, typer.Option("--sheet", metavar="TAB", help="Read only this tab.")]
-EncodingOption = Annotated[str | None, typer.Option(help="A text file's encoding, if it is misread.")]
-BlankQuestionOption = Annotated[
-    Literal["global", "above"] | None, typer.Option(help="What an empty Question means: global or above.")
-]
-SkipUnknownOption = Annotated[
-    bool, typer.Option("--skip-unknown-evaluators", help="Leave out rows of an unknown test_type.")
-]
-EvaluatorsOption = Annotated[
-    list[str] | None,
-    typer.Option("--evaluators", metavar="FILE.py|MODULE", help="Register the evaluators that it defines."),
-]
 OutOption = Annotated[
     list[Path] | None,
     typer.Option("--out", metavar="FILE", help="Write a report: .json, .csv, .xlsx, .html, .md or .xml."),
-]
-NoMlflowOption = Annotated[bool, typer.Option("--no-mlflow", help="Write nothing to MLflow.")]
-NoCacheOption = Annotated[bool, typer.Option("--no-cache", help="Ask the judge anew, and store nothing.")]
-NameOption = Annotated[str | None, typer.Option(help="The run's name.  [default: the file's]")]
-ConcurrencyOption = Annotated[int | None, typer.Option(help="Attempts at a time.  [default: 16]")]
-TimeoutOption = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="For each app call and each check.  [default: 120]")
-]
-TracesOption = Annotated[
-    Literal["all", "failed", "none"] | None,
-    typer.Option(help="Which attempts become traces: all, failed or none.  [default: all]"),
 ]
 MinPassRateOption = Annotated[
     list[str] | None, typer.Option(metavar="[TAG=]SHARE", help="Gate on the pass rate.")
@@ -52,3 +33,65 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     if any(not text.partition("=")[0] or "=" not in text for text in given or ()):
         raise UsageError(f"{option} takes NAME=VALUE.")
     return dict(text.partition("=")[::2] for text in given or ())
+
+
+def _share(text: str) -> float:
+    from ragpill.csv.values import read_share
+
+    return read_share(text)
+
+
+# Options that a command takes in another form than Python does: that form, and how it is converted.
+_AS_TYPED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
+    "task_factory": (str, str),
+    "answers": (str, str),
+    "params": (list[str], partial(pairs, "--param")),
+    "tags": (list[str], list),
+    "threshold": (str, _share),
+    "resume": (bool, bool),
+    "ray": (str, str),
+    "evaluators": (list[str], list),
+}
+
+
+def taking(argument: str, declared: type, *only: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command the flags of a `TypedDict` of options, or `only` some, as one `argument`."""
+    flags = {
+        name: pair for name, pair in options_of(declared).items() if pair[1].flag and name in (only or [name])
+    }
+
+    def add_flags(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_options(**given: Any) -> None:
+            options = {}
+            for name, (_, option) in flags.items():
+                if (value := given.pop(name)) is not None and value is not False:
+                    is_negative = str(option.flag).startswith("--no-")
+                    options[name] = (
+                        False if is_negative else _AS_TYPED[name][1](value) if name in _AS_TYPED else value
+                    )
+            command(**given, **{argument: options})
+
+        parameters = []
+        for parameter in inspect.signature(command).parameters.values():
+            added = [_flag(name, *pair) for name, pair in flags.items()]
+            parameters += (
+                added if parameter.name == argument else [parameter.replace(kind=parameter.KEYWORD_ONLY)]
+            )
+        with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return with_options
+
+    return add_flags
+
+
+def _flag(name: str, kind: Any, option: Option) -> inspect.Parameter:
+    kind = _AS_TYPED[name][0] if name in _AS_TYPED else kind
+    is_switch = kind in (bool, bool | None)
+    text = option.flag_help or option.help
+    if option.default is not None and not is_switch:
+        text += f"  [default: {option.default}]"
+    declaration = typer.Option(str(option.flag), metavar=option.metavar, help=text)
+    annotation = Annotated[bool if is_switch else kind | None, declaration]  # type: ignore[valid-type]
+    default = False if is_switch else None
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -15,6 +15,7 @@ import typer
 from ragpill.cli.app import ExitCode
 from ragpill.common.redaction import redact
 from ragpill.errors import UsageError
+from ragpill.running.run_options import RunOptions
 
 if TYPE_CHECKING:
     from ragpill.api.runs import Run
@@ -24,11 +25,11 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def tracker_started_early(no_mlflow: bool) -> Iterator["Tracker | None"]:
+def tracker_started_early(options: RunOptions) -> Iterator["Tracker | None"]:
     """Before anything slow is imported here, so that the two processes import side by side."""
     from ragpill.tracking import Tracker
 
-    is_off = no_mlflow or os.environ.get("RAGPILL_MLFLOW", "").lower() in ("0", "false")
+    is_off = options.get("mlflow") is False or os.environ.get("RAGPILL_MLFLOW", "").lower() in ("0", "false")
     with nullcontext() if is_off else Tracker() as tracker:
         yield tracker
 
@@ -42,8 +43,9 @@ def finish_run(
     can_resume: bool = False,
 ) -> NoReturn:
     from ragpill.analysis.gates import Gate
-    from ragpill.api import load_run, perform
-    from ragpill.api.runs import Comparison
+    from ragpill.api.evaluating import perform
+    from ragpill.api.runs import Comparison, load_run
+    from ragpill.common.loops import run_here
     from ragpill.reports import check_destination, save_run
     from ragpill.reports.terminal import print_comparison
 
@@ -71,14 +73,16 @@ def finish_run(
         if can_resume and not run.summary.complete:
             print(f"To go on: {redact(_resume_command(run, gate.baseline))}")
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # how CI and containers cancel a job
+    # The app's garbage must be collected, but the sheet and the libraries need not be walked for it.
     gc.freeze()
+    gc.set_threshold(50_000)
     gc.enable()
-    run = perform(execution, tracker=tracker, on_end=conclude)
+    with execution.stop.on_signal(signal.SIGTERM):  # how CI and containers cancel a job
+        run = run_here(perform(execution, tracker=tracker, on_end=conclude))
     for trouble in filter(None, [*unwritten, run.mlflow_error]):
         print(f"ragpill: {trouble}", file=sys.stderr)
     print(f"The gate does not hold: {'; '.join(objections)}." if objections else "The gate holds.")
-    if execution.interrupted.is_set():
+    if execution.stop.is_interrupted:
         raise typer.Exit(ExitCode.INTERRUPTED)
     if objections:
         raise typer.Exit(ExitCode.GATE_FAILED)

@@ -1,12 +1,17 @@
-"""Event loops on daemon threads, so that nothing on them can keep the process from exiting."""
+"""Event loops: one on the caller's own thread for a run, and one in the background for the judge."""
 
 import asyncio
+import ctypes
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+from ragpill.common.forks import in_each_child
+
 T = TypeVar("T")
+Loop = asyncio.AbstractEventLoop
 
 
 def in_daemon_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
@@ -30,20 +35,91 @@ class _DaemonExecutor(ThreadPoolExecutor):
         return in_daemon_thread(fn, *args, **kwargs)
 
 
-_loops: dict[str, asyncio.AbstractEventLoop] = {}
-_lock = threading.Lock()
+class _Loops:
+    """They last as long as the process, since async clients stay bound to the loop that they first met."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self.idle: list[Loop] = []
+        self.all: set[Loop] = set()
+        self.background: Loop | None = None
+        self.for_blocking_code: Loop | None = None
+        self.lock = threading.Lock()
+
+    def new(self) -> Loop:
+        loop = asyncio.new_event_loop()
+        loop.set_default_executor(_DaemonExecutor())
+        # Never collected. At exit, a task that ignores being cancelled could spin for ever, and in a forked
+        # child, closing the loop would deafen the parent's, which shares its selector.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(loop))
+        self.all.add(loop)
+        return loop
 
 
-def shared_loop(name: str, *, replacing: object = None) -> asyncio.AbstractEventLoop:
-    """The process's loop of that name. It outlives a run, as the async clients bound to it do."""
-    with _lock:
-        if name not in _loops or _loops[name] is replacing:
-            loop = _loops[name] = asyncio.new_event_loop()
-            loop.set_default_executor(_DaemonExecutor())
-            threading.Thread(target=loop.run_forever, name=f"ragpill-{name}", daemon=True).start()
-        return _loops[name]
+_loops = _Loops()
+in_each_child(_loops.forget)
 
 
-def on_service_loop(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
-    """Run ragpill's own async code, on a loop that users' code cannot block."""
-    return asyncio.run_coroutine_threadsafe(coroutine, shared_loop("service"))
+@contextmanager
+def borrowed_loop() -> Iterator[Loop]:
+    """Runs that follow one another get the same loop."""
+    with _loops.lock:
+        loop = _loops.idle.pop() if _loops.idle else _loops.new()
+    try:
+        yield loop
+    finally:
+        _loops.idle.append(loop)
+
+
+def run_here(coroutine: Coroutine[Any, Any, T], loop: Loop | None = None) -> T:
+    """Run a coroutine on this thread, even if the thread is inside another loop, as a notebook's is."""
+    if loop is None:
+        with borrowed_loop() as loop:
+            return run_here(coroutine, loop)
+    with outside_the_loop():
+        task = loop.create_task(coroutine)
+        try:
+            return loop.run_until_complete(task)
+        finally:
+            if task.cancel():  # an exception such as KeyboardInterrupt stopped the loop: let it clean up
+                with suppress(asyncio.CancelledError):
+                    loop.run_until_complete(task)
+
+
+@contextmanager
+def outside_the_loop() -> Iterator[None]:
+    """Hides this thread's running loop, so that the code in the block can run one of its own.
+
+    asyncio offers these functions to those who write event loops, and has no public way.
+    """
+    loop = asyncio._get_running_loop()
+    if loop is None:
+        yield
+        return
+    task, is_the_users = asyncio.current_task(), loop not in _loops.all
+    if task:
+        asyncio._leave_task(loop, task)
+    asyncio._set_running_loop(None)
+    if is_the_users:  # `get_event_loop` would still give it, and it cannot be run twice at once
+        if not _loops.for_blocking_code or _loops.for_blocking_code.is_closed():
+            _loops.for_blocking_code = _loops.new()
+        asyncio.set_event_loop(_loops.for_blocking_code)
+    try:
+        yield
+    finally:
+        if is_the_users:
+            asyncio.set_event_loop(loop)
+        asyncio._set_running_loop(loop)
+        if task:
+            asyncio._enter_task(loop, task)
+
+
+def in_the_background(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    """Run ragpill's own async code on a loop that users' code cannot block."""
+    with _loops.lock:
+        if _loops.background is None:
+            _loops.background = _loops.new()
+            threading.Thread(target=_loops.background.run_forever, name="ragpill-judge", daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(coroutine, _loops.background)

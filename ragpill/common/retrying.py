@@ -1,12 +1,19 @@
 """When to ask again and how fast to ask: the same rules for the app and for the judge."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import httpx2
 from aiolimiter import AsyncLimiter
 from pydantic_ai.exceptions import ModelConnectionError, ModelQuotaExceededError
 from pydantic_ai.retries import wait_retry_after
-from tenacity import RetryCallState, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exponential_jitter,
+)
 
 _LONGEST_WAIT = 300
 _DROPPED = (ConnectionError, httpx2.NetworkError, httpx2.RemoteProtocolError, ModelConnectionError)
@@ -38,6 +45,18 @@ def retry_policy(retries: int) -> dict[str, Any]:
     """Arguments for tenacity."""
     stop = stop_after_attempt(retries + 1)
     return {"retry": retry_if_exception(is_transient), "wait": _wait, "stop": stop, "reraise": True}
+
+
+async def ask_again(fault: Exception, once: Callable[[], Awaitable[object]], retries: int) -> object:
+    """Go on after a first try that ended in a transient fault. Faults are returned, not raised."""
+    result: object = fault
+    async for attempt in AsyncRetrying(**retry_policy(retries), retry_error_callback=lambda _: None):
+        if attempt.retry_state.attempt_number > 1:
+            result = await once()
+        with attempt:
+            if isinstance(result, Exception) and is_transient(result):
+                raise result
+    return result
 
 
 def even_pace(requests_per_minute: float | None) -> AsyncLimiter | None:

@@ -11,14 +11,18 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from pydantic_evals import Case
 
+from ragpill.base.metadata import TestCaseMetadata
 from ragpill.common.plain import shorten, to_plain, to_text
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
 from ragpill.csv.formats.tables import TableSource, frame_rows, read_file, read_grids
 from ragpill.csv.header import header_key
 from ragpill.csv.problems import place, refusal
 from ragpill.errors import UsageError, did_you_mean
-from ragpill.results.answers import Answer, Evidence, split_output
+from ragpill.results.answers import Answer
+from ragpill.results.records import Reply
+from ragpill.results.replies import evidence_of
 
 # The headers that each role is known by, unless the caller names another.
 _HEADERS = {
@@ -32,25 +36,10 @@ _HEADERS = {
 _ROLE_BY_KEY = {header_key(header): role for role, headers in _HEADERS.items() for header in headers}
 
 
-@dataclass(slots=True)
-class RecordedRow:
-    number: int
-    input: Any
-    output: Any
-    reference: Any
-    evidence: Evidence | None
-    conversation_id: str | None
-    others: dict[str, Any]
-
-    @property
-    def question(self) -> str:
-        return to_text(self.input)
-
-
 @dataclass
 class Recorded:
     roles: dict[str, str]  # for each header, in order; empty where it has none
-    rows: list[RecordedRow]
+    rows: list[tuple[Case[Any, Any, Any], Reply]]
 
 
 def read_recorded(
@@ -131,21 +120,17 @@ def _json_lines(path: str) -> list[tuple[int, dict[str, Any]]]:
     return records
 
 
-def _row(number: int, record: dict[str, Any], headers: dict[str, str]) -> RecordedRow:
+def _row(number: int, record: dict[str, Any], headers: dict[str, str]) -> tuple[Case[Any, Any, Any], Reply]:
     given = {role: record.pop(header, None) for role, header in headers.items()}
-    sources, calls = given.get("context"), given.get("tool_calls")
-    evidence = None
-    if sources is not None or calls is not None:
-        evidence = split_output(Answer("", _listed(sources), _listed(calls)))[1]
-    return RecordedRow(
-        number,
-        given.get("input"),
-        to_plain(given["output"]),
-        given.get("reference"),
-        evidence,
-        to_text(given.get("conversation_id")) or None,
-        {header: value for header, value in record.items() if value is not None},
+    metadata = TestCaseMetadata(
+        attributes={header: value for header, value in record.items() if value is not None},
+        conversation_id=to_text(given.get("conversation_id")) or None,
     )
+    reply = Reply("", 0, 0, None, to_plain(given["output"]))
+    reply.evidence = evidence_of(Answer("", _listed(given.get("context")), _listed(given.get("tool_calls"))))
+    if reply.output is None:
+        reply.error = f"no answer is recorded in row {number}"
+    return Case(inputs=given.get("input"), expected_output=given.get("reference"), metadata=metadata), reply
 
 
 def _listed(cell: Any) -> Any:

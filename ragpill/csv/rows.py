@@ -4,19 +4,19 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from ragpill.base import BaseEvaluator, Origin
 from ragpill.base.parameters import as_meant
 from ragpill.common.plain import shorten
 from ragpill.csv.header import OPTIONAL, STANDARD, Tab
 from ragpill.csv.problems import Problem, cell_name
+from ragpill.csv.sheet_options import BlankQuestion
 from ragpill.csv.values import read_boolean, read_repeat, read_share, read_tags, read_weight
-from ragpill.errors import UsageError, describe_error
-from ragpill.evaluators.registry import Registration, Registry, UnknownEvaluator
+from ragpill.errors import UsageError
+from ragpill.evaluators.registry import BadCheck, CheckDescription, Registration, Registry, UnknownEvaluator
 
 GLOBAL = "*"
-BlankQuestion = Literal["global", "above"] | None
 
 _READERS: dict[str, Callable[[str], Any]] = {
     "repeat": read_repeat,
@@ -24,7 +24,6 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "weight": read_weight,
 }
 _GARBLED = re.compile("[ÃÂ][\u00a1-\u00bf]|â€.")
-_ARGUMENT_CLASH = re.compile(r"from_csv_line\(\) got multiple values for (?:keyword )?argument '(.*)'")
 
 
 @dataclass(slots=True)
@@ -78,17 +77,16 @@ class RowReader:
                         self._problem(tab, number, index, str(error))
             if tab.grid.separator and "\n" in "".join(cells):
                 self._refuse_swallowed_rows(tab, number, cells)
-            entry = self._entry(tab, number, test_type)
-            if entry:
+            if registration := self._registration(tab, number, test_type):
                 attributes = {header: cells[index] for header, index in tab.extras.items() if cells[index]}
-                check = as_meant(check)
-                evaluator = self._build(
-                    tab, number, entry, wanted, read_tags(tags) if tags else set(), check, attributes
+                description = CheckDescription(
+                    registration.name, check, wanted, read_tags(tags), attributes, filled.get("weight")
                 )
+                evaluator = self._build(tab, number, description)
                 if evaluator and len(self.problems) == before:
-                    evaluator.origin = Origin(tab.table, number, entry.name, check, tab.grid.saved_file)
-                    if "weight" in filled:
-                        evaluator.weight = filled["weight"]
+                    evaluator.origin = Origin(
+                        tab.table, number, registration.name, as_meant(check), tab.grid.saved_file
+                    )
                     yield Row(tab, number, question, evaluator, filled)
 
     def _problem(self, tab: Tab, number: int, column: int | None, message: str) -> None:
@@ -105,7 +103,7 @@ class RowReader:
             self._problem(tab, number, tab.table.columns["question"], message)
         return above
 
-    def _entry(self, tab: Tab, number: int, test_type: str) -> Registration | None:
+    def _registration(self, tab: Tab, number: int, test_type: str) -> Registration | None:
         column = tab.table.columns["test_type"]
         try:
             if not test_type:
@@ -118,37 +116,13 @@ class RowReader:
                 self._problem(tab, number, column, str(error))
             return None
 
-    def _build(
-        self,
-        tab: Tab,
-        number: int,
-        entry: Registration,
-        expected: bool | None,
-        tags: set[str],
-        check: str,
-        attributes: dict[str, str],
-    ) -> BaseEvaluator | None:
-        column = tab.table.columns.get("check")
+    def _build(self, tab: Tab, number: int, description: CheckDescription) -> BaseEvaluator | None:
         try:
-            evaluator = entry.factory.from_csv_line(expected, tags, check, **attributes)
-        except Exception as error:
-            message = f"{entry.name}: {describe_error(error)}"
-            if (clash := _ARGUMENT_CLASH.search(message)) and clash[1] in tab.extras:
-                column = tab.extras[clash[1]]
-                message = f"{entry.name} cannot take a column named {clash[1]!r}. Rename the column."
-            self._problem(tab, number, column, message)
+            return self.registry.build(description)
+        except BadCheck as error:
+            column = tab.extras[error.attribute] if error.attribute else tab.table.columns.get("check")
+            self._problem(tab, number, column, str(error))
             return None
-        if not isinstance(evaluator, BaseEvaluator):
-            self._problem(tab, number, None, f"{entry.name}.from_csv_line must end with `return cls(...)`.")
-            return None
-        # The row holds even if a custom `from_csv_line` forgot to pass part of it on.
-        if evaluator.expected is None:
-            evaluator.expected = expected
-        if evaluator.tags is not tags:
-            evaluator.tags = {*evaluator.tags, *tags}
-        if attributes and not evaluator.attributes:
-            evaluator.attributes = attributes
-        return evaluator
 
     def _refuse_swallowed_rows(self, tab: Tab, number: int, cells: list[str]) -> None:
         """A quote that is not closed runs on to the next one, and takes whole rows into its cell."""

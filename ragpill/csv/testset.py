@@ -6,34 +6,24 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 from pydantic_evals import Dataset
 
+from ragpill.base import BaseEvaluator
 from ragpill.base.parameters import shared_settings
+from ragpill.common.options import explaining, refuse_unknown
 from ragpill.common.plain import shorten
 from ragpill.csv.cases import CaseBuilder
 from ragpill.csv.formats.tables import TableSource, read_grids
 from ragpill.csv.header import STANDARD, Columns, Tab
 from ragpill.csv.problems import Problem, SheetError, SheetWarning, place
-from ragpill.csv.rows import BlankQuestion, Row, RowReader
-from ragpill.errors import UsageError, did_you_mean
+from ragpill.csv.rows import Row, RowReader
+from ragpill.csv.sheet_options import SheetOptions
+from ragpill.errors import UsageError
 from ragpill.evaluators.registry import Factory, Registry, default_evaluator_classes
 
-__all__ = ["SheetError", "SheetWarning", "default_evaluator_classes", "load_testset"]
-
-
-class SheetOptions(TypedDict, total=False):
-    evaluators: Sequence[Any] | None
-    sheet: str | None
-    encoding: str | None
-    blank_question: BlankQuestion
-    skip_unknown_evaluators: bool
-    question_column: str
-    test_type_column: str
-    expected_column: str
-    tags_column: str
-    check_column: str
+__all__ = ["SheetError", "SheetWarning", "default_evaluator_classes", "evaluator_types", "load_testset"]
 
 
 @dataclass
@@ -49,12 +39,19 @@ class Loaded:
     warnings: list[Problem] = field(default_factory=list)
 
 
+@explaining(SheetOptions)
 def load_testset(
     csv_path: "TableSource | Sequence[TableSource]",
     evaluator_classes: Mapping[str, Factory] | None = None,
     **options: Unpack[SheetOptions],
 ) -> Dataset[Any, Any, Any]:
-    """Read CSV, TSV, xlsx, xls or ods files, or DataFrames. Raises `SheetError` with every problem."""
+    """Read a sheet into a pydantic-evals `Dataset`. Raises `SheetError`, which lists every problem.
+
+    Args:
+        csv_path: A CSV, TSV, xlsx, xls or ods file, a DataFrame, or a list of them.
+        evaluator_classes: The evaluators that `test_type` can name, in place of the built-in ones.
+            To add to those, pass `default_evaluator_classes | {"Mine": Mine}`, or use `evaluators`.
+    """
     loaded = load_sheets(csv_path, evaluator_classes, options)
     if loaded.problems:
         raise SheetError(loaded.problems)
@@ -63,9 +60,21 @@ def load_testset(
     return loaded.dataset
 
 
+def evaluator_types(*evaluators: Any) -> list[type[BaseEvaluator]]:
+    """The `custom_evaluator_types` with which `Dataset.from_file` reads a saved testset.
+
+    They are the built-in checks, those of installed packs, and the ones given here.
+
+    Args:
+        *evaluators: Your own evaluators, or the files or modules that define them.
+    """
+    factories = (registration.factory for registration in Registry(modules=evaluators).entries())
+    types = (factory if isinstance(factory, type) else factory.evaluator_type() for factory in factories)
+    return list({kind.get_serialization_name(): kind for kind in types}.values())
+
+
 def load_sheets(given: Any, classes: Mapping[str, Factory] | None, options: SheetOptions) -> Loaded:
-    for name in options.keys() - SheetOptions.__optional_keys__:
-        raise UsageError(f"unknown option {name!r}.{did_you_mean(name, SheetOptions.__optional_keys__)}")
+    refuse_unknown(options, SheetOptions)
     if options.get("blank_question") not in (None, "global", "above"):
         raise UsageError("blank_question takes 'global' or 'above'.")
     sources = list(given) if isinstance(given, list | tuple) else [given]
@@ -73,7 +82,7 @@ def load_sheets(given: Any, classes: Mapping[str, Factory] | None, options: Shee
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise UsageError("the same sheet is given twice.")
     shared_settings.cache_clear()
-    loaded = Loaded(Dataset(name=Path(paths[0]).stem if paths else "testset", cases=[]))
+    loaded = Loaded(Dataset[Any, Any, Any](name=Path(paths[0]).stem if paths else "testset", cases=[]))
     reader = RowReader(
         Registry(classes, options.get("evaluators") or ()),
         options.get("blank_question"),

@@ -2,9 +2,9 @@
 
 import re
 
+from ragpill.common.limits import MAX_REPEAT
 from ragpill.common.plain import shorten
 from ragpill.errors import UsageError
-from ragpill.settings import MAX_REPEAT
 
 _TRUE = (
     "true yes y 1 1.0 wahr ja vrai oui verdadero sí si verdadeiro sim vero "

@@ -1,6 +1,7 @@
 """The built-in checks. docs/checks.md shows each with an example."""
 
 from ragpill.evaluators.adapters.stock import stock_evaluators
+from ragpill.evaluators.any_of import AnyOf
 from ragpill.evaluators.citations import ValidCitations
 from ragpill.evaluators.json_answer import JsonField, ValidJson
 from ragpill.evaluators.judged import Grounded, LLMJudge
@@ -17,6 +18,7 @@ from ragpill.evaluators.regexes import (
 from ragpill.evaluators.tools import MaxToolCalls, ToolCalled, ToolOrder
 
 __all__ = [
+    "AnyOf",
     "Contains",
     "Equals",
     "Grounded",

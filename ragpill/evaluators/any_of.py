@@ -1,19 +1,45 @@
-"""Several rows that count as one check."""
+"""Several checks that count as one."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from ragpill.base import BaseEvaluator
+from pydantic_evals.evaluators import EvaluatorSpec
+
+from ragpill.base import BaseEvaluator, classes_by_saved_name
 from ragpill.base.context import Context
 from ragpill.base.metadata import TestCaseMetadata
+from ragpill.base.parameters import Parameter, parse_json_check
+from ragpill.base.placement import global_evaluator_ids
+from ragpill.common.plain import to_text
+from ragpill.errors import UsageError
 from ragpill.results.records import Verdict
 from ragpill.results.summary import worst_outcome
 
 
 class AnyOf(BaseEvaluator):
-    """Passes if any member does. Each member has its own `expected`."""
+    """One of these checks passes. Rows that share a label in the `any_of` column become one of these."""
 
-    members: list[BaseEvaluator]
+    members: list[Any]  # evaluators, each with its own `expected`; from a dataset's file, their specs
+
+    example = '{"Contains": "a month", "Number": "30"}'
+
+    def __post_init__(self) -> None:
+        if self.expected is False:
+            raise UsageError("this cannot have expected=false. Give each check a row of its own instead.")
+        self.members = [m if isinstance(m, BaseEvaluator) else _from_spec(m) for m in self.members]
+
+    @classmethod
+    def parameters(cls) -> Mapping[str, Parameter]:
+        return {}
+
+    @classmethod
+    def read_members(cls, check: str) -> list[tuple[str, str]]:
+        """Each member's `test_type` and `check`, from a cell."""
+        members = [(test_type, to_text(own)) for test_type, own in (parse_json_check(check) or {}).items()]
+        if not members:
+            raise UsageError(f"check must give each test_type with its own check, such as {cls.example}.")
+        return members
 
     def describe(self) -> tuple[str, str]:
         described = ((member.expected, *member.describe()) for member in self.members)
@@ -28,11 +54,6 @@ class AnyOf(BaseEvaluator):
     def expectation(self, case: TestCaseMetadata | None, is_global: bool) -> bool:
         return True
 
-    async def verdicts(self, ctx: Context, is_global: bool) -> list[Verdict]:
-        return self.combine(
-            await asyncio.gather(*(member.verdicts(ctx, is_global) for member in self.members))
-        )
-
     def combine(self, found: Sequence[list[Verdict]]) -> list[Verdict]:
         """One verdict from each member's."""
         outcomes = [worst_outcome(verdicts) for verdicts in found]
@@ -44,7 +65,26 @@ class AnyOf(BaseEvaluator):
             return [Verdict("error" if "error" in outcomes else "failed", False, reason)]
         return [Verdict("skipped", None, reason)]
 
+    async def _verdicts(self, ctx: Context, is_global: bool) -> list[Verdict]:
+        global_evaluator_ids.set(frozenset(map(id, self.members if is_global else ())))
+        return self.combine(
+            await asyncio.gather(*(member._verdicts(ctx, is_global) for member in self.members))
+        )
+
+    def _serialization_spec(self) -> EvaluatorSpec:
+        members = [member._serialization_spec() for member in self.members]
+        return self._spec(self.get_serialization_name(), {"members": members})
+
+
+def _from_spec(saved: Any) -> BaseEvaluator:
+    spec = EvaluatorSpec.model_validate(saved)
+    if spec.name not in classes_by_saved_name:
+        raise UsageError(f"{spec.name!r} is not among the custom_evaluator_types.")
+    return classes_by_saved_name[spec.name](**spec.kwargs)
+
 
 def leaves(evaluator: BaseEvaluator) -> Sequence[BaseEvaluator]:
     """The evaluators that do the checking."""
-    return evaluator.members if type(evaluator) is AnyOf else (evaluator,)
+    if type(evaluator) is AnyOf:
+        return [leaf for member in evaluator.members for leaf in leaves(member)]
+    return (evaluator,)

@@ -1,21 +1,24 @@
-"""What the built-in checks read from their context."""
+"""What the built-in checks share: their base class, and what they read from their context."""
 
 import json
 import re
-from typing import Any, TypeAlias
+from typing import Any
 
-from pydantic_evals.evaluators import EvaluatorContext
-
-from ragpill.base.context import as_context, evidence
+from ragpill.base import BaseEvaluator
+from ragpill.base.context import AnyContext, as_context, evidence
 from ragpill.common.plain import shorten, to_text
 from ragpill.errors import NoEvidence, SkipCheck
 from ragpill.results.answers import Source, ToolCall
 
-AnyContext: TypeAlias = EvaluatorContext[Any, Any, Any]
-
 _JSON_ESCAPE = re.compile(r'\\["\\nrt]')
 
 SHOULD_BE_ABSENT = "which should be absent"
+
+
+class BuiltInCheck(BaseEvaluator):
+    @property
+    def reads_reference(self) -> bool:
+        return self.needs_reference
 
 
 def answer_of(ctx: AnyContext) -> str:

@@ -4,10 +4,9 @@ import re
 
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.base import BaseEvaluator
-from ragpill.base.context import evidence
+from ragpill.base.context import AnyContext, evidence
 from ragpill.errors import SkipCheck
-from ragpill.evaluators.built_in import AnyContext, answer_of, counted
+from ragpill.evaluators.built_in import BuiltInCheck, answer_of, counted
 from ragpill.evaluators.limits import check_range, within
 from ragpill.evaluators.text import without_code_fences
 
@@ -25,7 +24,7 @@ def cited_ranges(text: str) -> list[tuple[int, int]]:
     ]
 
 
-class ValidCitations(BaseEvaluator):
+class ValidCitations(BuiltInCheck):
     """Each [n] in the answer is a retrieved source, counting from 1, and there are `min_citations`."""
 
     min_citations: int = 1

@@ -7,17 +7,15 @@ from functools import lru_cache
 from typing import Any, Self
 
 import msgspec
-import regex
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.base import BaseEvaluator
-from ragpill.base.context import as_context
+from ragpill.base.context import AnyContext, as_context
 from ragpill.base.parameters import parse_json_check
 from ragpill.common.json_path import MISSING, value_at
 from ragpill.common.plain import shorten, to_text
 from ragpill.errors import NoEvidence, UsageError, did_you_mean
-from ragpill.evaluators.built_in import AnyContext, quoted
-from ragpill.evaluators.pattern import TIME_LIMIT, pattern_for
+from ragpill.evaluators.built_in import BuiltInCheck, quoted
+from ragpill.evaluators.pattern import literal_stand_in, matching, pattern_for
 from ragpill.evaluators.text import fold
 
 _IN_A_FENCE = re.compile(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
@@ -49,7 +47,7 @@ def same_value(actual: Any, wanted: Any) -> bool:
     return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)
 
 
-class ValidJson(BaseEvaluator):
+class ValidJson(BuiltInCheck):
     """The answer is JSON, bare or in a code fence. `check` may hold a JSON Schema that it must fit."""
 
     schema: dict[str, Any] | None = None
@@ -74,7 +72,10 @@ class ValidJson(BaseEvaluator):
             return EvaluationReason(False, f"the answer is not valid JSON ({error})")
         if not self.schema:
             return EvaluationReason(True, "the answer is valid JSON")
-        for misfit in _validator(json.dumps(self.schema)).iter_errors(data):
+        validator = _validator(schema_text := json.dumps(self.schema))
+        if '"patternProperties"' in schema_text:
+            validator = validator.evolve(schema=_with_literal_keys(validator.schema, set(_keys_in(data))))
+        for misfit in validator.iter_errors(data):
             return EvaluationReason(
                 False, f"the JSON misses the schema at {misfit.json_path}: {shorten(misfit.message, 200)}"
             )
@@ -105,11 +106,40 @@ def _validator(schema_text: str) -> Any:
     def bounded_pattern(
         _validator: object, pattern: str, value: object, _schema: object
     ) -> Iterator[Exception]:
-        if isinstance(value, str) and not regex.search(pattern, value, timeout=TIME_LIMIT):
+        if isinstance(value, str) and not matching(pattern, [value]):
             yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
 
     kind = jsonschema.validators.extend(kind, {"pattern": bounded_pattern})  # type: ignore[no-untyped-call]
+    # At each `$schema`, jsonschema would go back to its own class, whose patterns have no time limit.
+    schema = json.loads(schema_text, object_hook=_without_dialect)
     return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+
+
+def _without_dialect(part: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in part.items() if key != "$schema" or not isinstance(value, str)}
+
+
+def _with_literal_keys(schema: Any, keys: set[str]) -> Any:
+    """jsonschema matches `patternProperties` with `re` in several places, so they are matched here first."""
+    if isinstance(schema, list):
+        return [_with_literal_keys(part, keys) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    schema = {word: _with_literal_keys(part, keys) for word, part in schema.items()}
+    if isinstance(by_pattern := schema.get("patternProperties"), dict):
+        # The comment keeps apart two patterns that match the same keys.
+        schema["patternProperties"] = {
+            f"{literal_stand_in(pattern, keys)}(?#{number})": part
+            for number, (pattern, part) in enumerate(by_pattern.items())
+        }
+    return schema
+
+
+def _keys_in(data: Any) -> Iterator[str]:
+    if isinstance(data, dict):
+        yield from data
+    for item in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
+        yield from _keys_in(item)
 
 
 def _references(schema: Any) -> Iterator[str]:
@@ -120,7 +150,7 @@ def _references(schema: Any) -> Iterator[str]:
             yield str(value)
 
 
-class JsonField(BaseEvaluator):
+class JsonField(BuiltInCheck):
     """The JSON answer has a value at `path`; optionally one that `equals` a value or matches a `pattern`."""
 
     path: str

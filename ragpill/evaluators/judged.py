@@ -1,22 +1,32 @@
 """Checks that an LLM decides."""
 
-import asyncio
 from collections.abc import Mapping
 
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base import BaseEvaluator
-from ragpill.base.context import as_context
+from ragpill.base.context import AnyContext, as_context
 from ragpill.base.parameters import Parameter
 from ragpill.common.plain import to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import AnyContext, answer_of, sources_of
+from ragpill.evaluators.built_in import answer_of, sources_of
 from ragpill.judge import Material, Ruling, current_judge
 
 MAX_VOTES = 15
 
 
-class LLMJudge(BaseEvaluator):
+class JudgedCheck(BaseEvaluator):
+    """The base of every check that asks the run's judge."""
+
+    def prepare(self) -> None:
+        super().prepare()
+        current_judge().require()
+
+    def get_evaluator_version(self) -> str | None:
+        return current_judge().version
+
+
+class LLMJudge(JudgedCheck):
     """An LLM finds this statement true of the answer. It also sees the question and any reference."""
 
     rubric: str
@@ -34,20 +44,6 @@ class LLMJudge(BaseEvaluator):
         if not (1 <= self.votes <= MAX_VOTES and self.votes % 2):
             raise UsageError(f"'votes' must be an odd number up to {MAX_VOTES}, so that there is no tie.")
 
-    @property
-    def uses_judge(self) -> bool:
-        return True
-
-    @property
-    def only_awaits_judge(self) -> bool:
-        return type(self).run is LLMJudge.run
-
-    def prepare(self) -> None:
-        current_judge().require()
-
-    def get_evaluator_version(self) -> str | None:
-        return current_judge().version
-
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         context = as_context(ctx)
         earlier = (f"{turn['role']}: {turn['content']}" for turn in context.history)
@@ -58,9 +54,7 @@ class LLMJudge(BaseEvaluator):
             reference=(to_text(ctx.expected_output) or None) if self.include_reference else None,
             sources=tuple(source.text for source in sources_of(ctx)) if self.include_sources else None,
         )
-        judge = current_judge()
-        draws = (judge.rule(self.rubric, material, vote, context.judge_usage) for vote in range(self.votes))
-        votes = await asyncio.gather(*draws, return_exceptions=True)
+        votes = await current_judge().rule(self.rubric, material, context.judge_usage, self.votes)
         for side in (True, False):
             agreeing = [vote for vote in votes if isinstance(vote, Ruling) and vote.holds is side]
             if 2 * len(agreeing) > self.votes:

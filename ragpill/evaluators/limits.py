@@ -6,11 +6,10 @@ from typing import Any, Literal, Self
 
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.base import BaseEvaluator
-from ragpill.base.context import evidence
+from ragpill.base.context import AnyContext, as_context, evidence
 from ragpill.base.parameters import parse_json_check
-from ragpill.errors import NoEvidence, UsageError
-from ragpill.evaluators.built_in import AnyContext, answer_of, counted, quoted
+from ragpill.errors import NoEvidence, RagpillError, UsageError
+from ragpill.evaluators.built_in import BuiltInCheck, answer_of, counted, quoted
 from ragpill.evaluators.text import fold
 
 _PLAIN_LENGTH = re.compile(
@@ -35,7 +34,7 @@ def within(count: int, low: int | None, high: int | None, what: str) -> Evaluati
     return EvaluationReason(True, f"{what} ({' and '.join(bounds)})")
 
 
-class Length(BaseEvaluator):
+class Length(BuiltInCheck):
     """The answer's length in words or characters. A number alone is the most words allowed."""
 
     max: int | None = None
@@ -74,7 +73,7 @@ class Length(BaseEvaluator):
         return within(count, self.min, self.max, f"the answer has {counted(count, self.unit[:-1])}")
 
 
-class MaxDuration(BaseEvaluator):
+class MaxDuration(BuiltInCheck):
     """The app answered within this many seconds."""
 
     seconds: float
@@ -95,11 +94,17 @@ class MaxDuration(BaseEvaluator):
         if math.isnan(ctx.duration):
             raise NoEvidence("this answer was recorded without its duration")
         holds = ctx.duration <= self.seconds
+        held_up = as_context(ctx).reply.held_up
+        if not holds and ctx.duration - held_up <= self.seconds:
+            raise RagpillError(
+                f"the app's own time is not known: of its {ctx.duration:.3f} s, other code blocked the "
+                f"event loop for {held_up:.3f} s. Write code that blocks with `def`, not `async def`"
+            )
         side = "within" if holds else "over"
         return EvaluationReason(holds, f"the app took {ctx.duration:.3f} s, {side} {self.seconds:g} s")
 
 
-class MaxTokens(BaseEvaluator):
+class MaxTokens(BuiltInCheck):
     """The app used at most this many tokens, input and output together."""
 
     tokens: int

@@ -8,10 +8,10 @@ from typing import Literal
 
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.base import BaseEvaluator
+from ragpill.base.context import AnyContext
 from ragpill.common.plain import shorten, to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, AnyContext, answer_of, given_or_reference, quoted
+from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, answer_of, given_or_reference, quoted
 from ragpill.evaluators.citations import CITATION
 from ragpill.evaluators.text import SPACES, without_emphasis
 
@@ -27,7 +27,7 @@ _LIST_MARKER = re.compile(r"^[ \t]*\d{1,2}[.)] ", re.MULTILINE)
 _PLUS_MINUS = re.compile(r"±|\+/?-")
 
 
-class Number(BaseEvaluator):
+class Number(BuiltInCheck):
     """Some number in the answer equals this one, within a `tolerance` such as `0.5` or `2%`."""
 
     value: str | None = None

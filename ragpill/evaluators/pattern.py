@@ -1,7 +1,9 @@
 """Regular expressions as sheet authors mean them, and never without end."""
 
 import re
+import time
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 import regex
@@ -41,7 +43,8 @@ _IS_LITERAL = re.compile(r"[^\\.^$*+?{}\[\]|()]*")
 _ATOM = r"""[^\\^$*+?{}\[\]|()]|\\[dDsSwW]|\\\W|\[\^?(?:a-z|A-Z|0-9|[\w ,.;/'"%$]|\\[dsw.-])++\]"""
 _ITEM = rf"(?:{_ATOM})(?:(?:[*+?]|\{{\d\d?\}}|\{{[01],[1-9]\}})\??)?|\\[bB]|[\^$|]"
 _IS_SIMPLE = re.compile(rf"(?:{_ITEM}|\((?:\?:)?(?:{_ITEM})*+\)\??)*+")
-_LONGEST_TEXT_FOR_RE = 10_000
+# `re` has no timeout, so it gets only searches that cannot take more steps than this: about half a second.
+_MOST_STEPS_FOR_RE = 50_000_000
 
 
 class Pattern:
@@ -55,7 +58,9 @@ class Pattern:
         self.text = text
         self._flags = 0 if case_sensitive else _IGNORE_CASE
         self._overruns = 0
-        self._kind = "literal" if _IS_LITERAL.fullmatch(text) else "tame" if _is_tame(text) else "any"
+        self._kind = (
+            "literal" if _IS_LITERAL.fullmatch(text) else "simple" if _IS_SIMPLE.fullmatch(text) else "any"
+        )
         if self._kind != "any":
             return
         if _CUT_AT_COMMA.search(text):
@@ -76,7 +81,7 @@ class Pattern:
             if self._kind == "literal":
                 at = text.lower().find(self.text.lower()) if self._flags else text.find(self.text)
                 return text[at : at + len(self.text)] if at >= 0 else None
-            if self._kind == "tame" and len(text) <= _LONGEST_TEXT_FOR_RE:
+            if self._kind == "simple" and _most_steps(self.text, len(text)) <= _MOST_STEPS_FOR_RE:
                 found = re.search(self.text, text, self._flags)
                 return found[0] if found else None
         widen = bool(_AUTOCORRECTED.search(self.text) or _HAS_TYPOGRAPHY.search(text))
@@ -86,10 +91,7 @@ class Pattern:
             match = compiled.search(unicodedata.normalize("NFC", text), concurrent=False, timeout=limit)
         except TimeoutError:
             self._overruns += 1
-            raise RagpillError(
-                f"the pattern {quoted(self.text)} timed out: it has too many ways to match. "
-                "Avoid a repeat inside a repeat, such as (a+)+"
-            ) from None
+            raise _timed_out(self.text) from None
         return match[0] if match else None
 
 
@@ -97,11 +99,33 @@ class Pattern:
 pattern_for = lru_cache(maxsize=4096)(Pattern)
 
 
-def _is_tame(pattern: str) -> bool:
-    """Whether `re`, which has no timeout, needs at most about the square of a text's length."""
-    count = pattern.count
-    choices = count("?") + count("|") + 3 * count("{")
-    return count("*") + count("+") + choices // 4 <= 1 and _IS_SIMPLE.fullmatch(pattern) is not None
+def _most_steps(simple_pattern: str, length: int) -> int:
+    """An upper bound for a backtracking search: the places to start, times the ways to go on from each."""
+    count, places = simple_pattern.count, length + 1
+    ways: int = places ** (count("*") + count("+")) * 2 ** (count("?") + count("|")) * 100 ** count("{")
+    return places * ways * len(simple_pattern)
+
+
+def _timed_out(pattern: str) -> RagpillError:
+    return RagpillError(
+        f"the pattern {quoted(pattern)} timed out: it has too many ways to match. "
+        "Avoid a repeat inside a repeat, such as (a+)+"
+    )
+
+
+def matching(pattern: str, texts: Iterable[str], *, at_start: bool = False) -> list[str]:
+    """The texts in which a programmer's pattern is found, read strictly, within one time limit for all."""
+    find, deadline = regex.match if at_start else regex.search, time.monotonic() + TIME_LIMIT
+    try:
+        return [text for text in texts if find(pattern, text, timeout=max(deadline - time.monotonic(), 0.01))]
+    except TimeoutError:
+        raise _timed_out(pattern) from None
+
+
+def literal_stand_in(pattern: str, texts: Iterable[str], *, at_start: bool = False) -> str:
+    """A harmless pattern that matches the same of these texts, for a library that searches with `re`."""
+    found = map(re.escape, matching(pattern, texts, at_start=at_start))
+    return rf"^(?:{'|'.join([*found, '(?!)'])})\Z"
 
 
 @lru_cache(maxsize=20_000)

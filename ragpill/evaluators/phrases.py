@@ -4,13 +4,13 @@ import re
 import typing
 
 from pydantic_evals.evaluators import EvaluationReason
+from rapidfuzz.distance import Indel
 
-from ragpill.base import BaseEvaluator
-from ragpill.base.context import as_context
+from ragpill.base.context import AnyContext, as_context
 from ragpill.base.verdicts import Finding
 from ragpill.common.plain import to_plain, to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, AnyContext, answer_of, given_or_reference, quoted
+from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, answer_of, given_or_reference, quoted
 from ragpill.evaluators.text import find_whole, fold, without_emphasis
 
 _LOOKS_LIKE_A_LIST = re.compile(r"""\[\s*["'“‘].*\]""", re.DOTALL)
@@ -25,7 +25,7 @@ def _folded_answer(ctx: AnyContext, case_sensitive: bool) -> tuple[str, str]:
     return typing.cast(tuple[str, str], shared[key])
 
 
-class Contains(BaseEvaluator):
+class Contains(BuiltInCheck):
     """The answer has a phrase as whole words, or `all`, `any` or `at_least` n of several."""
 
     value: str | None = None
@@ -74,7 +74,7 @@ class Contains(BaseEvaluator):
         return any(find_whole(folded, text) >= 0 if self.whole_words else folded in text for text in texts)
 
 
-class Equals(BaseEvaluator):
+class Equals(BuiltInCheck):
     """The whole answer is this text, apart from case, spacing and typography."""
 
     value: typing.Any = None
@@ -99,7 +99,7 @@ class Equals(BaseEvaluator):
         return EvaluationReason(False, f"the answer is {quoted(output)}, not {quoted(wanted)}")
 
 
-class Similar(BaseEvaluator):
+class Similar(BuiltInCheck):
     """The answer is spelled much like this text: at least `min`, from 0 to 1. Meaning plays no part."""
 
     value: str | None = None
@@ -116,8 +116,6 @@ class Similar(BaseEvaluator):
         return self.value is None
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        from rapidfuzz.distance import Indel
-
         wanted = to_text(given_or_reference(self.value, ctx))
         score = round(
             Indel.normalized_similarity(without_emphasis(fold(wanted)), _folded_answer(ctx, False)[1]), 9
@@ -127,7 +125,7 @@ class Similar(BaseEvaluator):
         return Finding(score >= self.min, reason, score=score)
 
 
-class NotEmpty(BaseEvaluator):
+class NotEmpty(BuiltInCheck):
     """The answer has something other than spaces."""
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:

@@ -6,12 +6,13 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from pydantic_evals.evaluators import EvaluationReason
+from rapidfuzz.fuzz import partial_ratio_alignment
 
-from ragpill.base import BaseEvaluator
+from ragpill.base.context import AnyContext
 from ragpill.common.plain import to_text
 from ragpill.errors import SkipCheck
 from ragpill.evaluators.blockquotes import Quote, blockquotes
-from ragpill.evaluators.built_in import AnyContext, answer_of, counted, quoted, sources_of
+from ragpill.evaluators.built_in import BuiltInCheck, answer_of, counted, quoted, sources_of
 from ragpill.evaluators.citations import cited_ranges
 from ragpill.evaluators.limits import check_range, within
 from ragpill.evaluators.text import (
@@ -90,7 +91,7 @@ def _is_credited(credit: str, number: int, source: Source) -> bool:
     return any(_bare(name) in _spellings(known) for name in typed for known in _names(source))
 
 
-class LiteralQuoteEvaluator(BaseEvaluator):
+class LiteralQuoteEvaluator(BuiltInCheck):
     """Each blockquote is word for word in one retrieved source: the one that it is credited to, if any."""
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
@@ -132,8 +133,6 @@ def _holders(quote: str, sources: list[Source]) -> Iterator[tuple[int, Source]]:
 
 
 def _nearest(quote: str, sources: list[Source]) -> str:
-    from rapidfuzz.fuzz import partial_ratio_alignment
-
     words = " ".join(_pieces(quote)).split()[:40]
     pairs = [" ".join(words[at : at + 3]) for at in range(0, len(words), 2)] + words[:8]
     number, source = max(
@@ -149,7 +148,7 @@ def _nearest(quote: str, sources: list[Source]) -> str:
     return f"{quoted(passage, 300)} in source {number}"
 
 
-class HasQuotesEvaluator(BaseEvaluator):
+class HasQuotesEvaluator(BuiltInCheck):
     """The answer has at least `min_quotes` markdown blockquotes (1), and at most `max_quotes`."""
 
     min_quotes: int | None = None

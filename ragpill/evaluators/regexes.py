@@ -4,18 +4,18 @@ from typing import Any, Self
 
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.base import BaseEvaluator
+from ragpill.base.context import AnyContext
 from ragpill.base.parameters import parse_json_check
 from ragpill.base.verdicts import Finding
 from ragpill.common.json_path import MISSING, value_at
 from ragpill.common.plain import to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, AnyContext, answer_of, counted, quoted, sources_of
+from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, answer_of, counted, quoted, sources_of
 from ragpill.evaluators.pattern import Pattern, pattern_for
 from ragpill.results.answers import Source
 
 
-class _PatternCheck(BaseEvaluator):
+class _PatternCheck(BuiltInCheck):
     pattern: str
     case_sensitive: bool = False
 

@@ -3,19 +3,23 @@
 import inspect
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import msgspec
+
 from ragpill import evaluators
 from ragpill.base import BaseEvaluator
+from ragpill.base.parameters import as_meant
 from ragpill.common.importing import import_user_module
 from ragpill.errors import UsageError, describe_error, did_you_mean
 from ragpill.evaluators.adapters.function_adapter import FunctionAdapter
 from ragpill.evaluators.adapters.langsmith import langsmith_evaluator
+from ragpill.evaluators.any_of import AnyOf
 
 ENTRY_POINT_GROUP = "ragpill.evaluators"
 BUILT_IN = "ragpill"
@@ -24,8 +28,30 @@ BUILT_IN = "ragpill"
 Factory = type[BaseEvaluator] | FunctionAdapter
 
 
+_ARGUMENT_CLASH = re.compile(r"from_csv_line\(\) got multiple values for (?:keyword )?argument '(.*)'")
+
+
 class UnknownEvaluator(UsageError):
     pass
+
+
+class BadCheck(UsageError):
+    """A description makes no check. `attribute` is the one at fault, if the `check` text is not."""
+
+    def __init__(self, message: str, attribute: str | None = None) -> None:
+        super().__init__(message)
+        self.attribute = attribute
+
+
+class CheckDescription(msgspec.Struct, omit_defaults=True, gc=False):
+    """All that a sheet's row says about its check, as plain data. `Registry.build` makes the check."""
+
+    test_type: str
+    check: str = ""
+    expected: bool | None = None
+    tags: set[str] = set()
+    attributes: dict[str, str] = {}
+    weight: float | None = None
 
 
 class Registration(NamedTuple):
@@ -104,12 +130,14 @@ class Registry:
         self._entries: dict[str, list[Registration]] = {}
         self._found: dict[str, Registration] = {}
         self._unknown_messages: dict[str, str] = {}
-        for name, factory in (default_evaluator_classes if classes is None else classes).items():
+        if classes is None:
+            self._add_pack(BUILT_IN, lambda: default_evaluator_classes)
+        for name, factory in (classes or {}).items():
             if not hasattr(factory, "from_csv_line"):
                 raise UsageError(
                     f"{name!r} must be a subclass of BaseEvaluator, or a function with @evaluator."
                 )
-            self._add(name, factory, BUILT_IN if default_evaluator_classes.get(name) is factory else "")
+            self._add(name, factory, "")
         for module in modules:
             defined = evaluators_in(
                 import_user_module(str(module)) if isinstance(module, str | Path) else module
@@ -127,17 +155,17 @@ class Registry:
         if all(entry.factory is not factory for entry in entries):
             entries.append(Registration(name, factory, pack))
 
+    def _add_pack(self, pack: str, load: Callable[[], Any]) -> None:
+        try:
+            for name, factory in evaluators_in(load()).items():
+                self._add(name, factory, pack)
+        except (Exception, SystemExit) as error:
+            self.broken_packs[pack] = f"the pack {pack!r} is broken: {describe_error(error)}"
+
     @cached_property
     def _with_packs(self) -> dict[str, list[Registration]]:
         for point in entry_points(group=ENTRY_POINT_GROUP):
-            if point.value != evaluators.__name__:
-                try:
-                    for name, factory in evaluators_in(point.load()).items():
-                        self._add(name, factory, point.name)
-                except (Exception, SystemExit) as error:
-                    self.broken_packs[point.name] = (
-                        f"the pack {point.name!r} is broken: {describe_error(error)}"
-                    )
+            self._add_pack(point.name, point.load)
         return self._entries
 
     def find(self, typed: str) -> Registration:
@@ -151,6 +179,36 @@ class Registry:
             exact = [entry for entry in entries if entry.name == typed]
             self._found[typed] = _only(exact if len(exact) == 1 else entries)
         return self._found[typed]
+
+    def build(self, description: CheckDescription) -> BaseEvaluator:
+        """The check that a description stands for. Raises `UsageError` if it stands for none."""
+        name, factory, _ = self.find(description.test_type)
+        expected, tags, attributes = description.expected, {*description.tags}, description.attributes
+        check = as_meant(description.check)
+        try:
+            if factory is AnyOf:
+                members = [self.build(CheckDescription(*member)) for member in AnyOf.read_members(check)]
+                evaluator: BaseEvaluator = AnyOf(members=members, expected=expected)
+            else:
+                evaluator = factory.from_csv_line(expected, tags, check, **attributes)
+        except Exception as error:
+            message = f"{name}: {describe_error(error)}"
+            if (clash := _ARGUMENT_CLASH.search(message)) and clash[1] in attributes:
+                message = f"{name} cannot take a column named {clash[1]!r}. Rename the column."
+                raise BadCheck(message, clash[1]) from None
+            raise BadCheck(message) from None
+        if not isinstance(evaluator, BaseEvaluator):
+            raise BadCheck(f"{name}.from_csv_line must end with `return cls(...)`.")
+        # The description holds even if a custom `from_csv_line` forgot to pass part of it on.
+        if evaluator.expected is None:
+            evaluator.expected = expected
+        if evaluator.tags is not tags:
+            evaluator.tags = {*evaluator.tags, *tags}
+        if attributes and not evaluator.attributes:
+            evaluator.attributes = {**attributes}
+        if description.weight is not None:
+            evaluator.weight = description.weight
+        return evaluator
 
     def knows(self, typed: str) -> bool:
         return name_key(typed) in self._entries

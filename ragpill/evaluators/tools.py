@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.base import BaseEvaluator
+from ragpill.base.context import AnyContext
 from ragpill.base.parameters import parse_json_check
 from ragpill.common.plain import shorten, to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import AnyContext, counted, quoted, tool_calls_of
+from ragpill.evaluators.built_in import BuiltInCheck, counted, quoted, tool_calls_of
 from ragpill.evaluators.json_answer import same_value
 from ragpill.evaluators.limits import check_range, within
 from ragpill.results.answers import ToolCall
@@ -25,7 +25,7 @@ def _listed(calls: list[ToolCall]) -> str:
     return f"the app called {shorten(', '.join(call.name for call in calls), 160) or 'no tool'}"
 
 
-class ToolCalled(BaseEvaluator):
+class ToolCalled(BuiltInCheck):
     """The app called this tool; optionally with these `arguments` among others."""
 
     name: str
@@ -56,7 +56,7 @@ class ToolCalled(BaseEvaluator):
         )
 
 
-class ToolOrder(BaseEvaluator):
+class ToolOrder(BuiltInCheck):
     """The app called these tools in this order. Others may come between, unless `exact`."""
 
     names: list[str]
@@ -84,7 +84,7 @@ class ToolOrder(BaseEvaluator):
         return EvaluationReason(False, f"{_listed(calls)}, not {', then '.join(self.names)}")
 
 
-class MaxToolCalls(BaseEvaluator):
+class MaxToolCalls(BuiltInCheck):
     """The app made at most this many tool calls; optionally counting only the tool `name`."""
 
     max_calls: int

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from ragpill.common.forks import in_each_child
 from ragpill.judge.client import BoundJudge, Judge
 from ragpill.judge.judge_settings import JudgeSettings
 from ragpill.judge.prompt import Material, Ruling
@@ -11,7 +12,8 @@ from ragpill.judge.prompt import Material, Ruling
 __all__ = ["BoundJudge", "Judge", "JudgeSettings", "Material", "Ruling", "current_judge", "judging"]
 
 _of_this_run: ContextVar[Judge | None] = ContextVar("ragpill_judge", default=None)
-_outside_runs: Judge | None = None
+_outside_runs: list[Judge] = []
+in_each_child(_outside_runs.clear)  # its connections are the parent's
 
 
 @contextmanager
@@ -25,10 +27,9 @@ def judging(judge: Judge) -> Iterator[None]:
 
 def current_judge() -> Judge:
     """The run's judge. Under plain pydantic-evals, one from the environment that all cases share."""
-    global _outside_runs
     if judge := _of_this_run.get():
         return judge
     settings = JudgeSettings()
-    if _outside_runs is None or _outside_runs.settings != settings or _outside_runs.endpoint.refusal:
-        _outside_runs = Judge(settings)
-    return _outside_runs
+    if not _outside_runs or _outside_runs[0].settings != settings or _outside_runs[0].endpoint.refusal:
+        _outside_runs[:] = [Judge(settings)]
+    return _outside_runs[0]

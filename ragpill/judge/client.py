@@ -1,7 +1,8 @@
 """Puts the rubrics of one answer into one request, and asks nothing that the cache knows."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Iterable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -12,8 +13,9 @@ from pydantic_ai.messages import ModelMessage, ModelRequest, SystemPromptPart, U
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
-from ragpill.common.loops import on_service_loop, shared_loop
+from ragpill.common.loops import in_the_background
 from ragpill.common.plain import shorten, to_text
+from ragpill.common.stopwatch import stopwatch_paused
 from ragpill.judge.cache import RulingCache
 from ragpill.judge.endpoint import Endpoint, JudgeError, LimitedModel
 from ragpill.judge.judge_settings import JudgeSettings
@@ -28,10 +30,8 @@ from ragpill.judge.prompt import (
 )
 from ragpill.results.answers import Usage, read_sources
 
-_Batch = dict[str, "asyncio.Future[Ruling]"]  # by rubric
-_BatchKey = tuple[int, Material, int, asyncio.AbstractEventLoop]
-# How many turns of the loop a batch stays open after its last rubric arrived.
-_QUIET_TURNS = 4
+_Rulings = dict[str, Ruling | Exception]  # by rubric
+_BatchKey = tuple[int, Material, int]
 
 
 class Judge:
@@ -39,8 +39,8 @@ class Judge:
         self.settings = settings
         self.endpoint = Endpoint(settings)
         self._use_cache = settings.cache if cache is None else cache
-        self._open: dict[_BatchKey, _Batch] = {}
-        self._sending: set[asyncio.Task[None]] = set()
+        self._open: dict[_BatchKey, tuple[list[str], asyncio.Task[_Rulings]]] = {}
+        self._under_way: set[Future[_Rulings]] = set()
         self._takes_schema = True
 
     @cached_property
@@ -59,50 +59,60 @@ class Judge:
 
     def require(self) -> None:
         """Raise `UsageError` unless a judge is configured."""
-        _ = self.endpoint.identity
+        self.endpoint.connect()
 
     def as_model(self, usage: Usage) -> Model:
         self.require()
         return LimitedModel(self.endpoint, usage)
 
-    async def rule(self, rubric: str, material: Material, vote: int, usage: Usage) -> Ruling:
-        """Rubrics that arrive together with the same `usage`, material and vote share a request."""
-        self.require()
-        loop = asyncio.get_running_loop()
-        key = id(usage), material, vote, loop
-        if key not in self._open:
-            self._open[key] = {}
-            sending = loop.create_task(self._close_and_send(key, usage))
-            self._sending.add(sending)
-            sending.add_done_callback(self._sending.discard)
-        return await asyncio.shield(self._open[key].setdefault(rubric, loop.create_future()))
+    async def rule(
+        self, rubric: str, material: Material, usage: Usage, votes: int = 1
+    ) -> list[Ruling | Exception]:
+        """Each vote's ruling. `usage` is the answer's own, and counts what is spent on it.
 
-    async def _close_and_send(self, key: _BatchKey, usage: Usage) -> None:
-        batch, size, quiet = self._open[key], 0, 0
-        while quiet < _QUIET_TURNS:
-            await asyncio.sleep(0)
-            size, quiet = len(batch), quiet + 1 if len(batch) == size else 0
-        del self._open[key]
-        deciding = self._decide(list(batch), key[1], key[2], usage)
-        found: dict[str, Ruling | Exception]
+        All checks of an answer start in the same turn of the event loop. A batch is sent by a task that
+        starts in the next turn, so by then it holds every rubric that they asked for straight away.
+        """
+        self.require()
+        batches = []
+        for vote in range(votes):
+            key = id(usage), material, vote
+            if key not in self._open:
+                self._open[key] = [], asyncio.create_task(self._send_batch(key, usage))
+            rubrics, sending = self._open[key]
+            rubrics.append(rubric)
+            batches.append(sending)
+        with stopwatch_paused():
+            return [(await asyncio.shield(sending))[rubric] for sending in batches]
+
+    def rule_sync(self, rubric: str, material: Material, usage: Usage) -> Ruling | Exception:
+        self.require()
+        with stopwatch_paused():
+            return self._start([rubric], material, 0, usage).result()[rubric]
+
+    def abandon_requests(self) -> None:
+        """For the end of a run that was stopped, so that nothing more is paid for."""
+        for request in self._under_way.copy():
+            request.cancel()
+
+    async def _send_batch(self, key: _BatchKey, usage: Usage) -> _Rulings:
+        rubrics = list(dict.fromkeys(self._open.pop(key)[0]))
         try:
-            is_home = asyncio.get_running_loop() is shared_loop("service")
-            found = await (deciding if is_home else asyncio.wrap_future(on_service_loop(deciding)))
+            return await asyncio.wrap_future(self._start(rubrics, key[1], key[2], usage))
         except Exception as error:
-            found = dict.fromkeys(batch, error)
-        for rubric, result in found.items():
-            if isinstance(result, Exception):
-                batch[rubric].set_exception(result)
-            else:
-                batch[rubric].set_result(result)
+            return dict.fromkeys(rubrics, error)
+
+    def _start(self, rubrics: list[str], material: Material, vote: int, usage: Usage) -> Future[_Rulings]:
+        request = in_the_background(self._decide(rubrics, material, vote, usage))
+        self._under_way.add(request)
+        request.add_done_callback(self._under_way.discard)
+        return request
 
     @cached_property
     def _cache(self) -> RulingCache | None:
         return RulingCache() if self._use_cache else None
 
-    async def _decide(
-        self, rubrics: list[str], material: Material, vote: int, usage: Usage
-    ) -> dict[str, Ruling | Exception]:
+    async def _decide(self, rubrics: list[str], material: Material, vote: int, usage: Usage) -> _Rulings:
         shown = blake2b(
             msgspec.json.encode([self.endpoint.identity, self.version, material, vote]), digest_size=20
         )
@@ -110,7 +120,7 @@ class Judge:
             rubric: blake2b(to_text(rubric).encode(), key=shown.digest(), digest_size=20).hexdigest()
             for rubric in rubrics
         }
-        found: dict[str, Ruling | Exception] = {}
+        found: _Rulings = {}
         for rubric in rubrics:
             if self._cache and (known := self._cache.get(keys[rubric])) is not None:
                 found[rubric] = known
@@ -126,9 +136,7 @@ class Judge:
             unanswered = [r for r in unanswered if getattr(found[r], "details", None) is not None]
         return found
 
-    async def _ask(
-        self, rubrics: list[str], material: Material, usage: Usage
-    ) -> dict[str, Ruling | Exception]:
+    async def _ask(self, rubrics: list[str], material: Material, usage: Usage) -> _Rulings:
         request = ModelRequest(
             [SystemPromptPart(INSTRUCTIONS), UserPromptPart(prompt_for(material, rubrics))]
         )
@@ -167,16 +175,32 @@ class BoundJudge:
     material: Material
     usage: Usage
 
-    def ask(
+    async def ask(
         self, rubric: str, *, answer: str | None = None, sources: Iterable[Any] | None = None
-    ) -> Coroutine[Any, Any, Ruling]:
-        material = self.material._replace(
-            answer=self.material.answer if answer is None else to_text(answer),
-            sources=None if sources is None else tuple(source.text for source in read_sources(sources)),
-        )
-        return self.judge.rule(rubric, material, 0, self.usage)
+    ) -> Ruling:
+        """Ask whether a statement is true of the answer. The ruling has `holds` and `reason`.
+
+        Args:
+            rubric: The statement.
+            answer: Something to judge in place of the record's answer.
+            sources: Documents to show the judge as well.
+        """
+        return _raising((await self.judge.rule(rubric, self._showing(answer, sources), self.usage))[0])
 
     def ask_sync(
         self, rubric: str, *, answer: str | None = None, sources: Iterable[Any] | None = None
     ) -> Ruling:
-        return on_service_loop(self.ask(rubric, answer=answer, sources=sources)).result()
+        """As `ask`, with the same arguments, for a function that is not async."""
+        return _raising(self.judge.rule_sync(rubric, self._showing(answer, sources), self.usage))
+
+    def _showing(self, answer: str | None, sources: Iterable[Any] | None) -> Material:
+        return self.material._replace(
+            answer=self.material.answer if answer is None else to_text(answer),
+            sources=None if sources is None else tuple(source.text for source in read_sources(sources)),
+        )
+
+
+def _raising(found: Ruling | Exception) -> Ruling:
+    if isinstance(found, Exception):
+        raise found
+    return found

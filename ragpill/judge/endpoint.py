@@ -20,10 +20,11 @@ from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 from tenacity import AsyncRetrying
 
-from ragpill.common.loops import on_service_loop
+from ragpill.common.loops import in_the_background
 from ragpill.common.plain import shorten, to_plain
 from ragpill.common.redaction import keep_secret, redact
 from ragpill.common.retrying import even_pace, retry_policy, status_of
+from ragpill.common.stopwatch import stopwatch_paused
 from ragpill.errors import RagpillError, StopRun, UsageError, describe_error
 from ragpill.judge.judge_settings import JudgeSettings
 from ragpill.results.answers import Usage
@@ -46,6 +47,10 @@ class Endpoint:
         self._key = settings.api_key.get_secret_value().strip() if settings.api_key else None
         keep_secret(self._key or "")
 
+    def connect(self) -> None:
+        """Make the client. Its imports must be over before threads run, which could see them half made."""
+        _ = self.identity, self.model
+
     @cached_property
     def identity(self) -> tuple[Any, ...]:
         """Which model answers, and where. Raises `UsageError` if the settings name none that can work."""
@@ -56,9 +61,7 @@ class Endpoint:
                 "(such as openai:gpt-4o-mini) and RAGPILL_JUDGE_API_KEY, and for an OpenAI-compatible "
                 "server of your own RAGPILL_JUDGE_BASE_URL."
             )
-        if settings.base_url and isinstance(
-            settings.model, str
-        ):  # without the client, which a cached run never needs
+        if settings.base_url and isinstance(settings.model, str):
             if not settings.base_url.startswith(("http://", "https://")):
                 raise UsageError("RAGPILL_JUDGE_BASE_URL must start with http:// or https://.")
             return settings.model, settings.base_url.rstrip("/")
@@ -99,7 +102,7 @@ class Endpoint:
         usage: Usage,
         model_settings: ModelSettings | None = None,
     ) -> ModelResponse:
-        """Await this on the service loop only."""
+        """Await this on the background loop only."""
         chosen: Any = self.settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
         try:
             async for attempt in AsyncRetrying(**retry_policy(self.settings.retries)):
@@ -173,4 +176,5 @@ class LimitedModel(WrapperModel):
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
         request = self._endpoint.request(messages, model_request_parameters, self._usage, model_settings)
-        return await asyncio.wrap_future(on_service_loop(request))
+        with stopwatch_paused():
+            return await asyncio.wrap_future(in_the_background(request))

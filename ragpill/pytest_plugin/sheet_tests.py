@@ -1,20 +1,21 @@
-"""The tests of a sheet. One ragpill run goes on in the background, and each test waits for its case."""
+"""The tests of a sheet. They share one ragpill run, and each test drives it until its own case is done."""
 
+import asyncio
 import os
-import time
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from ragpill.api import perform, prepare
+from ragpill.api.evaluating import perform, prepare
 from ragpill.api.runs import Run
-from ragpill.common.loops import in_daemon_thread
+from ragpill.common.loops import borrowed_loop, run_here
 from ragpill.common.plain import shorten
 from ragpill.csv.testset import load_testset
 from ragpill.errors import RagpillError, UsageError
+from ragpill.judge import Judge, JudgeSettings
 from ragpill.reports import wording
 from ragpill.results.records import PlannedCase
 from ragpill.running.execution import Execution
@@ -31,7 +32,8 @@ class SheetTests:
         self._config = config
         self.sheets = [Path(os.path.relpath(sheet)) for sheet in sheets]
         self._execution: Execution | None = None
-        self._performing: Future[Run] | None = None
+        self._performing: asyncio.Task[Run] | None = None
+        self._loop_in_use = ExitStack()
         self._run: Run | None = None
 
     def _setting(self, name: str) -> str | None:
@@ -47,7 +49,7 @@ class SheetTests:
             raise UsageError("name the app with --ragpill-task, or ragpill_task in pytest's configuration.")
         self._dataset = load_testset(self.sheets, evaluators=[evaluators] if evaluators else None)
         self._task, self._task_name = import_task(spec)
-        return [item.record for item in Plan(self._dataset).items]
+        return [item.record for item in Plan(self._dataset, Judge(JudgeSettings())).items]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
@@ -56,29 +58,41 @@ class SheetTests:
             report.result.append(SheetFile.from_parent(collector, path=self.sheets[0].resolve(), tests=self))
         return report
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """The run stands still during any other test, so those come first, whatever has reordered them."""
+        items.sort(key=lambda item: isinstance(item, CaseTest))
+
     def wait_for(self, session: pytest.Session, case_id: str) -> tuple[Run, PlannedCase]:
-        if self._performing is None:
+        if self._execution is None or self._performing is None:
             chosen = {item.case_id for item in session.items if isinstance(item, CaseTest)}
             self._execution = prepare(
                 self._dataset, self._task, {"quiet": True}, task_name=self._task_name, only_cases=chosen
             )
-            self._performing = in_daemon_thread(
-                perform, self._execution, on_open=lambda run: setattr(self, "_run", run)
-            )
-        while True:
-            run = self._performing.result() if self._performing.done() else self._run
-            if run and (
-                run.end or len(run.graded_attempts(run.planned[case_id])) == run.planned[case_id].repeat
-            ):
-                return run, run.planned[case_id]
-            time.sleep(0.005)
+            performing = perform(self._execution, on_open=lambda run: setattr(self, "_run", run))
+            self._performing = self._loop_in_use.enter_context(borrowed_loop()).create_task(performing)
+        run = run_here(self._until_done(self._performing, case_id), self._performing.get_loop())
+        if self._execution.stop.is_interrupted:
+            raise KeyboardInterrupt
+        return run, run.planned[case_id]
+
+    async def _until_done(self, performing: "asyncio.Task[Run]", case_id: str | None) -> Run:
+        """Until the case has its outcome, or the run has ended. Without a case, until MLflow is done too."""
+        while not performing.done():
+            run = self._run
+            if run and case_id and (run.end or run.case_outcome(run.planned[case_id]) != "unfinished"):
+                return run
+            await asyncio.wait([performing], timeout=0.005)
+        return performing.result()
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._execution and self._performing and self._run:
-            if len(self._run.gradings) < self._run.start.attempts:  # after -x or Ctrl-C
-                self._execution.interrupted.set()
-            if self._performing.result().mlflow_error and session.exitstatus == pytest.ExitCode.OK:
-                session.exitstatus = pytest.ExitCode.INTERNAL_ERROR  # 3, as for `ragpill run`
+        with self._loop_in_use:
+            if self._execution and self._performing and self._run:
+                if "unfinished" in self._run.case_outcomes.values():  # after -x or Ctrl-C
+                    self._execution.stop.interrupt()
+                run = run_here(self._until_done(self._performing, None), self._performing.get_loop())
+                if run.mlflow_error and session.exitstatus == pytest.ExitCode.OK:
+                    session.exitstatus = pytest.ExitCode.INTERNAL_ERROR  # 3, as for `ragpill run`
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if run := self._run:

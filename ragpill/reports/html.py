@@ -12,6 +12,7 @@ from markupsafe import Markup
 from ragpill.analysis.differences import KINDS, Change, Differences
 from ragpill.common.plain import shorten, to_text
 from ragpill.reports import wording
+from ragpill.reports.analyses import shown_analyses
 from ragpill.results.groups import grouping_attributes, groups_of, weakest_first
 from ragpill.results.records import Reply
 from ragpill.results.run_results import Result, RunResults
@@ -32,6 +33,7 @@ def templates() -> jinja2.Environment:
         "wording": wording,
         "KINDS": KINDS,
         "shorten": shorten,
+        "shown_analyses": shown_analyses,
     }
     environment.filters["date"] = lambda time: datetime.datetime.fromtimestamp(time).strftime(
         "%Y-%m-%d %H:%M"

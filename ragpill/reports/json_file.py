@@ -24,6 +24,8 @@ def _about(run: RunResults) -> dict[str, Any]:
 def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
     head = _about(run) | {"usage": run.usage, "judge_usage": run.judge_usage}
     head["metrics"] = {name: dict(metric) for name, metric in run.metrics.items()}
+    if run.analyses:
+        head |= {"analyses": run.analyses.found, "report_evaluator_failures": run.analyses.failures}
     if comparison:
         head["comparison"] = _comparison(comparison)
     encode = msgspec.json.encode

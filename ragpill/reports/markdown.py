@@ -7,6 +7,7 @@ from pathlib import Path
 from ragpill.analysis.differences import KINDS, Differences
 from ragpill.common.plain import shorten
 from ragpill.reports import wording
+from ragpill.reports.analyses import shown_analyses
 from ragpill.results.groups import weakest_first
 from ragpill.results.run_results import RunResults
 
@@ -58,6 +59,10 @@ def _run(run: RunResults, *, with_failures: bool) -> Iterator[str]:
     yield f"- **Cases:** {wording.cases_line(run)}"
     yield from (f"- {_code(name)}: {_code(text)}" for name, text in wording.measurements(run))
     yield ""
+    for title, text, table in shown_analyses(run):
+        yield f"{_code(title)}{': ' + _code(text, 400) if text else ''}\n"
+        cells = [[_code(cell, 40) for cell in row] for row in table]
+        yield from _table(cells[0], cells[1:]) if cells else ()
     if not with_failures:
         return
     if failed := wording.failed_cases(run):

@@ -1,11 +1,14 @@
 """Runs and comparisons in the terminal: what went wrong first, and the totals last, where the eye lands."""
 
+from itertools import zip_longest
+
 from rich.console import Console
 from rich.text import Text
 
 from ragpill.analysis.differences import KINDS, Change, Differences
 from ragpill.common.plain import shorten
 from ragpill.reports import wording
+from ragpill.reports.analyses import shown_analyses
 from ragpill.results.groups import weakest_first
 from ragpill.results.records import PlannedCase
 from ragpill.results.run_results import RunResults
@@ -65,6 +68,12 @@ def print_run(run: RunResults) -> None:
         lines.add("  Weakest  ", ", ".join(f"{shorten(name, 30)} {t.rate_text}" for name, t in weak[:3]))
     for name, text in wording.measurements(run):
         lines.add(f"  {shorten(name, 40):<8} {text}")
+    for title, text, table in shown_analyses(run):
+        lines.add(f"  {shorten(title, 60):<8} {shorten(text, 400)}".rstrip())
+        cells = [[shorten(cell, 30) for cell in row] for row in table]
+        widths = [max(map(len, column)) for column in zip_longest(*cells, fillvalue="")]
+        for row in cells:
+            lines.add(f"    {'  '.join(map(str.ljust, row, widths))}".rstrip())
     lines.print()
 
 

@@ -1,6 +1,7 @@
 """`.xlsx`: the expert's own sheet, with results beside each row and room for their verdict."""
 
 import datetime
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from ragpill.analysis.reviewed_file import CHOICES, COMMENT, KEY, VERDICT
 from ragpill.analysis.statistics import percentile
 from ragpill.common.plain import shorten
 from ragpill.reports import wording
+from ragpill.reports.analyses import shown_analyses
 from ragpill.reports.excel import ACCENT, Book
 from ragpill.reports.sheet_rows import Line, Page, ResultRows, bare_cells
 from ragpill.results.groups import tallies_by_group
@@ -62,6 +64,8 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
         )
         writer.write(page, (line.cells + rows.cells(line.results[0]) for line in lines))
     _write_summary(book, run, comparison)
+    if run.analyses:
+        _write_analyses(book, run)
     book.close()
 
 
@@ -179,6 +183,17 @@ def _write_summary(book: Book, run: RunResults, comparison: Differences | None) 
         tab.write(row, 1, tally.pass_rate, percent)
         tab.write_row(row, 2, [tally.passed, tally.decided, tally.error, tally.skipped], count)
     _add_chart(book, tab, top, min(len(tallies), _MOST_BARS))
+
+
+def _write_analyses(book: Book, run: RunResults) -> None:
+    tab, rows = book.add_tab("Analyses"), itertools.count()
+    tab.set_column(0, 50, 24)
+    heading, bold = book.heading(), book.style(bold=True)
+    for title, text, table in shown_analyses(run):
+        book.write_row(tab, next(rows), [title, text], [bold, book.text])
+        for index, cells in enumerate(table):
+            book.write_row(tab, next(rows), cells, [book.text if index else heading] * len(cells))
+        next(rows)
 
 
 def _add_chart(book: Book, tab: Any, top: int, bars: int) -> None:

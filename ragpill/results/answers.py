@@ -10,14 +10,17 @@ import msgspec
 from ragpill.common.plain import shorten, to_plain
 from ragpill.errors import RagpillError
 
-# Also as LangChain's chains name them. Left in the output, a source's words would pass for the answer's.
-_SOURCE_KEYS = ("sources", "context", "contexts", "source_documents")
 _TEXT_FIELDS = ("page_content", "text", "content")
 
 
 @dataclass(slots=True)
 class Source:
-    """One retrieved document or passage."""
+    """One retrieved document or passage.
+
+    Attributes:
+        text: Its content.
+        metadata: What else is known of it, such as `{"source": "returns.md"}`.
+    """
 
     text: str
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -25,7 +28,13 @@ class Source:
 
 @dataclass(slots=True)
 class ToolCall:
-    """One call that the app made to a tool."""
+    """One call that the app made to a tool.
+
+    Attributes:
+        name: The tool's name.
+        arguments: What it was given, usually as a dict.
+        result: What it gave back, if that is known.
+    """
 
     name: str
     arguments: Any = field(default_factory=dict)
@@ -34,7 +43,16 @@ class ToolCall:
 
 @dataclass(slots=True)
 class Answer:
-    """An answer with its evidence. `sources=[]` says that none were found; `None`, that it is unknown."""
+    """An answer with its evidence, for a task to return.
+
+    An empty list says that there were none, and `None` that it is not known.
+
+    Attributes:
+        text: The answer, which is what checks read.
+        sources: The retrieved documents, best first: strings, `Source`s, or a framework's own documents.
+        tool_calls: The calls that the app made, in order: names, `ToolCall`s, or a client's own objects.
+        tokens: How many tokens the app used, input and output together.
+    """
 
     text: str
     sources: Sequence[Any] | None = None
@@ -95,30 +113,14 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
         self.usage = self.usage or other.usage
 
 
-def split_output(returned: object) -> tuple[Any, Evidence]:
-    """What a task returned, as the output to check and the evidence that came with it."""
-    if isinstance(returned, Mapping) and "answer" in returned:
-        sources = [returned[key] for key in _SOURCE_KEYS if key in returned]
-        if sources or len(returned) == 1 or "tool_calls" in returned:
-            returned = Answer(returned["answer"], next(iter(sources), None), returned.get("tool_calls"))
-    if not isinstance(returned, Answer):
-        return returned, Evidence()
-    found = Evidence(usage=None if returned.tokens is None else Usage(total_tokens=int(returned.tokens)))
-    try:
-        found.recorded_sources = None if returned.sources is None else read_sources(returned.sources)
-    except RagpillError as error:
-        found.sources_error = str(error)
-    try:
-        if returned.tool_calls is not None:
-            found.recorded_tool_calls = [_read_tool_call(call) for call in _items(returned.tool_calls)]
-    except RagpillError as error:
-        found.tool_calls_error = str(error)
-    return returned.text, found
-
-
 def read_sources(documents: object) -> list[Source]:
     """Documents in the shapes that retrievers return. Raises `RagpillError` for any other shape."""
     return [_read_source(document) for document in _items(documents)]
+
+
+def read_tool_calls(calls: object) -> list[ToolCall]:
+    """Tool calls in the shapes that model clients give. Raises `RagpillError` for any other shape."""
+    return [_read_tool_call(call) for call in _items(calls)]
 
 
 def _items(value: Any) -> Iterable[Any]:

@@ -1,4 +1,4 @@
-"""The records of a run file, one JSON object a line. docs/run-file.md describes the format."""
+"""The records of a run file, one JSON object a line. docs/reference.md describes the format."""
 
 from typing import Any, Literal
 
@@ -83,6 +83,8 @@ class PlannedCase(_Record, tag="case"):
     threshold: float = 1
     conversation_id: str | None = None
     earlier_turns: str = ""  # a digest of the conversation's questions before this one
+    name: str | None = None  # the `Case`'s, where that is not the question
+    metadata: Any = None  # the `Case`'s, where that is not a `TestCaseMetadata`
 
 
 class Span(_Part):
@@ -122,6 +124,8 @@ class Reply(_Record, tag="reply"):
     evidence: Evidence | None = None
     attributes: dict[str, Any] | None = None  # from pydantic-evals' `set_eval_attribute`
     metrics: dict[str, float] | None = None  # from `increment_eval_metric`
+    returned_in: Literal["Answer", "dict"] | None = None  # what the task had put around the output
+    held_up: float = 0  # seconds of `duration` in which other code blocked the event loop
 
 
 class Verdict(_Part):
@@ -136,12 +140,22 @@ class Verdict(_Part):
 
 
 class Grading(_Record, tag="grading"):
-    """All verdicts on the latest `Reply` of one attempt. A later one replaces it."""
+    """The verdicts on the latest `Reply` of one attempt. A later one replaces it.
+
+    Those of column evaluators are missing until all answers are in.
+    """
 
     case_id: str
     attempt: int
     verdicts: list[Verdict]
     judge_usage: Usage | None = None
+
+
+class Analyses(_Record, tag="analyses"):
+    """What the dataset's report evaluators made of the whole run, in pydantic-evals' JSON forms."""
+
+    found: list[dict[str, Any]]
+    failures: list[tuple[str, str]] = []  # the name and the error of each that broke
 
 
 class End(_Record, tag="end"):
@@ -153,7 +167,7 @@ class End(_Record, tag="end"):
     reason: str | None = None
 
 
-RunRecord = Start | Table | PlannedCase | Spans | Reply | Grading | End
+RunRecord = Start | Table | PlannedCase | Spans | Reply | Grading | Analyses | End
 
 # Stands in for a check where the app failed on a case that has none.
 APP_CHECK = Check(check_id="app", test_type="App", check="answers without an error", expected=True)

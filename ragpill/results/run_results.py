@@ -14,6 +14,7 @@ from ragpill.results.answers import Usage
 from ragpill.results.records import (
     APP_CHECK,
     OUTCOMES,
+    Analyses,
     Check,
     End,
     Grading,
@@ -26,6 +27,7 @@ from ragpill.results.records import (
 )
 from ragpill.results.runfile import MLFLOW_NOTE, RunReader
 from ragpill.results.summary import (
+    AttemptOutcome,
     CaseOutcome,
     Metric,
     Summary,
@@ -73,6 +75,7 @@ class RunResults:
         self.planned: dict[str, PlannedCase] = {}
         self.replies: dict[AttemptKey, Reply] = {}
         self.gradings: dict[AttemptKey, Grading] = {}
+        self.analyses: Analyses | None = None
         self.judge_usage = Usage()
         self._planned_before: dict[str, PlannedCase] = {}
 
@@ -106,6 +109,9 @@ class RunResults:
             elif isinstance(record, Start):
                 self._planned_before |= self.planned
                 self.start, self.end, self.tables, self.planned = record, None, [], {}
+                self.analyses = None
+            elif isinstance(record, Analyses):
+                self.analyses = record
             elif isinstance(record, End):
                 self.end = record
         for derived in ("summary", "case_outcomes", "result_names", "metrics", "checks", "cases"):
@@ -152,12 +158,17 @@ class RunResults:
         return msgspec.json.decode(note.read_bytes()).get("run_id") if note.exists() else None
 
     def graded_attempts(self, case: PlannedCase) -> list[Grading]:
-        """The attempts of a case that have a verdict on every check."""
+        """The attempts of a case that have verdicts. In a run that is not finished, some may lack a few."""
         gradings = (self.gradings.get((case.case_id, attempt)) for attempt in range(case.repeat))
-        if self.status == "finished":
-            return [grading for grading in gradings if grading]
-        wanted = {check.check_id for check in case.checks}
-        return [g for g in gradings if g and wanted <= {verdict.check_id for verdict in g.verdicts}]
+        return [grading for grading in gradings if grading]
+
+    def _attempt_outcomes(self, case: PlannedCase) -> list[AttemptOutcome]:
+        """Of the attempts that have a verdict on every check."""
+        gradings = self.graded_attempts(case)
+        if self.status != "finished":
+            wanted = {check.check_id for check in case.checks}
+            gradings = [g for g in gradings if wanted <= {verdict.check_id for verdict in g.verdicts}]
+        return [attempt_outcome(grading.verdicts) for grading in gradings]
 
     def results_of(self, case: PlannedCase, grading: Grading) -> list[Result]:
         return results_of(case, self.replies[case.case_id, grading.attempt], grading)
@@ -179,19 +190,18 @@ class RunResults:
         return " ".join([*parts, f"row {check.row}"])
 
     def case_outcome(self, case: PlannedCase) -> CaseOutcome:
-        attempts = [attempt_outcome(grading.verdicts) for grading in self.graded_attempts(case)]
-        return case_outcome(attempts, case.repeat, case.threshold)
+        return case_outcome(self._attempt_outcomes(case), case.repeat, case.threshold)
 
     @cached_property
     def case_outcomes(self) -> dict[str, CaseOutcome]:
         return {case_id: self.case_outcome(case) for case_id, case in self.planned.items()}
 
     def attempts_passed(self, case: PlannedCase) -> int:
-        return sum(attempt_outcome(grading.verdicts) == "passed" for grading in self.graded_attempts(case))
+        return self._attempt_outcomes(case).count("passed")
 
     def is_flaky(self, case: PlannedCase) -> bool:
         """Whether the case both passed and failed among its repeats."""
-        return {"passed", "failed"} <= {attempt_outcome(g.verdicts) for g in self.graded_attempts(case)}
+        return {"passed", "failed"} <= set(self._attempt_outcomes(case))
 
     @cached_property
     def result_names(self) -> dict[str, list[str]]:
@@ -272,7 +282,11 @@ class RunResults:
         return {name: Metric.of(name, group) for name, group in verdicts.items()}
 
     def metric(self, name: str) -> Metric:
-        """The mean of one evaluator or named result, with counts of scored, skipped and errored."""
+        """The mean of one evaluator or named result, with counts of scored, skipped and errored.
+
+        Args:
+            name: A `test_type`, or a key of the dict that an evaluator returns.
+        """
         if name not in self.metrics:
             hint = did_you_mean(name, self.metrics) or f" It has: {', '.join(self.metrics)}."
             raise UsageError(f"this run has no metric {name!r}.{hint}")

@@ -1,15 +1,15 @@
 """Reads and appends to run files."""
 
 import os
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import msgspec
 from filelock import FileLock, Timeout
 
+from ragpill.common.forks import close_in_children
 from ragpill.common.plain import to_plain
 from ragpill.common.redaction import known_secrets, redact
 from ragpill.errors import StopRun, UsageError
@@ -83,8 +83,6 @@ class RunWriter:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._owner = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
-        self._turn = threading.Lock()
-        self._ended = False
         self._failure: StopRun | None = None
 
     def __enter__(self) -> Self:
@@ -92,34 +90,28 @@ class RunWriter:
             self._owner.acquire()
         except Timeout:
             raise UsageError(f"run {self.path.parent.name} is still going in another process.") from None
+        # filelock has no public way to the descriptor that holds the lock.
+        self._stop_closing_in_children = close_in_children(cast(int, self._owner._context.lock_file_fd))
         self._file = self.path.open("ab", buffering=0)
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._turn:
-            self._file.close()
+        self._file.close()
+        self._stop_closing_in_children()
         self._owner.release()
 
     def drop_after(self, offset: int) -> None:
         """Cut off a torn last record."""
         os.truncate(self.path, offset)
 
-    def append(self, records: list[RunRecord], on_written: Callable[[list[RunRecord]], None]) -> None:
-        """Write the records with every known secret masked, and hand them on as written."""
+    def append(self, records: list[RunRecord]) -> list[RunRecord]:
+        """Write the records with every known secret masked, and return them as they were written."""
         lines = _ENCODER.encode_lines(records)
         if any(secret in lines for secret in _as_json(known_secrets())):
             records = [msgspec.convert(redact(msgspec.to_builtins(r)), type(r)) for r in records]
             lines = _ENCODER.encode_lines(records)
-        with self._turn:
-            if self._ended:
-                raise StopRun("the run has ended")
-            self._write(lines)
-            on_written(records)
-
-    def end_appending(self) -> None:
-        """Refuse what abandoned threads may still bring."""
-        with self._turn:
-            self._ended = True
+        self._write(lines)
+        return records
 
     def close_with(self, end: End) -> None:
         self._write(_ENCODER.encode_lines([end]))

@@ -1,108 +1,93 @@
-"""Grades one answer: for live runs, re-scoring, `ragpill check` and remote workers alike."""
+"""Grades answers: in live runs, in re-scoring, and for `ragpill check` and `ragpill try` alike."""
 
-import asyncio
 from collections import defaultdict
-from collections.abc import Coroutine, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Hashable, Mapping, Sequence
 from functools import partial
-from typing import Any, cast
 
-from ragpill.base import BaseEvaluator, BatchEvaluator, global_evaluator_ids
+from ragpill.base import BaseEvaluator
 from ragpill.base.context import Context
+from ragpill.base.placement import global_evaluator_ids
 from ragpill.base.verdicts import verdicts_from
-from ragpill.common.loops import on_service_loop
-from ragpill.errors import RagpillError, StopRun
+from ragpill.evaluators.adapters.columns import ColumnFunction
 from ragpill.evaluators.any_of import AnyOf, leaves
-from ragpill.results.records import Check, Verdict
-from ragpill.running.scheduler import Bounded, Steps
-from ragpill.running.user_loop import UserLoop
+from ragpill.results.answers import Usage
+from ragpill.results.records import APP_CHECK, Check, Grading, Verdict
+from ragpill.running.executors import Executor
+from ragpill.running.plan import Item
+
+# What column evaluators found, by the ids of the evaluator and of the answer's context.
+ColumnFindings = Mapping[tuple[int, int], object]
 
 
-@dataclass(slots=True)
-class Slot:
-    """One evaluator's place in the grading of one answer. Each alternative of an `any_of` has its own."""
+async def grade(
+    item: Item,
+    ctx: Context,
+    executor: Executor,
+    kept: Sequence[Verdict] = (),
+    columns: ColumnFindings | None = None,
+) -> Grading:
+    """The verdicts on one answer. All its checks run at once, except those whose verdicts are `kept`.
 
-    evaluator: BaseEvaluator
-    check: Check
-    verdicts: list[Verdict] | None = None
+    Checks that need a column evaluator are left out, unless `columns` has what those found.
+    """
+    reply = ctx.reply
+    if reply.error:
+        reason = reply.error if reply.duration is None else f"the app failed: {reply.error}"
+        checks = item.record.checks or [APP_CHECK]
+        errors = [Verdict("error", False, reason, check_id=check.check_id) for check in checks]
+        return Grading(reply.case_id, reply.attempt, errors)
+    by_check: dict[str, list[Verdict]] = {}
+    for verdict in kept:
+        by_check.setdefault(verdict.check_id, []).append(verdict)
+    started: list[tuple[BaseEvaluator, Check, list[Awaitable[object] | None]]] = []
+    for evaluator, check in zip(item.evaluators, item.record.checks, strict=True):
+        if check.check_id in item.column_checks and columns is None:
+            by_check.pop(check.check_id, None)  # other answers may have changed since
+        elif check.check_id not in by_check:
+            calls = [
+                None if isinstance(leaf, ColumnFunction) else executor.check(leaf, ctx, check.is_global)
+                for leaf in leaves(evaluator)
+            ]
+            started.append((evaluator, check, calls))
+    for evaluator, check, calls in started:
+        found = []
+        for leaf, call in zip(leaves(evaluator), calls, strict=True):
+            finding = (columns or {})[id(leaf), id(ctx)] if call is None else await call
+            expected = leaf.expectation(ctx.case_metadata, check.is_global)
+            found.append(verdicts_from(finding, expected, leaf.when_unwanted))
+        by_check[check.check_id] = evaluator.combine(found) if type(evaluator) is AnyOf else found[0]
+        _label(by_check[check.check_id], check, ctx)
+    ctx.shared.clear()
+    usage, ctx.judge_usage = ctx.judge_usage, Usage()
+    verdicts = [verdict for check in item.record.checks for verdict in by_check.get(check.check_id, ())]
+    return Grading(reply.case_id, reply.attempt, verdicts, usage if usage.requests else None)
 
-    def fill(self, found: object, ctx: Context) -> None:
-        if isinstance(found, StopRun):
-            raise found
-        expected = self.evaluator.expectation(ctx.case_metadata, self.check.is_global)
-        self.verdicts = verdicts_from(found, expected, self.evaluator.when_unwanted)
 
-
-def slots_for(evaluator: BaseEvaluator, check: Check) -> list[Slot]:
-    return [Slot(leaf, check) for leaf in leaves(evaluator)]
-
-
-def collect(evaluator: BaseEvaluator, slots: list[Slot]) -> list[Verdict]:
-    """A check's verdicts, once its slots are filled."""
-    found = [slot.verdicts or [] for slot in slots]
-    verdicts = evaluator.combine(found) if type(evaluator) is AnyOf else found[0]
+def _label(verdicts: list[Verdict], check: Check, ctx: Context) -> None:
     for verdict in verdicts:
-        verdict.check_id = slots[0].check.check_id
-    return verdicts
+        verdict.check_id = check.check_id
+        if (
+            ctx.reply.output_type
+            and ctx.output is ctx.reply.output
+            and verdict.outcome in ("failed", "error")
+        ):
+            verdict.reason += f" (checked on the stored JSON form of a {ctx.reply.output_type})"
 
 
-def grade(slots: Sequence[Slot], ctx: Context, loop: UserLoop, timeout: float) -> Steps[None]:
-    """Fill the open slots, except those that wait for `grade_batches`."""
-    judged, awaited, plain = [], [], []
-    for slot in slots:
-        evaluator = slot.evaluator
-        if slot.verdicts is not None or evaluator.is_batch:
-            continue
-        call = partial(evaluator.verdicts, ctx, slot.check.is_global)
-        if not evaluator.needs_event_loop:
-            plain.append((slot, call))
-        elif evaluator.only_awaits_judge:
-            judged.append(slot)
-        else:
-            awaited.append((slot, loop.start(call, timeout)))
-    # Started together, so that the judge can put them in one request.
-    ruling = on_service_loop(_judge(judged, ctx)) if judged else None
-    for slot, call in plain:
-        try:
-            slot.verdicts = yield Bounded(partial(_finish_at_once, call), timeout)
-        except Exception as error:
-            slot.fill(error, ctx)
-    for slot, started in awaited:
-        try:
-            slot.verdicts = started.result()
-        except Exception as error:
-            slot.fill(error, ctx)
-    if ruling:
-        ruling.result()
-
-
-async def _judge(slots: list[Slot], ctx: Context) -> None:
-    found = await asyncio.gather(*(slot.evaluator.verdicts(ctx, slot.check.is_global) for slot in slots))
-    for slot, verdicts in zip(slots, found, strict=True):
-        slot.verdicts = verdicts
-
-
-def _finish_at_once(start: "partial[Coroutine[Any, Any, Any]]") -> Any:
-    coroutine = start()
-    try:
-        coroutine.send(None)
-    except StopIteration as done:
-        return done.value
-    coroutine.close()
-    raise RagpillError("run() gave something to await. Declare it `async def`, and await that inside it.")
-
-
-def grade_batches(waiting: Sequence[tuple[Slot, Context]], timeout: float) -> Steps[None]:
-    """Fill the slots of evaluators that see many answers at once, with one call for each kind."""
-    batches: defaultdict[Hashable, list[tuple[Slot, Context]]] = defaultdict(list)
-    for slot, ctx in waiting:
-        batches[cast(BatchEvaluator, slot.evaluator).batch_key].append((slot, ctx))
-    global_evaluator_ids.set(frozenset(id(slot.evaluator) for slot, _ in waiting if slot.check.is_global))
+async def run_columns(answers: Sequence[tuple[Item, Context]], executor: Executor) -> ColumnFindings:
+    """Call each column evaluator once, with all the answers that it applies to."""
+    batches: defaultdict[Hashable, list[tuple[ColumnFunction, Context]]] = defaultdict(list)
+    global_ids = set()
+    for item, ctx in answers:
+        for evaluator, check in zip(item.evaluators, item.record.checks, strict=True):
+            for leaf in leaves(evaluator):
+                if isinstance(leaf, ColumnFunction):
+                    batches[leaf.batch_key].append((leaf, ctx))
+                    global_ids |= {id(leaf)} if check.is_global else set()
+    global_evaluator_ids.set(frozenset(global_ids))
+    findings: dict[tuple[int, int], object] = {}
     for batch in batches.values():
-        pairs = [(cast(BatchEvaluator, slot.evaluator), ctx) for slot, ctx in batch]
-        try:
-            results = yield Bounded(partial(pairs[0][0].run_many, pairs), timeout * (1 + len(batch) // 1000))
-        except Exception as error:
-            results = [error] * len(batch)
-        for (slot, ctx), found in zip(batch, results, strict=True):
-            slot.fill(found, ctx)
+        found = await executor.call(partial(batch[0][0].run_many, batch), timeouts=1 + len(batch) // 1000)
+        for index, (leaf, ctx) in enumerate(batch):
+            findings[id(leaf), id(ctx)] = found if isinstance(found, Exception) else found[index]
+    return findings

@@ -1,9 +1,10 @@
 """From a `Dataset` to the cases and checks that a run will make, each with its stable id."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,14 +12,17 @@ from pydantic import SecretStr
 from pydantic_evals import Case, Dataset
 
 from ragpill.base import BaseEvaluator, Origin
-from ragpill.base.metadata import TestCaseMetadata, case_digest, merge_metadata
+from ragpill.base.metadata import TestCaseMetadata, case_digest, merge_metadata, read_case_metadata
+from ragpill.common.limits import MAX_REPEAT
 from ragpill.common.plain import digest, to_plain, to_text
 from ragpill.common.redaction import keep_secret
 from ragpill.errors import UsageError, did_you_mean
-from ragpill.evaluators.adapters.foreign import as_base_evaluator
+from ragpill.evaluators.adapters.columns import ColumnFunction
+from ragpill.evaluators.adapters.foreign import ForeignEvaluator, as_base_evaluator
 from ragpill.evaluators.any_of import AnyOf, leaves
+from ragpill.evaluators.judged import JudgedCheck
+from ragpill.judge import Judge, judging
 from ragpill.results.records import Check, PlannedCase, Table
-from ragpill.settings import MAX_REPEAT
 
 _NO_METADATA = TestCaseMetadata()
 _HOLD_NO_SECRET = frozenset({str, bool, int, float, set, type(None), Origin})
@@ -31,39 +35,65 @@ class Item:
     case: Case[Any, Any, Any]
     record: PlannedCase
     evaluators: list[BaseEvaluator]
+    column_checks: Collection[str] = ()  # the ids of the checks that need all the answers
 
 
 class Plan:
+    """What a run will ask and check. Running it changes nothing in it, so it can be run again."""
+
     def __init__(
         self,
         dataset: Dataset[Any, Any, Any],
+        judge: Judge,
         *,
         repeat: int = 1,
         threshold: float = 1,
         tags: Collection[str] = (),
+        only_cases: Collection[str] | None = None,
+        stored_attempts: Callable[[PlannedCase], int] | None = None,
     ) -> None:
+        """`stored_attempts` says how many answers a case already has, where those are to be checked."""
+        self.judge, self.repeat, self.threshold, self.tags = judge, repeat, threshold, tuple(tags)
+        self.name, self.report_evaluators = dataset.name, list(dataset.report_evaluators)
         self.tables: list[Table] = []
         self.saved_files: dict[str, bytes] = {}
-        self.uses_judge = False
         self._table_index: dict[int, int] = {}
-        self._repeat, self._threshold = repeat, threshold
         self._globals = [as_base_evaluator(evaluator) for evaluator in dataset.evaluators]
-        self.items = [self._item(case) for case in dataset.cases]
+        with judging(judge):  # its version is part of each judged check's
+            self.items = [self._item(case) for case in dataset.cases]
         if not self.items:
             raise UsageError("the dataset has no cases.")
         self._tell_apart_cases()
         self._link_turns()
         if tags:
             self._keep_tags(set(tags))
+        if only_cases is not None:
+            self._keep(only_cases)
+        if stored_attempts:
+            for item in self.items:
+                item.record.repeat = stored_attempts(item.record) or item.record.repeat
+        self._leaves = list(
+            {id(leaf): leaf for i in self.items for e in i.evaluators for leaf in leaves(e)}.values()
+        )
+        kinds = set(map(type, self._leaves))
+        self.uses_judge = any(issubclass(kind, JudgedCheck) for kind in kinds)
+        if any(issubclass(kind, ColumnFunction) for kind in kinds):
+            self._find_column_checks()
 
     def prepare(self) -> None:
         """Find what would make checks fail whatever the app says, before it is called."""
-        for evaluator in {id(e): e for item in self.items for e in item.evaluators}.values():
-            for leaf in leaves(evaluator):
+        with judging(self.judge):
+            for leaf in self._leaves:
                 leaf.prepare()
-                self.uses_judge |= leaf.uses_judge
-                if not leaf.is_built_in:
-                    keep_secrets_of(leaf)
+                keep_secrets_of(leaf.inner if isinstance(leaf, ForeignEvaluator) else leaf)
+
+    def _find_column_checks(self) -> None:
+        for item in self.items:
+            item.column_checks = {
+                check.check_id
+                for evaluator, check in zip(item.evaluators, item.record.checks, strict=True)
+                if any(isinstance(leaf, ColumnFunction) for leaf in leaves(evaluator))
+            }
 
     def conversations(self) -> list[list[Item]]:
         """Each conversation's turns in order. Any other case is a conversation of one turn."""
@@ -72,7 +102,7 @@ class Plan:
             turns[item.record.conversation_id or index].append(item)
         return list(turns.values())
 
-    def keep(self, case_ids: Collection[str]) -> None:
+    def _keep(self, case_ids: Collection[str]) -> None:
         """Leave out the other cases. Turns that lead up to a kept one are still asked, with no checks."""
         dropped = set()
         for turns in self.conversations():
@@ -87,7 +117,7 @@ class Plan:
         self.items = [item for item in self.items if item.record.case_id not in dropped]
 
     def _item(self, case: Case[Any, Any, Any]) -> Item:
-        metadata = case.metadata if isinstance(case.metadata, TestCaseMetadata) else _NO_METADATA
+        metadata = read_case_metadata(case.metadata) or _NO_METADATA
         has_reference = case.expected_output is not None
         own = [as_base_evaluator(evaluator) for evaluator in case.evaluators]
         checks = [self._check(evaluator, metadata, False, has_reference) for evaluator in own]
@@ -101,9 +131,11 @@ class Plan:
             reference=to_plain(case.expected_output),
             tags=_sorted(*metadata.tags),
             attributes=to_plain(metadata.attributes) if metadata.attributes else None,
-            repeat=self._repeat if metadata.repeat is None else metadata.repeat,
-            threshold=self._threshold if metadata.threshold is None else metadata.threshold,
+            repeat=self.repeat if metadata.repeat is None else metadata.repeat,
+            threshold=self.threshold if metadata.threshold is None else metadata.threshold,
             conversation_id=metadata.conversation_id,
+            name=None if case.name == question else to_text(case.name),
+            metadata=to_plain(case.metadata) if metadata is _NO_METADATA else None,
         )
         if not (1 <= record.repeat <= MAX_REPEAT and 0 < record.threshold <= 1):
             raise UsageError(
@@ -140,7 +172,7 @@ class Plan:
         )
 
     def _rows(self, evaluator: BaseEvaluator) -> Iterator[tuple[int, int]]:
-        for leaf in leaves(evaluator):
+        for leaf in [evaluator] if evaluator.origin else leaves(evaluator):
             if origin := leaf.origin:
                 if id(origin.table) not in self._table_index:
                     self._table_index[id(origin.table)] = len(self.tables)
@@ -177,7 +209,15 @@ class Plan:
                 chosen.add(item.record.case_id)
                 pairs = [(c, e) for c, e in pairs if c.is_global or not wanted.isdisjoint(c.tags)]
                 item.record.checks, item.evaluators = [c for c, _ in pairs], [e for _, e in pairs]
-        self.keep(chosen)
+        self._keep(chosen)
+
+
+def sheets_of(dataset: Dataset[Any, Any, Any]) -> tuple[str, ...]:
+    """The files that a dataset was loaded from."""
+    given = chain(*(case.evaluators for case in dataset.cases), dataset.evaluators)
+    evaluators = (evaluator for evaluator in given if isinstance(evaluator, BaseEvaluator))
+    origins = (part.origin for evaluator in evaluators for part in (evaluator, *leaves(evaluator)))
+    return tuple(dict.fromkeys(origin.table.path for origin in origins if origin and origin.table.path))
 
 
 # Cached, so that the many checks that agree in these share one object.
@@ -215,7 +255,7 @@ def keep_secrets_of(value: object, depth: int = 0) -> None:
     if isinstance(value, SecretStr):
         keep_secret(value.get_secret_value())
     elif depth < 4 and (depth == 0 or isinstance(value, dict | list) or hasattr(value, "model_fields_set")):
-        holder = value if isinstance(value, dict | list) else vars(value)
+        holder = value if isinstance(value, dict | list) else getattr(value, "__dict__", {})
         for item in holder.values() if isinstance(holder, dict) else holder:
             if type(item) not in _HOLD_NO_SECRET:
                 keep_secrets_of(item, depth + 1)

@@ -1,6 +1,8 @@
 """Finds the run to continue, and refuses to continue it as something else."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ragpill.errors import UsageError
 from ragpill.results.records import Start
@@ -23,6 +25,17 @@ def run_to_resume(reference: str | None, sheets: tuple[str, ...], *, even_finish
             return run
     kind = "run" if even_finished else "unfinished run"
     raise UsageError(f"there is no {kind} of {', '.join(sheets) or 'this dataset'} to resume.")
+
+
+def options_to_resume(earlier: Start, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that decide what a run holds stay as they were, unless they are given anew."""
+    kept = {
+        "repeat": earlier.repeat,
+        "threshold": earlier.threshold,
+        "traces": earlier.traces,
+        "tags": earlier.only_tags,
+    }
+    return {**given, **{name: given.get(name) or value for name, value in kept.items()}}
 
 
 def refuse_other_setup(earlier: Start, now: Start) -> None:

@@ -1,34 +1,173 @@
-"""The options of `evaluate`. docs/running.md explains each."""
+"""The options of a run. The Python functions, the commands and the RAGPILL_* variables all come from here."""
 
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, cast
+
+from ragpill.common.limits import MAX_REPEAT
+from ragpill.common.options import Option, options_of, refuse_unknown
 
 if TYPE_CHECKING:
     from ragpill.judge import JudgeSettings
     from ragpill.results.run_results import RunResults
-    from ragpill.running.tasks.stored import StoredAnswers
 
 
 class RunOptions(TypedDict, total=False):
     """`None` is the same as leaving an option out."""
 
-    task_factory: Callable[[], Callable[..., Any]] | None
-    answers: "RunResults | str | PathLike[str] | StoredAnswers | None"
-    name: str | None
-    params: Mapping[str, Any] | None
-    tags: Collection[str] | None
-    repeat: int | None
-    threshold: float | None
-    concurrency: int | None
-    timeout: float | None
-    retries: int | None
-    requests_per_minute: float | None
-    resume: bool | str | None
-    retry_errors: bool | None
-    judge: "JudgeSettings | None"
-    cache: bool | None
-    ray: bool | str | None
-    mlflow: bool | None
-    traces: Literal["all", "failed", "none"] | None
-    quiet: bool | None
+    task_factory: Annotated[
+        Callable[[], Callable[..., Any]] | None,
+        Option("In place of a task: makes a new task for each attempt.", "--task-factory", "FILE.py:FUNC"),
+    ]
+    answers: Annotated[
+        "RunResults | str | PathLike[str] | None",
+        Option("In place of a task: check the answers of this run or file.", "--answers", "FILE|RUN"),
+    ]
+    name: Annotated[str | None, Option("The run's name. Without one, it is named after the file.", "--name")]
+    params: Annotated[
+        Mapping[str, Any] | None,
+        Option("Values to record with the run, such as the model.", "--param", "K=V"),
+    ]
+    tags: Annotated[
+        Collection[str] | None,
+        Option("Run only the checks with these tags, and the global checks of their questions.", "--tag"),
+    ]
+    repeat: Annotated[
+        int,
+        Option(
+            "How often to ask each question.",
+            "--repeat",
+            default=1,
+            is_setting=True,
+            limits={"ge": 1, "le": MAX_REPEAT},
+        ),
+    ]
+    threshold: Annotated[
+        float,
+        Option(
+            "The share of a case's attempts that must pass.",
+            "--threshold",
+            "SHARE",
+            default=1,
+            is_setting=True,
+            limits={"gt": 0, "le": 1},
+        ),
+    ]
+    concurrency: Annotated[
+        int,
+        Option(
+            "How many attempts run at a time. With 1, the app runs on the thread that started the run.",
+            "--concurrency",
+            default=16,
+            is_setting=True,
+            limits={"ge": 1, "le": 1000},
+        ),
+    ]
+    timeout: Annotated[
+        float,
+        Option(
+            "The seconds allowed for each call to the app, and for each check.",
+            "--timeout",
+            "SECONDS",
+            default=120,
+            is_setting=True,
+            limits={"gt": 0, "allow_inf_nan": False},
+        ),
+    ]
+    retries: Annotated[
+        int,
+        Option(
+            "How often to ask again after a 429, a 5xx or a dropped connection.",
+            "--retries",
+            default=3,
+            is_setting=True,
+            limits={"ge": 0, "le": 100},
+        ),
+    ]
+    requests_per_minute: Annotated[
+        float | None,
+        Option(
+            "The most calls to the app in a minute.",
+            "--requests-per-minute",
+            is_setting=True,
+            limits={"gt": 0},
+        ),
+    ]
+    resume: Annotated[
+        bool | str | None,
+        Option(
+            "Continue this sheet's latest unfinished run, or the run with this id.",
+            "--resume",
+            flag_help="Continue this sheet's latest unfinished run.",
+        ),
+    ]
+    retry_errors: Annotated[
+        bool | None, Option("Do again whatever was an error in this sheet's latest run.", "--retry-errors")
+    ]
+    judge: Annotated[
+        "JudgeSettings | None", Option("The LLM judge. Without it, the RAGPILL_JUDGE_* variables name one.")
+    ]
+    cache: Annotated[
+        bool | None,
+        Option(
+            "Whether to read and store the judge's verdicts. Without it, the judge's settings decide.",
+            "--no-cache",
+            flag_help="Ask the judge anew, and store none of its verdicts.",
+        ),
+    ]
+    mlflow: Annotated[
+        bool,
+        Option(
+            "Whether to log the run to MLflow.",
+            "--no-mlflow",
+            default=True,
+            is_setting=True,
+            flag_help="Write nothing to MLflow.",
+        ),
+    ]
+    traces: Annotated[
+        Literal["all", "failed", "none"],
+        Option(
+            "Which attempts become MLflow traces: all, failed or none.",
+            "--traces",
+            default="all",
+            is_setting=True,
+        ),
+    ]
+    ray: Annotated[
+        bool | str | None,
+        Option("Spread the work over a local Ray cluster, or the one at this address.", "--ray", "[ADDRESS]"),
+    ]
+    ray_cpus: Annotated[
+        float,
+        Option("The CPUs that Ray reserves for each call.", default=1, is_setting=True, limits={"ge": 0}),
+    ]
+    ray_gpus: Annotated[
+        float,
+        Option("The GPUs that Ray reserves for each call.", default=0, is_setting=True, limits={"ge": 0}),
+    ]
+    quiet: Annotated[bool | None, Option("Print no progress and no summary.")]
+
+
+def with_settings(given: Mapping[str, Any]) -> RunOptions:
+    """Every option, validated: as it is given, else from its variable, else from `.env`, else the default."""
+    refuse_unknown(given, RunOptions)
+    settings = _settings_class()
+    read = settings(**{name: given.get(name) for name in settings.model_fields})
+    return cast(RunOptions, {name: given.get(name) for name in options_of(RunOptions)} | vars(read))
+
+
+@cache
+def _settings_class() -> Any:
+    # Not at the top: the command reads the options above before it starts MLflow's process.
+    from pydantic import Field, create_model
+
+    from ragpill.settings import EnvSettings
+
+    fields: dict[str, Any] = {
+        name: (kind, Field(option.default, **option.limits))
+        for name, (kind, option) in options_of(RunOptions).items()
+        if option.is_setting
+    }
+    return create_model("RunSettings", __base__=EnvSettings, **fields)

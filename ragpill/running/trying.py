@@ -1,34 +1,57 @@
 """Tries single checks on single answers, outside any run."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from pydantic_evals import Case
+from pydantic_evals import Case, Dataset
 
 from ragpill.base import BaseEvaluator
-from ragpill.results.answers import split_output
-from ragpill.results.records import APP_CHECK, Reply, Verdict
-from ragpill.running.grading import Slot, grade, grade_batches
-from ragpill.running.plan import keep_secrets_of
-from ragpill.running.replies import context_of
-from ragpill.running.scheduler import Steps, run_all
-from ragpill.running.user_loop import UserLoop
-from ragpill.settings import Settings
+from ragpill.base.context import Context
+from ragpill.common.loops import run_here
+from ragpill.judge import Judge, judging
+from ragpill.results.records import Verdict
+from ragpill.results.replies import read_answer
+from ragpill.running.executors.local import LocalExecutor
+from ragpill.running.grading import grade, run_columns
+from ragpill.running.plan import Plan
+from ragpill.running.run_options import with_settings
+from ragpill.running.stopping import Stop
+from ragpill.running.workers import work_through
 
 
-def try_out(trials: Sequence[tuple[BaseEvaluator, Case[Any, Any, Any], Any]]) -> list[list[Verdict]]:
+def try_out(
+    trials: Sequence[tuple[BaseEvaluator, Case[Any, Any, Any], Any]], judge: Judge
+) -> list[list[Verdict]]:
     """The verdicts of each evaluator, for its case, on what a task might have returned."""
-    settings, loop = Settings(), UserLoop()
+    if not trials:
+        return []
+    cases = [
+        Case(
+            inputs=case.inputs,
+            metadata=case.metadata,
+            expected_output=case.expected_output,
+            evaluators=[evaluator],
+        )
+        for evaluator, case, _ in trials
+    ]
+    plan = Plan(Dataset(name="trials", cases=cases), judge)
+    plan.prepare()
+    options, stop = with_settings({}), Stop()
+    verdicts: list[list[Verdict]] = [[] for _ in trials]
 
-    def job(slot: Slot, case: Case[Any, Any, Any], returned: Any) -> Steps[None]:
-        output, found = split_output(returned)
-        ctx = context_of(case, Reply("", 0, 0, None, output, evidence=found), [])
-        yield from grade([slot], ctx, loop, settings.timeout)
-        yield from grade_batches([(slot, ctx)] if slot.verdicts is None else [], settings.timeout)
+    async def try_one(executor: LocalExecutor, index: int) -> None:
+        item, (_, reply) = plan.items[index], read_answer(trials[index][2])
+        ctx = Context.of(item.case, reply, [])
+        columns = await run_columns([(item, ctx)], executor)
+        verdicts[index] = (await grade(item, ctx, executor, columns=columns)).verdicts
 
-    for evaluator, _, _ in trials:
-        evaluator.prepare()
-        keep_secrets_of(evaluator)
-    slots = [Slot(evaluator, APP_CHECK) for evaluator, _, _ in trials]
-    run_all((job(slot, *trial[1:]) for slot, trial in zip(slots, trials, strict=True)), settings.concurrency)
-    return [slot.verdicts or [] for slot in slots]
+    async def try_all() -> None:
+        with judging(judge), LocalExecutor(options, stop).opened() as executor:
+            jobs = (partial(try_one, executor, index) for index in range(len(trials)))
+            await work_through(jobs, options["concurrency"], stop)
+
+    run_here(try_all())
+    if stop.is_wanted:
+        raise KeyboardInterrupt if stop.is_interrupted or not stop.failure else stop.failure
+    return verdicts

@@ -28,7 +28,7 @@ class RunIndex:
         self.path = path
         self.graded: dict[AttemptKey, Graded] = {}
         self._reader = RunReader(path, skip=("table",))
-        self._cases: dict[str, tuple[int, int]] = {}  # offset and repeat
+        self._cases: dict[str, tuple[int, int, int]] = {}  # offset, repeat, and how many checks
         self._replies: dict[AttemptKey, tuple[int, int]] = {}
         self._spans: dict[AttemptKey, int] = {}
 
@@ -43,12 +43,13 @@ class RunIndex:
                     self._spans[key] = at
                 elif isinstance(record, Reply):
                     self._replies[key] = self._spans.pop(key, 0), at
-                else:
+                # A grading that still waits for column evaluators would only have to be sent twice.
+                elif len({verdict.check_id for verdict in record.verdicts}) >= self._cases[key[0]][2]:
                     has_failed = attempt_outcome(record.verdicts) == "failed"
                     self.graded[key] = Graded(self._cases[key[0]][0], *self._replies[key], at, has_failed)
                     changed[key] = None
             elif isinstance(record, PlannedCase):
-                self._cases[sys.intern(record.case_id)] = at, record.repeat
+                self._cases[sys.intern(record.case_id)] = at, record.repeat, len(record.checks)
             elif isinstance(record, Start):
                 self.start, self.end, self._cases, self._spans = record, None, {}, {}
             elif isinstance(record, End):

@@ -70,6 +70,9 @@ def _scores(run: RunResults) -> dict[str, float | None]:
             scores |= {
                 f"label/{legal_path(name)}/{legal(label)}": count for label, count in metric.labels.items()
             }
+    for analysis in run.analyses.found if run.analyses else ():
+        if isinstance(analysis.get("value"), int | float):
+            scores[f"analysis/{legal(analysis['title'])}"] = analysis["value"]
     return scores
 
 

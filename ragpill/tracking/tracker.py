@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from ragpill.common.forks import close_in_children, in_each_child
 from ragpill.common.redaction import redact
 from ragpill.errors import TrackingError, UsageError
 from ragpill.tracking.destination import STAY_LOCAL, without_credentials
@@ -41,19 +42,38 @@ def may_be_in_mlflow(reference: str) -> bool:
     return re.fullmatch(f"[0-9a-f]{length}", reference) is not None
 
 
-def _start_process() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "ragpill.tracking.worker"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=_DEFAULTS | os.environ,
-        start_new_session=True,  # so that it outlives Ctrl-C, to mark the run as killed
-    )
+class _Process(subprocess.Popen[bytes]):
+    def __init__(self) -> None:
+        super().__init__(
+            [sys.executable, "-P", "-m", "ragpill.tracking.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,  # a buffer has a lock, which a forked child could inherit while it is held
+            env=_DEFAULTS | os.environ,
+            start_new_session=True,  # so that it outlives Ctrl-C, to mark the run as killed
+        )
+        assert self.stdin
+        # The end of its input tells it that we are gone, so no child of the app may keep that open.
+        self._stop_closing_in_children = close_in_children(self.stdin.fileno())
+
+    def send(self, message: object) -> None:
+        assert self.stdin
+        line = json.dumps(message).encode() + b"\n"
+        with suppress(OSError):  # if it has died, the end of its output says so
+            while line:
+                line = line[self.stdin.write(line) :]
+
+    def hang_up(self) -> None:
+        assert self.stdin
+        if not self.stdin.closed:
+            self._stop_closing_in_children()
+            self.stdin.close()
 
 
 # In a notebook one run follows another, so the next one's process waits ready. It ends with the kernel.
-_spares: "list[subprocess.Popen[bytes]]" = []
+_spares: list[_Process] = []
+in_each_child(_spares.clear)
 
 
 class Tracker:
@@ -61,7 +81,7 @@ class Tracker:
 
     def __init__(self) -> None:
         spare = _spares.pop() if _spares else None
-        self._process = spare if spare and spare.poll() is None else _start_process()
+        self._process = spare if spare and spare.poll() is None else _Process()
         self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._has_work = False
         threading.Thread(target=self._listen, daemon=True).start()
@@ -71,22 +91,20 @@ class Tracker:
 
     def __exit__(self, *_: object) -> None:
         """With work in hand and no `finish`, the process marks the run as killed, and leaves."""
-        assert self._process.stdin
-        with suppress(OSError):
-            self._process.stdin.close()
+        self._process.hang_up()
         if not self._has_work:
             self._process.kill()
         if "ipykernel" in sys.modules and not _spares:
-            _spares.append(_start_process())
+            _spares.append(_Process())
 
     def follow(self, run_file: Path) -> None:
         """Upload what the file holds, and what is added to it."""
         self._begin("publish", str(run_file))
 
     def finish(
-        self, run: "RunResults", on_progress: Callable[[int], None], hurry: threading.Event | None = None
+        self, run: "RunResults", on_progress: Callable[[int], None], hurry: Callable[[], bool] = lambda: False
     ) -> str:
-        """Wait for the upload, and say where it went. Once `hurry` is set, the rest is left for later."""
+        """Wait for the upload, and say where it went. Once `hurry` says so, the rest is left for later."""
         from ragpill.tracking.run_data import metrics_of, write_results_table
 
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -95,13 +113,13 @@ class Tracker:
                 write_results_table(run, table)
             except OSError as error:
                 raise TrackingError(f"cannot write the results table for MLflow: {error.strerror}.") from None
-            self._send({"metrics": metrics_of(run), "table": str(table)})
-            return self._result(on_progress, hurry or threading.Event())
+            self._process.send({"metrics": metrics_of(run), "table": str(table)})
+            return self._result(on_progress, hurry)
 
     def fetch(self, run_id: str) -> Path:
         self._begin("fetch", run_id)
         try:
-            return Path(self._result(lambda _: None, threading.Event()))
+            return Path(self._result(lambda _: None, lambda: False))
         except TrackingError as error:  # not exit code 3, which says that a gate holds
             raise UsageError(f"cannot fetch run {run_id}. {error}") from None
 
@@ -115,13 +133,7 @@ class Tracker:
             "cwd": str(Path.cwd()),
             "environment": _DEFAULTS | os.environ,
         }
-        self._send({"action": action, "subject": subject, **place})
-
-    def _send(self, message: object) -> None:
-        assert self._process.stdin
-        with suppress(OSError):  # if it has died, `_listen` says so
-            self._process.stdin.write(json.dumps(message).encode() + b"\n")
-            self._process.stdin.flush()
+        self._process.send({"action": action, "subject": subject, **place})
 
     def _listen(self) -> None:
         assert self._process.stdout
@@ -131,11 +143,11 @@ class Tracker:
                     self._messages.put(json.loads(line))
         self._messages.put({"error": f"its process ended with code {self._process.wait()}"})
 
-    def _result(self, on_progress: Callable[[int], None], hurry: threading.Event) -> str:
-        deadline, is_hurried = time.monotonic() + _PATIENCE_AT_FIRST, False
+    def _result(self, on_progress: Callable[[int], None], hurry: Callable[[], bool]) -> str:
+        deadline, is_hurried, had_ctrl_c = time.monotonic() + _PATIENCE_AT_FIRST, False, False
         while time.monotonic() < deadline:
-            if hurry.is_set() and not is_hurried:
-                self._send("hurry")
+            if (had_ctrl_c or hurry()) and not is_hurried:
+                self._process.send("hurry")
                 deadline, is_hurried = time.monotonic() + _PATIENCE_IN_A_HURRY, True
             try:
                 message = self._messages.get(timeout=0.1)
@@ -144,7 +156,7 @@ class Tracker:
             except KeyboardInterrupt:
                 if is_hurried:
                     break
-                hurry.set()
+                had_ctrl_c = True
                 continue
             if "done" in message:
                 return str(message["done"])

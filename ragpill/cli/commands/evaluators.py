@@ -9,23 +9,31 @@ from ragpill.cli import arguments as shared
 from ragpill.cli.app import ExitCode, app
 from ragpill.cli.finishing import finish_run, tracker_started_early
 from ragpill.common.redaction import redact
+from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
 
 if TYPE_CHECKING:
-    from ragpill.base import BaseEvaluator
     from ragpill.evaluators.registry import Registry
+
+with_evaluators = shared.taking("given", SheetOptions, "evaluators")
+
+
+def _registry(given: SheetOptions) -> "Registry":
+    from ragpill.evaluators.registry import Registry
+
+    return Registry(modules=given.get("evaluators") or ())
 
 
 @app.command("evaluators")
+@with_evaluators
 def list_evaluators(
     pack: Annotated[str | None, typer.Option(help="Only this pack's.")] = None,
-    evaluators: shared.EvaluatorsOption = None,
+    *,
+    given: SheetOptions,
 ) -> None:
     """List what test_type can name."""
-    from ragpill.evaluators.registry import Registry
-
-    registry = Registry(modules=evaluators or ())
+    registry = _registry(given)
     entries = [e for e in registry.entries() if pack in (None, e.pack) or e.name.startswith(f"{pack}/")]
     if not entries:
         packs = ", ".join(sorted({entry.pack for entry in registry.entries()}))
@@ -49,18 +57,8 @@ def list_evaluators(
         raise UsageError(" ".join(clashes))
 
 
-def _build(registry: "Registry", name: str, check: str, expected: bool | None = None) -> "BaseEvaluator":
-    from ragpill.base.parameters import as_meant
-    from ragpill.errors import describe_error
-
-    entry = registry.find(name)
-    try:
-        return entry.factory.from_csv_line(expected, set(), as_meant(check))
-    except Exception as error:
-        raise UsageError(f"{entry.name}: {describe_error(error)}") from None
-
-
 @app.command("try")
+@with_evaluators
 def try_evaluator(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A test_type.")],
     answer: Annotated[str, typer.Option(help="The answer to check.")],
@@ -71,21 +69,22 @@ def try_evaluator(
     expected: Annotated[
         Literal["true", "false"], typer.Option(case_sensitive=False, help="true or false.")
     ] = "true",
-    evaluators: shared.EvaluatorsOption = None,
+    *,
+    given: SheetOptions,
 ) -> None:
     """Apply one check to one answer."""
     from pydantic_evals import Case
 
-    from ragpill.evaluators.registry import Registry
+    from ragpill.evaluators.registry import CheckDescription
+    from ragpill.judge import Judge, JudgeSettings
     from ragpill.reports.wording import printable
     from ragpill.results.answers import Answer
     from ragpill.results.summary import worst_outcome
     from ragpill.running.trying import try_out
 
-    evaluator = _build(Registry(modules=evaluators or ()), name, check, expected == "true")
-    [verdicts] = try_out(
-        [(evaluator, Case(inputs=question, expected_output=reference), Answer(answer, source))]
-    )
+    evaluator = _registry(given).build(CheckDescription(name, check, expected == "true"))
+    trial = evaluator, Case(inputs=question, expected_output=reference), Answer(answer, source)
+    [verdicts] = try_out([trial], Judge(JudgeSettings()))
     for verdict in verdicts:
         words = [verdict.name, verdict.outcome, str(verdict.value) if verdict.outcome == "measured" else ""]
         print(printable(redact(f"{' '.join(filter(None, words))}: {verdict.reason}".removesuffix(": "))))
@@ -93,6 +92,8 @@ def try_evaluator(
 
 
 @app.command()
+@with_evaluators
+@shared.taking("options", RunOptions, "name", "concurrency", "timeout", "cache", "mlflow", "traces")
 def score(
     data: Annotated[
         Path, typer.Argument(metavar="FILE", help="JSONL, CSV or a workbook of recorded answers.")
@@ -103,29 +104,23 @@ def score(
             "--evaluator", "-e", metavar="NAME[=CHECK]", help="Without any, all that --evaluators defines."
         ),
     ] = None,
-    evaluators: shared.EvaluatorsOption = None,
+    *,
+    given: SheetOptions,
     column: Annotated[
         list[str] | None, typer.Option(metavar="ROLE=HEADER", help="Such as output=response.")
     ] = None,
-    name: shared.NameOption = None,
-    concurrency: shared.ConcurrencyOption = None,
-    timeout: shared.TimeoutOption = None,
+    options: RunOptions,
     min_pass_rate: shared.MinPassRateOption = None,
     baseline: shared.BaselineOption = None,
-    no_cache: shared.NoCacheOption = False,
-    no_mlflow: shared.NoMlflowOption = False,
-    traces: shared.TracesOption = None,
     out: shared.OutOption = None,
 ) -> None:
     """Check recorded answers, with no sheet and no app."""
-    with tracker_started_early(no_mlflow) as tracker:
+    with tracker_started_early(options) as tracker:
         from ragpill.api.scoring import prepare_scoring
-        from ragpill.evaluators.registry import Registry
+        from ragpill.evaluators.registry import CheckDescription
 
-        registry = Registry(modules=evaluators or ())
-        specs = evaluator or [entry.name for entry in registry.entries() if entry.pack in (evaluators or ())]
-        chosen = [_build(registry, *spec.partition("=")[::2]) for spec in specs]
-        options: RunOptions = {"name": name, "concurrency": concurrency, "timeout": timeout, "traces": traces}
-        options |= {"cache": False if no_cache else None, "mlflow": False if no_mlflow else None}
+        registry, files = _registry(given), given.get("evaluators") or ()
+        specs = evaluator or [entry.name for entry in registry.entries() if entry.pack in files]
+        chosen = [registry.build(CheckDescription(*spec.partition("=")[::2])) for spec in specs]
         execution = prepare_scoring(data, chosen, shared.pairs("--column", column), options)
         finish_run(execution, tracker, min_pass_rate, baseline, out)

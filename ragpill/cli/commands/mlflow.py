@@ -17,9 +17,10 @@ def publish(run: shared.RunArgument = "latest") -> None:
     from ragpill.tracking import Tracker
 
     with Tracker() as tracker:
-        from ragpill import api
+        from ragpill.api import reviewing
+        from ragpill.api.runs import load_run
 
-        print(api.publish(api.load_run(run), tracker=tracker))
+        print(reviewing.publish(load_run(run), tracker=tracker))
 
 
 @app.command()

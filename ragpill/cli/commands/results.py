@@ -55,7 +55,7 @@ def report(
     ] = None,
 ) -> None:
     """Show a run, or write it as a report."""
-    from ragpill.api import compare, load_run
+    from ragpill.api.runs import compare, load_run
     from ragpill.reports import save_run
     from ragpill.reports.terminal import print_comparison, print_run
 
@@ -79,11 +79,11 @@ def compare(
     ] = False,
 ) -> None:
     """Show what got better or worse between two runs."""
-    from ragpill import api
     from ragpill.analysis.gates import Gate
+    from ragpill.api import runs
     from ragpill.reports.terminal import print_comparison
 
-    comparison = api.compare(base, new)
+    comparison = runs.compare(base, new)
     print_comparison(comparison)
     for path in out or []:
         print(f"Wrote {comparison.save(path)}")
@@ -102,10 +102,10 @@ def review(
     ] = None,
 ) -> None:
     """Store an expert's verdicts, and show how far the checks agree with them."""
-    from ragpill import api
+    from ragpill.api import reviewing
     from ragpill.reports.wording import printable
 
-    agreement = api.review(file, run=run)
+    agreement = reviewing.review(file, run=run)
     print(printable(str(agreement)))
     if agreement.mlflow_error:
         raise TrackingError(agreement.mlflow_error)

@@ -8,6 +8,7 @@ import typer
 
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import ExitCode, app
+from ragpill.csv.sheet_options import SheetOptions
 
 
 @app.command()
@@ -21,30 +22,20 @@ def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> N
 
 
 @app.command()
+@shared.taking("options", SheetOptions)
 def check(
     sheets: shared.SheetsArgument,
-    evaluators: shared.EvaluatorsOption = None,
     judge: Annotated[
         bool, typer.Option("--judge", help="Also try the examples of the judge's rows.")
     ] = False,
-    sheet: shared.TabOption = None,
-    encoding: shared.EncodingOption = None,
-    blank_question: shared.BlankQuestionOption = None,
-    skip_unknown_evaluators: shared.SkipUnknownOption = False,
+    *,
+    options: SheetOptions,
 ) -> None:
     """Find what is wrong with a sheet, without calling the app."""
     from ragpill.api.sheet_check import check_testset
     from ragpill.reports.wording import printable
 
-    report = check_testset(
-        sheets,
-        judge=judge,
-        evaluators=evaluators,
-        sheet=sheet,
-        encoding=encoding,
-        blank_question=blank_question,
-        skip_unknown_evaluators=skip_unknown_evaluators,
-    )
+    report = check_testset(sheets, judge=judge, **options)
     print(printable(str(report)))
     raise typer.Exit(
         ExitCode.BAD_INPUT if report.problems else ExitCode.OK if report.ok else ExitCode.GATE_FAILED

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
+from importlib import import_module
 from typing import Any, Self, overload
 
-from ragpill.base import BatchEvaluator, Found
-from ragpill.base.context import Context
+from ragpill.base.context import AnyContext, Context
+from ragpill.base.verdicts import Found
 from ragpill.common.plain import to_text
 from ragpill.errors import RagpillError, SkipCheck, did_you_mean
 from ragpill.evaluators.adapters.function_adapter import FunctionAdapter
@@ -19,8 +20,17 @@ from ragpill.evaluators.adapters.functions import (
 from ragpill.evaluators.adapters.scores import Bounds
 
 
-class ColumnFunction(FunctionAdapter, BatchEvaluator):
+class ColumnFunction(FunctionAdapter):
+    """A check that sees many answers at once. Those with equal `batch_key`s share one call."""
+
     column: str | None = None
+
+    def prepare(self) -> None:
+        super().prepare()
+        import_module("pandas")  # now, since two threads that import one package can see it half made
+
+    async def run(self, ctx: AnyContext) -> Found:
+        raise RagpillError("this check needs all the answers at once: run it with ragpill.evaluate")
 
     @property
     def batch_key(self) -> Hashable:
@@ -28,6 +38,7 @@ class ColumnFunction(FunctionAdapter, BatchEvaluator):
         return self.function, self.column, to_text(self.arguments) if self.arguments else ""
 
     def run_many(self, batch: Sequence[tuple[Self, Context]]) -> list[Found | Exception]:
+        """What is found for each evaluator and answer, in order."""
         # An answer is one row, however many checks of this kind it has, or it would look like a duplicate.
         records: dict[int, Record | Exception] = {}
         for evaluator, ctx in batch:
@@ -91,7 +102,16 @@ def column_evaluator(
     higher_is_better: bool = True,
 ) -> Callable[[Callable[..., Any]], ColumnFunction]: ...
 def column_evaluator(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Make a check of a function that takes a DataFrame of answers, or its one `column` as a Series."""
+    """Make a check of a function that sees all the answers at once. It is called at the end of a run.
+
+    Args:
+        function: Takes a DataFrame with a row for each answer. It returns a Series, or a dict of them.
+        alias: What a sheet's `test_type` calls it. The default is the function's name.
+        column: Pass only this column, as a Series, such as `"output"`.
+        version: Change it with the logic, so that comparisons can say that the evaluator changed.
+        requires: Fields of `Record`. An answer for which one of them is `None` is skipped.
+        higher_is_better: For numbers, which direction a comparison calls better.
+    """
     return partial(_column_function, **options) if function is None else _column_function(function, **options)
 
 

@@ -1,7 +1,7 @@
-"""Runs a pydantic-evals evaluator that is not a `BaseEvaluator` as one."""
+"""Runs an evaluator that was written for pydantic-evals as pydantic-evals would."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from pydantic_evals.evaluators import (
@@ -9,14 +9,16 @@ from pydantic_evals.evaluators import (
     Contains,
     EvaluationReason,
     Evaluator,
-    EvaluatorContext,
-    EvaluatorOutput,
     FunctionEvaluator,
 )
 
-from ragpill.base import BaseEvaluator, Found, awaits, describe_arguments
+from ragpill.base import COMMON_FIELDS, BaseEvaluator, describe_arguments, no_run_method
+from ragpill.base.context import AnyContext, as_context
 from ragpill.base.metadata import TestCaseMetadata
+from ragpill.base.placement import global_evaluator_ids
+from ragpill.base.verdicts import Found
 from ragpill.errors import RagpillError, SkipCheck
+from ragpill.evaluators.any_of import AnyOf
 
 # These give False where they could not check at all, which `expected=false` would turn into a pass.
 _COULD_NOT_CHECK: dict[type, tuple[str, ...]] = {
@@ -25,33 +27,45 @@ _COULD_NOT_CHECK: dict[type, tuple[str, ...]] = {
 }
 
 
+async def run_foreign(evaluator: Evaluator[Any, Any, Any], ctx: AnyContext) -> Found:
+    """What a pydantic-evals evaluator finds, with a reason for each result."""
+    name = evaluator.get_default_evaluation_name()
+
+    def with_reason(item: Any) -> EvaluationReason:
+        value, reason = (item.value, item.reason) if isinstance(item, EvaluationReason) else (item, None)
+        if any(words in (reason or "") for words in _COULD_NOT_CHECK.get(type(evaluator), ())):
+            raise RagpillError(reason)
+        return EvaluationReason(value, reason or f"{name} gave {value}")
+
+    output = await evaluator.evaluate_async(ctx)
+    if not isinstance(output, Mapping):
+        return with_reason(output)
+    if not output:
+        raise SkipCheck(f"{name} gave no result")
+    return {key: with_reason(item) for key, item in output.items()}
+
+
 class ForeignEvaluator(BaseEvaluator):
-    """Gives any pydantic-evals evaluator tags, `expected` and the five outcomes."""
+    """Wraps an evaluator with an `evaluate` of its own. Its result is final: no `expected` flips it."""
 
     inner: Evaluator[Any, Any, Any]
 
-    async def run(self, ctx: EvaluatorContext[Any, Any, Any]) -> Found:
-        return self.found_in(await self.inner.evaluate_async(ctx))
+    async def run(self, ctx: AnyContext) -> Found:
+        if self.metadata.is_global:
+            global_evaluator_ids.set(frozenset([id(self.inner)]))
+        return await run_foreign(self.inner, as_context(ctx).as_given())
 
-    def found_in(self, output: EvaluatorOutput) -> Found:
-        if not isinstance(output, Mapping):
-            return self._with_reason(output)
-        if not output:
-            raise SkipCheck(f"{self.get_default_evaluation_name()} gave no result")
-        return {name: self._with_reason(item) for name, item in output.items()}
-
-    def _with_reason(self, output: Any) -> EvaluationReason:
-        value, reason = (
-            (output.value, output.reason) if isinstance(output, EvaluationReason) else (output, None)
-        )
-        if any(words in (reason or "") for words in _COULD_NOT_CHECK.get(type(self.inner), ())):
-            raise RagpillError(reason)
-        return EvaluationReason(value, reason or f"{self.get_default_evaluation_name()} gave {value}")
-
-    @property
-    def needs_event_loop(self) -> bool:
+    def prepare(self) -> None:
         inner = self.inner
-        return awaits(inner.function if isinstance(inner, FunctionEvaluator) else type(inner).evaluate)
+        if not isinstance(inner, BaseEvaluator):
+            return
+        if type(inner).run is not BaseEvaluator.run:
+            inner.prepare()
+        elif inner.expected is False:  # nothing says that its `evaluate` looks at `expected`
+            raise no_run_method(inner)
+
+    def expectation(self, case: TestCaseMetadata | None, is_global: bool) -> bool:
+        return True
 
     def get_default_evaluation_name(self) -> str:
         return self.inner.get_default_evaluation_name()
@@ -60,22 +74,24 @@ class ForeignEvaluator(BaseEvaluator):
         return self.inner.get_evaluator_version()
 
     def describe(self) -> tuple[str, str]:
-        if self.origin:
-            return super().describe()
-        names = (
-            []
-            if isinstance(self.inner, FunctionEvaluator)
-            else [f.name for f in fields(self.inner) if f.repr]
-        )
-        return self.get_default_evaluation_name(), describe_arguments(self.inner, names)
-
-
-class UnwrappedEvaluator(ForeignEvaluator):
-    """One that stands bare in a `Dataset`. As under pydantic-evals, no case's `expected` flips it."""
-
-    def expectation(self, case: TestCaseMetadata | None, is_global: bool) -> bool:
-        return True
+        inner = self.inner
+        if isinstance(inner, BaseEvaluator):
+            return inner.describe()
+        names = [] if isinstance(inner, FunctionEvaluator) else [f.name for f in fields(inner) if f.repr]
+        return self.get_default_evaluation_name(), describe_arguments(inner, names)
 
 
 def as_base_evaluator(evaluator: Evaluator[Any, Any, Any]) -> BaseEvaluator:
-    return evaluator if isinstance(evaluator, BaseEvaluator) else UnwrappedEvaluator(inner=evaluator)
+    """One whose `run` the runner can call."""
+    if not isinstance(evaluator, BaseEvaluator):
+        return ForeignEvaluator(inner=evaluator)
+    if type(evaluator) is AnyOf:
+        adapted: BaseEvaluator = replace(evaluator, members=[*map(as_base_evaluator, evaluator.members)])
+    elif type(evaluator).evaluate is not BaseEvaluator.evaluate:
+        adapted = ForeignEvaluator(
+            inner=evaluator, **{name: getattr(evaluator, name) for name in COMMON_FIELDS}
+        )
+    else:
+        return evaluator
+    adapted.origin = evaluator.origin
+    return adapted

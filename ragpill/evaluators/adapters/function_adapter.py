@@ -6,7 +6,10 @@ from copy import copy
 from dataclasses import field, replace
 from typing import Any, Self
 
-from ragpill.base import BaseEvaluator
+from pydantic_evals.evaluators import EvaluatorSpec
+
+from ragpill.base import COMMON_FIELDS, BaseEvaluator, saved_name
+from ragpill.base.fields import saved_arguments
 from ragpill.base.parameters import Parameter, read_check, resolved, validate_arguments
 from ragpill.common.plain import to_text
 from ragpill.errors import UsageError
@@ -26,7 +29,6 @@ class FunctionAdapter(BaseEvaluator):
     def __post_init__(self) -> None:
         self.__doc__, self.__name__, self.__wrapped__ = self.function.__doc__, self.name, self.function
         signature = inspect.signature(self.function).parameters
-        self.takes_judge = "judge" in signature
         own = [p for p in list(signature.values())[1:] if p.kind is p.KEYWORD_ONLY and p.name != "judge"]
         self._own = {
             p.name: Parameter(p.name, _annotation(self.function, p), p.default is p.empty) for p in own
@@ -40,11 +42,15 @@ class FunctionAdapter(BaseEvaluator):
         return self._unbound
 
     def bind(self, /, **given: Any) -> Self:
-        """A copy with parameters or bounds set, or `expected`, `tags`, `attributes` or `weight`."""
-        common = [
-            name for name in BaseEvaluator.__dataclass_fields__ if name in given and name not in self._own
-        ]
-        fields = {name: given.pop(name) for name in common}
+        """A copy with some values set.
+
+        Args:
+            **given: The function's own keyword arguments; the bounds `min`, `max` and `one_of`; or
+                `expected`, `tags`, `attributes` and `weight`.
+        """
+        fields = {name: given.pop(name) for name in COMMON_FIELDS if name in given and name not in self._own}
+        if "tags" in fields:
+            fields["tags"] = {*fields["tags"]}
         optional = {name: replace(p, required=False) for name, p in self._unbound.items()}
         return self._with(validate_arguments(given, optional), **fields)
 
@@ -73,6 +79,10 @@ class FunctionAdapter(BaseEvaluator):
         return bound
 
     def prepare(self) -> None:
+        super().prepare()
+        self._require_arguments()
+
+    def _require_arguments(self) -> None:
         if any(p.required for p in self._unbound.values()):
             try:
                 self.arguments = self.arguments | validate_arguments({}, self._unbound)
@@ -98,6 +108,26 @@ class FunctionAdapter(BaseEvaluator):
             return super().describe()
         arguments = self.build_serialization_arguments()
         return self.name, to_text(dict(sorted(arguments.items()))) if arguments else ""
+
+    def _serialization_spec(self) -> EvaluatorSpec:
+        values = self.arguments | self.build_serialization_arguments()
+        return self._spec(
+            saved_name(self.name), saved_arguments(self.name, values, BOUND_PARAMETERS | self._own)
+        )
+
+    def evaluator_type(self) -> type[BaseEvaluator]:
+        """A class that stands for this function, since pydantic-evals reads a file only with classes."""
+
+        def build(_cls: type, /, **saved: Any) -> BaseEvaluator:
+            bounds = Bounds(higher_is_better=self.bounds.higher_is_better)
+            bare = replace(
+                self, arguments={}, bounds=bounds, expected=None, tags=set(), attributes={}, weight=1
+            )
+            restored = bare.bind(**saved)
+            restored._require_arguments()
+            return restored
+
+        return type(self.name, (BaseEvaluator,), {"__new__": build})
 
 
 def _optional(parameter: Parameter) -> Parameter:

@@ -1,19 +1,20 @@
 """`@evaluator`: a function of one record."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, overload
 
-from ragpill.base import BaseEvaluator, Found, awaits
-from ragpill.base.context import Context, as_context
+from ragpill.base import BaseEvaluator
+from ragpill.base.context import AnyContext, Context, as_context
 from ragpill.base.metadata import merge_metadata
+from ragpill.base.verdicts import Found
 from ragpill.common.plain import to_text
 from ragpill.errors import SkipCheck, UsageError, did_you_mean
 from ragpill.evaluators.adapters.function_adapter import FunctionAdapter
 from ragpill.evaluators.adapters.scores import Bounds
-from ragpill.evaluators.built_in import AnyContext
+from ragpill.evaluators.judged import JudgedCheck
 from ragpill.judge import BoundJudge, Material, current_judge
 from ragpill.results.answers import Source, ToolCall, read_sources
 
@@ -22,7 +23,16 @@ REQUIREMENTS = ("input", "output", "reference", "sources", "tool_calls")
 
 @dataclass(slots=True)
 class Record:
-    """One answer with what is known about it. `None` means that there is no record."""
+    """One answer with what is known about it. `None` means that there is no record.
+
+    Attributes:
+        input: The question.
+        output: The answer.
+        reference: The question's model answer.
+        sources: What the app retrieved, best first.
+        tool_calls: The calls that the app made, in order.
+        attributes: The extra columns of the row and of its question.
+    """
 
     input: Any = None
     output: Any = None
@@ -64,32 +74,37 @@ def checked_requirements(requires: Collection[str]) -> frozenset[str]:
 
 class RecordFunction(FunctionAdapter):
     @property
-    def uses_judge(self) -> bool:
-        return self.takes_judge
+    def run(self) -> Callable[[AnyContext], Found | Awaitable[Found]]:
+        """Async if the function is, so that the runner treats it as it would treat the function."""
+        return self._run_async if inspect.iscoroutinefunction(self.function) else self._run
 
-    @property
-    def needs_event_loop(self) -> bool:
-        return awaits(self.function)
+    def _run(self, ctx: AnyContext) -> Found | Awaitable[Found]:
+        returned = self._call(as_context(ctx))
+        return self._awaited(returned) if inspect.isawaitable(returned) else self.bounds.apply(returned)
 
-    def prepare(self) -> None:
-        super().prepare()
-        if self.takes_judge:
-            current_judge().require()
+    async def _run_async(self, ctx: AnyContext) -> Found:
+        return await self._awaited(self._call(as_context(ctx)))
+
+    async def _awaited(self, returned: Awaitable[Any]) -> Found:
+        return self.bounds.apply(await returned)
+
+    def _call(self, ctx: Context) -> Any:
+        return self.function(record_for(self, ctx, self.requires), **self.arguments)
+
+
+class JudgedFunction(RecordFunction, JudgedCheck):
+    """A function with a `judge` parameter."""
 
     def get_evaluator_version(self) -> str | None:
-        judge = current_judge().version if self.takes_judge else None
-        return ", ".join(filter(None, [self.version, judge])) if judge else self.version
+        return ", ".join(filter(None, [self.version, current_judge().version])) or None
 
-    async def run(self, ctx: AnyContext) -> Found:
-        context = as_context(ctx)
-        record, arguments = record_for(self, context, self.requires), self.arguments
-        if self.takes_judge:
-            shown = Material(
-                to_text(record.output), to_text(record.input), reference=to_text(record.reference) or None
-            )
-            arguments = arguments | {"judge": BoundJudge(current_judge(), shown, context.judge_usage)}
-        returned = self.function(record, **arguments)
-        return self.bounds.apply(await returned if hasattr(returned, "__await__") else returned)
+    def _call(self, ctx: Context) -> Any:
+        record = record_for(self, ctx, self.requires)
+        shown = Material(
+            to_text(record.output), to_text(record.input), reference=to_text(record.reference) or None
+        )
+        judge = BoundJudge(current_judge(), shown, ctx.judge_usage)
+        return self.function(record, **self.arguments, judge=judge)
 
 
 @overload
@@ -111,13 +126,22 @@ def evaluator(
     requires: Collection[str] = (),
     higher_is_better: bool = True,
 ) -> Any:
-    """Make a check of a function that takes a `Record`. Its keyword-only arguments come from `check`."""
+    """Make a check of a function that takes a `Record`. Its keyword-only arguments come from `check`.
+
+    Args:
+        function: Sync or async. It returns a bool, a number, a label, a `Score`, or a dict of these.
+        name: What a sheet's `test_type` calls it. The default is the function's name.
+        version: Change it with the logic, so that comparisons can say that the evaluator changed.
+        requires: Fields of the `Record`. Where one of them is `None`, the check is skipped.
+        higher_is_better: For a number, which direction a comparison calls better.
+    """
     if function is None:
         return partial(
             evaluator, name=name, version=version, requires=requires, higher_is_better=higher_is_better
         )
     require_one_positional(function, "record")
-    return RecordFunction(
+    kind = JudgedFunction if "judge" in inspect.signature(function).parameters else RecordFunction
+    return kind(
         function=function,
         name=name or function.__name__,
         version=version,

@@ -9,9 +9,8 @@ from typing import Any
 
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.base import Found
 from ragpill.base.parameters import Parameter
-from ragpill.base.verdicts import Finding
+from ragpill.base.verdicts import Finding, Found
 from ragpill.common.plain import shorten, to_text
 from ragpill.errors import RagpillError, UsageError
 from ragpill.judge import Ruling
@@ -19,7 +18,15 @@ from ragpill.judge import Ruling
 
 @dataclass(kw_only=True, slots=True)
 class Score:
-    """A result with its explanation. Give exactly one of `passed`, `number`, `label` and `structured`."""
+    """A result with its explanation. Give exactly one of `passed`, `number`, `label` and `structured`.
+
+    Attributes:
+        passed: Whether the condition holds.
+        number: A measurement. It passes or fails only if the row gives `min` or `max`.
+        label: A category. It passes or fails only if the row gives `one_of`.
+        structured: Any data, which is kept under `details`.
+        explanation: The reason that reports show.
+    """
 
     passed: bool | None = None
     number: float | None = None

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Collection, Mapping
-from dataclasses import fields, replace
+from dataclasses import field, fields, replace
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -10,13 +10,16 @@ from pydantic_evals import evaluators
 from pydantic_evals.evaluators import Evaluator
 from pydantic_evals.otel import SpanTreeRecordingError
 
-from ragpill.base import Found, parameters_of
-from ragpill.base.context import as_context
-from ragpill.base.parameters import Parameter, read_check
+from ragpill.base import BaseEvaluator, describe_arguments
+from ragpill.base.context import AnyContext, as_context
+from ragpill.base.fields import parameters_of
+from ragpill.base.parameters import Parameter, options_in, validate_arguments
+from ragpill.base.verdicts import Found
 from ragpill.errors import NoEvidence
-from ragpill.evaluators.adapters.foreign import ForeignEvaluator
+from ragpill.evaluators.adapters.foreign import run_foreign
 from ragpill.evaluators.adapters.scores import BOUND_PARAMETERS, Bounds
-from ragpill.evaluators.built_in import AnyContext
+from ragpill.evaluators.judged import JudgedCheck
+from ragpill.evaluators.pattern import literal_stand_in
 from ragpill.judge import current_judge
 
 PACK = "pydantic-evals"
@@ -40,9 +43,16 @@ _EXAMPLES = {
 }
 
 
-class StockEvaluator(ForeignEvaluator):
+class StockEvaluator(BaseEvaluator):
+    """One of pydantic-evals' own evaluators, with `expected`, tags and bounds."""
+
     stock: ClassVar[type[Evaluator[Any, Any, Any]]]
-    bounds: Bounds | None = None  # for those that give a number
+    options: dict[str, Any] = field(default_factory=dict)  # as a `check` cell gives them
+
+    def __post_init__(self) -> None:
+        given = validate_arguments(self.options, self.parameters())
+        bounds = {name: given.pop(name) for name in BOUND_PARAMETERS if name in given}
+        self._inner, self._bounds = self.stock(**given), Bounds(**bounds) if bounds else None
 
     @classmethod
     def parameters(cls) -> Mapping[str, Parameter]:
@@ -50,43 +60,63 @@ class StockEvaluator(ForeignEvaluator):
 
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
-        given = read_check(check, cls.parameters())
-        bounds = {name: given.pop(name) for name in BOUND_PARAMETERS if name in given}
-        inner = cls.stock(**given)
-        return cls(
-            expected=expected,
-            tags=tags,
-            attributes=kwargs,
-            inner=inner,
-            bounds=Bounds(**bounds) if bounds else None,
+        options = options_in(check, cls.parameters())
+        return cls(expected=expected, tags=tags, attributes=kwargs, options=options)
+
+    def describe(self) -> tuple[str, str]:
+        if self.origin:
+            return super().describe()
+        inner = self._inner
+        return inner.get_default_evaluation_name(), describe_arguments(
+            inner, [f.name for f in fields(inner) if f.repr]
         )
 
     @property
-    def uses_judge(self) -> bool:
-        return hasattr(self.inner, "model")
+    def reads_reference(self) -> bool:
+        return self.stock is evaluators.EqualsExpected or isinstance(self, JudgedCheck)
 
-    @property
-    def only_awaits_judge(self) -> bool:
-        return self.uses_judge
-
-    def prepare(self) -> None:
-        if self.uses_judge:
-            current_judge().require()
-
-    def get_evaluator_version(self) -> str | None:
-        return current_judge().model_name if self.uses_judge else None
+    def get_default_evaluation_name(self) -> str:
+        return self._inner.get_default_evaluation_name()
 
     async def run(self, ctx: AnyContext) -> Found:
-        inner: Any = self.inner
-        if self.uses_judge:
-            inner = replace(inner, model=current_judge().as_model(as_context(ctx).judge_usage))
-        elif self.stock.__module__.endswith("agentic") or self.stock is evaluators.HasMatchingSpan:
-            try:
-                ctx.span_tree  # noqa: B018  These give False without spans, which `expected=false` would pass.
-            except SpanTreeRecordingError as error:
-                raise NoEvidence(str(error)) from None
-        found = self.found_in(await inner.evaluate_async(ctx))
-        return self.bounds.apply(found) if self.bounds else found
+        found = await run_foreign(self._ready_for(ctx), ctx)
+        return self._bounds.apply(found) if self._bounds else found
+
+    def _ready_for(self, ctx: AnyContext) -> Evaluator[Any, Any, Any]:
+        return self._inner
+
+
+class StockJudge(StockEvaluator, JudgedCheck):
+    def get_evaluator_version(self) -> str | None:
+        return current_judge().model_name
+
+    def _ready_for(self, ctx: AnyContext) -> Evaluator[Any, Any, Any]:
+        inner: Any = self._inner
+        return replace(inner, model=current_judge().as_model(as_context(ctx).judge_usage))  # type: ignore[no-any-return]
+
+
+class StockSpanCheck(StockEvaluator):
+    def _ready_for(self, ctx: AnyContext) -> Evaluator[Any, Any, Any]:
+        try:
+            names = {span.name for span in ctx.span_tree}
+        except SpanTreeRecordingError as error:  # they would give False, which `expected=false` would pass
+            raise NoEvidence(str(error)) from None
+        if isinstance(self._inner, evaluators.HasMatchingSpan):
+            return replace(self._inner, query=_with_bounded_patterns(self._inner.query, names))
+        return self._inner
+
+
+def _with_bounded_patterns(query: Any, span_names: set[str]) -> Any:
+    if isinstance(query, list):
+        return [_with_bounded_patterns(part, span_names) for part in query]
+    if not isinstance(query, dict):
+        return query
+    return {
+        key: literal_stand_in(value, span_names, at_start=True)
+        if key == "name_matches_regex"
+        else _with_bounded_patterns(value, span_names)
+        for key, value in query.items()
+    }
 
 
 @cache
@@ -106,5 +136,12 @@ def stock_evaluators(taken: Collection[str]) -> list[type[StockEvaluator]]:
         is_check = inspect.isclass(stock) and issubclass(stock, Evaluator) and not inspect.isabstract(stock)
         if is_check and stock is not evaluators.FunctionEvaluator:
             members = {"stock": stock, "example": _EXAMPLES.get(name, ""), "__doc__": stock.__doc__}
-            classes.append(type(f"{PACK}/{name}" if name in taken else name, (StockEvaluator,), members))
+            classes.append(type(f"{PACK}/{name}" if name in taken else name, (_base_for(stock),), members))
     return classes
+
+
+def _base_for(stock: Any) -> type[StockEvaluator]:
+    if "model" in stock.__dataclass_fields__:
+        return StockJudge
+    reads_spans = stock.__module__.endswith("agentic") or stock is evaluators.HasMatchingSpan
+    return StockSpanCheck if reads_spans else StockEvaluator

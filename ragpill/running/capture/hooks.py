@@ -1,5 +1,6 @@
-"""The hooks that lead spans to the attempt that made them. Outside a run they do nothing."""
+"""The hooks that lead spans to the attempt that made them. They are in place only during a run."""
 
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from typing import Any
 import wrapt
 from opentelemetry.sdk.trace import Span
 
+from ragpill.common.patching import Patches
 from ragpill.running.capture.provider import stand_in_provider
 from ragpill.running.capture.recording import NOT_THE_APP, Recording, current
 
@@ -30,12 +32,11 @@ _runs: list[_Run] = []
 @contextmanager
 def capturing(*, one_at_a_time: bool = False) -> Iterator[None]:
     """While this is open, spans made inside a `Recording` go to it."""
-    _install()
     run = _Run(one_at_a_time)
     _runs.append(run)
     token = current.set(NOT_THE_APP)
     try:
-        with stand_in_provider():
+        with _patches.applied(), stand_in_provider():
             yield
     finally:
         current.reset(token)
@@ -48,13 +49,24 @@ def capturing(*, one_at_a_time: bool = False) -> Iterator[None]:
         )
 
 
-@cache
 def _install() -> None:
     # On the class, since an app may hand its libraries a provider that is not the global one.
-    wrapt.wrap_function_wrapper(Span, "start", _on_span_start)
-    wrapt.wrap_function_wrapper(threading.Thread, "start", _on_thread_start)
-    wrapt.wrap_function_wrapper(ThreadPoolExecutor, "submit", _on_submit)
-    wrapt.register_post_import_hook(_divert_mlflow, "mlflow")
+    _patches.wrap(Span, "start", _on_span_start)
+    _patches.wrap(threading.Thread, "start", _on_thread_start)
+    _patches.wrap(ThreadPoolExecutor, "submit", _on_submit)
+    if "mlflow" in sys.modules:
+        _divert_mlflow()
+    else:
+        _await_mlflow()
+
+
+_patches = Patches(_install)
+
+
+@cache
+def _await_mlflow() -> None:
+    """The app may import MLflow only when it is first called."""
+    wrapt.register_post_import_hook(lambda _: _divert_mlflow() if _runs else None, "mlflow")
 
 
 def _recording() -> Recording | None:
@@ -95,7 +107,7 @@ def _on_submit(submit: _Call, _executor: object, args: Any, kwargs: Any) -> Any:
     return submit(_as_part_of, recording, *args, **kwargs) if recording else submit(*args, **kwargs)
 
 
-def _divert_mlflow(_module: object) -> None:
+def _divert_mlflow() -> None:
     from ragpill.running.capture.mlflow_spans import divert
 
-    divert(when=lambda: bool(_runs))
+    divert(_patches, when=lambda: bool(_runs) and current.get() is not None)

@@ -3,16 +3,18 @@
 import threading
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-import wrapt
 from mlflow.entities import TraceInfo, TraceLocation, TraceState
 from mlflow.entities.span import LiveSpan
 from mlflow.tracing.provider import provider as mlflow_provider
 from mlflow.tracing.trace_manager import InMemoryTraceManager
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
+from opentelemetry.trace import Tracer
 
+from ragpill.common.patching import Patches
 from ragpill.running.capture.provider import recording_provider
 
 
@@ -49,13 +51,18 @@ class _InMemoryOnly(SpanProcessor):
                 self._manager.pop_trace(number)
 
 
-def divert(when: Callable[[], bool]) -> None:
-    """MLflow has no public way to swap its tracer for a while, nor to record without exporting."""
+@cache
+def _in_memory_tracer() -> Tracer:
     provider = recording_provider()
     provider.add_span_processor(_InMemoryOnly())
-    tracer = provider.get_tracer("mlflow")
+    return provider.get_tracer("mlflow")
+
+
+def divert(patches: Patches, when: Callable[[], bool]) -> None:
+    """MLflow has no public way to swap its tracer for a while, nor to record without exporting."""
+    tracer = _in_memory_tracer()
 
     def choose(original: Callable[..., Any], _instance: object, args: Any, kwargs: Any) -> Any:
         return tracer if when() else original(*args, **kwargs)
 
-    wrapt.wrap_function_wrapper(type(mlflow_provider), "get_or_init_tracer", choose)
+    patches.wrap(type(mlflow_provider), "get_or_init_tracer", choose)

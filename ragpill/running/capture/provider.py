@@ -51,7 +51,7 @@ _stand_in = cache(_StandIn)
 
 @contextmanager
 def stand_in_provider() -> Iterator[None]:
-    # `set_tracer_provider` works once in a process, and that once belongs to the user.
+    # OpenTelemetry lets a process call `set_tracer_provider` only once. This leaves that call to the app.
     stand_in = _stand_in()
     stand_in.runs += 1
     if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):

@@ -1,125 +1,139 @@
-"""Spreads attempts and their grading over a Ray cluster.
+"""Spreads the app's calls and the checks over a Ray cluster.
 
 The run file, the judge and column evaluators stay with the driver, which is why the judge's limits
 hold for the whole cluster. Ray places the work and repeats what a dead worker was doing.
 """
 
+import asyncio
 import logging
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, cast
+
+from pydantic_evals import Case
 
 from ragpill.base import BaseEvaluator
-from ragpill.base.context import Context
+from ragpill.base.context import Context, History
+from ragpill.common.loops import run_here
 from ragpill.common.plain import shorten
-from ragpill.errors import StopRun, UsageError, describe_error
-from ragpill.results.records import Reply, Span, Verdict
-from ragpill.running.capture import capturing
-from ragpill.running.grading import Slot, grade
-from ragpill.running.plan import Item
-from ragpill.running.replies import context_of, from_app
-from ragpill.running.scheduler import run_steps
-from ragpill.running.tasks.python import Caller, History, Task
-from ragpill.running.user_loop import UserLoop
-from ragpill.settings import Settings
+from ragpill.errors import NoEvidence, RagpillError, SkipCheck, StopRun, UsageError, describe_error
+from ragpill.evaluators.judged import JudgedCheck
+from ragpill.results.records import Reply, Span
+from ragpill.running.executors.local import LocalExecutor
+from ragpill.running.run_options import RunOptions
+from ragpill.running.stopping import Stop
+from ragpill.running.tasks.python import Task
 
 
-class Cluster:
-    def __init__(self, address: str | bool, settings: Settings) -> None:
-        self._address = address if isinstance(address, str) else "local"
-        self._settings = settings
-        self.await_turn: Callable[[], None] | None = None
-
-    def __enter__(self) -> Self:
-        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        if self._address == "local":
-            os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # binds to loopback, on Linux too
+@contextmanager
+def on_ray(local: LocalExecutor, options: RunOptions) -> Iterator["RayExecutor"]:
+    address = options["ray"] if isinstance(options["ray"], str) else "local"
+    variables = {"RAY_USAGE_STATS_ENABLED": "0"}
+    if address == "local" and "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER" not in os.environ:
+        variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # binds to loopback, on Linux too
+    with _environment_with(variables):
         try:
             import ray
         except ImportError:
             raise UsageError(
                 "running on Ray needs the extra: pip install '.[ray]' in ragpill's folder."
             ) from None
-        self._ray = ray
-        self._is_ours = not ray.is_initialized()
-        if self._is_ours:
-            local: dict[str, Any] = {"include_dashboard": False} if self._address == "local" else {}
+        if is_ours := not ray.is_initialized():
+            more: dict[str, Any] = {"include_dashboard": False} if address == "local" else {}
             # Workers import users' modules from the same paths, once each.
             environment = {"env_vars": {"PYTHONPATH": os.pathsep.join(_users_paths())}}
             try:
-                ray.init(self._address, runtime_env=environment, logging_level=logging.ERROR, **local)
+                ray.init(address, runtime_env=environment, logging_level=logging.ERROR, **more)
             except (ConnectionError, ValueError) as error:
                 raise UsageError(f"cannot reach the Ray cluster: {error}") from None
-        resources: dict[str, Any] = {
-            "num_cpus": self._settings.ray_cpus,
-            "num_gpus": self._settings.ray_gpus,
-            "max_calls": 0,
-        }
-        self._ask = ray.remote(**resources)(_ask)
-        self._grade = ray.remote(**resources)(_grade)
-        return self
+    try:
+        yield RayExecutor(ray, local, options)
+    finally:
+        if is_ours:
+            ray.shutdown()
 
-    def __exit__(self, *_: object) -> None:
-        if self._is_ours:
-            self._ray.shutdown()
 
-    def ask(
-        self, task: Task, item: Item, attempt: int, history: History
-    ) -> tuple[Reply, list[Span], Context]:
-        if self.await_turn:
-            self.await_turn()
-        bare = Item(replace(item.case, evaluators=[]), item.record, [])
+@contextmanager
+def _environment_with(variables: dict[str, str]) -> Iterator[None]:
+    earlier = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(earlier)
+
+
+class RayExecutor:
+    """Each call goes to a worker, which makes it with a `LocalExecutor` of its own."""
+
+    def __init__(self, ray: Any, local: LocalExecutor, options: RunOptions) -> None:
+        self._ray, self._local = ray, local
+        self._remote = ray.remote(num_cpus=options["ray_cpus"], num_gpus=options["ray_gpus"], max_calls=0)(
+            _work
+        )
+        given: dict[str, Any] = dict(options)
+        kept = {name: given[name] for name in ("timeout", "retries", "concurrency")}
+        self._workers_options = cast(RunOptions, kept | {"requests_per_minute": None})
+
+    async def ask(
+        self, task: Task, case: Case[Any, Any, Any], history: History
+    ) -> tuple[Context, list[Span]]:
+        await self._local.await_turn()
+        answered = await self._send(_ask, task, replace(case, evaluators=[]), history)
+        if isinstance(answered, StopRun):
+            raise answered
+        if isinstance(answered, Exception):
+            return Context.of(case, Reply("", 0, time.time(), 0, error=str(answered)), history), []
+        return cast(tuple[Context, list[Span]], answered)
+
+    def check(self, evaluator: BaseEvaluator, ctx: Context, is_global: bool) -> Awaitable[object]:
+        if isinstance(evaluator, JudgedCheck):
+            return self._local.check(evaluator, ctx, is_global)
+        bare = copy(evaluator)
+        bare.origin = None  # it refers to the whole sheet
+        return asyncio.ensure_future(self._send(_check, bare, ctx, is_global))
+
+    def call(self, function: Callable[[], Any], timeouts: int = 1) -> Awaitable[Any]:
+        return self._local.call(function, timeouts)
+
+    async def _send(self, job: Callable[..., Awaitable[Any]], *arguments: Any) -> object:
         try:
-            answered: tuple[Reply, list[Span], Context] = self._get(self._ask, task, bare, attempt, history)
-        except self._ray.exceptions.RayError as error:
-            reply = Reply(item.record.case_id, attempt, time.time(), 0, error=_describe(error))
-            return reply, [], context_of(item.case, reply, history)
-        return answered
-
-    def grade(self, slots: Sequence[Slot], ctx: Context) -> None:
-        remote = [slot for slot in slots if not slot.evaluator.uses_judge and not slot.evaluator.is_batch]
-        if not remote:
-            return
-        try:
-            found = self._get(self._grade, [Slot(_without_sheet(s.evaluator), s.check) for s in remote], ctx)
-        except self._ray.exceptions.RayError as error:
-            found = [[Verdict("error", False, _describe(error))] for _ in remote]
-        for slot, verdicts in zip(remote, found, strict=True):
-            slot.verdicts = verdicts
-
-    def _get(self, function: Any, *arguments: Any) -> Any:
-        try:
-            reference = function.remote(self._settings.timeout, self._settings.retries, *arguments)
+            reference = self._remote.remote(self._workers_options, job, *arguments)
         except TypeError as error:
-            raise StopRun(
-                f"Ray cannot send the task or an evaluator to its workers: {_describe(error)}"
-            ) from None
-        return self._ray.get(reference)
+            return StopRun(f"Ray cannot send the task or an evaluator to its workers: {_describe(error)}")
+        try:
+            return await reference
+        except self._ray.exceptions.RayError as error:
+            return RagpillError(_describe(error))
 
 
-def _ask(
-    timeout: float, retries: int, task: Task, item: Item, attempt: int, history: History
-) -> tuple[Reply, list[Span], Context]:
-    with capturing():
-        asked = run_steps(Caller(UserLoop(), timeout, retries).ask(task, item.case.inputs, history))
-    return from_app(item, attempt, asked, history)
+def _work(options: RunOptions, job: Callable[..., Awaitable[Any]], *arguments: Any) -> Any:
+    async def work() -> Any:
+        with LocalExecutor(options, Stop()).opened() as executor:
+            return await job(executor, *arguments)
+
+    return run_here(work())
 
 
-def _grade(timeout: float, _retries: int, slots: list[Slot], ctx: Context) -> list[list[Verdict] | None]:
-    with capturing():
-        run_steps(grade(slots, ctx, UserLoop(), timeout))
-    return [slot.verdicts for slot in slots]
+async def _ask(executor: LocalExecutor, *arguments: Any) -> tuple[Context, list[Span]]:
+    ctx, spans = await executor.ask(*arguments)
+    ctx.returned = None  # it may hold the app's own objects, which cannot be sent
+    return ctx, spans
 
 
-def _without_sheet(evaluator: BaseEvaluator) -> BaseEvaluator:
-    bare = copy(evaluator)
-    bare.origin = None  # it refers to the whole sheet
-    return bare
+async def _check(executor: LocalExecutor, *arguments: Any) -> object:
+    found = await executor.check(*arguments)
+    if isinstance(found, Exception) and not isinstance(found, RagpillError | SkipCheck | NoEvidence):
+        return RagpillError(describe_error(found))  # not every exception can be unpickled
+    return found
 
 
 def _describe(error: BaseException) -> str:

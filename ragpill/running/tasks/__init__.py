@@ -1,1 +1,30 @@
 """Where answers come from: a Python function, a service behind HTTP, or stored answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ragpill.errors import UsageError
+from ragpill.running.tasks.python import Task, check_signature, name_of, takes_history
+from ragpill.running.tasks.stored import StoredAnswers
+
+
+@dataclass
+class App:
+    """The app under test, in exactly one of three forms."""
+
+    task: Task | None = None
+    task_factory: Callable[[], Task] | None = None
+    answers: StoredAnswers | None = None
+    name: str = ""  # what a resumed run's app must also be called
+
+    def __post_init__(self) -> None:
+        given = [form for form in (self.task, self.task_factory, self.answers) if form is not None]
+        if len(given) != 1:
+            raise UsageError("give exactly one of a task, a task_factory, or recorded answers.")
+        if self.task is not None:
+            check_signature(self.task)
+        self.name = self.name or name_of(given[0])
+
+    @property
+    def sees_each_turn_alone(self) -> bool:
+        return self.task is not None and not getattr(self.task, "sends_history", takes_history(self.task))

@@ -26,8 +26,14 @@ _PLACEHOLDERS = ("question", "history", "messages")
 class HttpTask:
     """POSTs each question to a JSON service.
 
-    `body` is JSON data, in which a string that is exactly `{{question}}`, `{{history}}` or `{{messages}}`
-    is replaced by that value. The paths are dotted, such as `choices.0.message.content`.
+    Args:
+        url: The service's address.
+        body: The request as JSON data, in which `{{question}}`, `{{history}}` and `{{messages}}` are
+            replaced. The default is `{"question": "{{question}}"}`.
+        answer_path: Where the reply has the answer, as a dotted path such as `choices.0.message.content`.
+        sources_path: Where it has the sources. Without this, a list at `sources` is taken.
+        tool_calls_path: Where it has the tool calls.
+        headers: Sent with each request. Their values are masked in all that is stored.
     """
 
     def __init__(
@@ -68,7 +74,15 @@ class HttpTask:
         sources_path: str | None = None,
         fields: Mapping[str, Any] | None = None,
     ) -> Self:
-        """For an OpenAI-compatible server, by its base URL. `fields` go into each request."""
+        """A task for an OpenAI-compatible server.
+
+        Args:
+            url: Its base URL, such as `http://127.0.0.1:8080/v1`.
+            model: The model to ask.
+            headers: Sent with each request.
+            sources_path: Where the reply has the sources, as a dotted path.
+            fields: More fields for each request, such as `{"temperature": 0}`.
+        """
         address = httpx2.URL(url)
         path = address.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         return cls(

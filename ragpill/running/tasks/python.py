@@ -2,101 +2,52 @@
 
 import inspect
 import os
-import time
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from tenacity import Retrying
+from pydantic_evals import Case
 
+from ragpill.base.context import Context, History
 from ragpill.common.importing import import_user_module
-from ragpill.common.plain import digest, to_plain
-from ragpill.common.retrying import is_transient, retry_policy
-from ragpill.errors import RagpillError, StopRun, TimedOut, UsageError, describe_error, did_you_mean
+from ragpill.common.plain import digest, to_plain, to_text
+from ragpill.errors import RagpillError, UsageError, describe_error, did_you_mean
+from ragpill.results.answers import Evidence
+from ragpill.results.records import Span
+from ragpill.results.replies import read_answer
 from ragpill.running.capture import Recording
-from ragpill.running.scheduler import Bounded, Steps
-from ragpill.running.user_loop import UserLoop
+from ragpill.running.capture.evidence import evidence_in
 
 Task = Callable[..., Any]
-History = list[dict[str, Any]]
 
 
-@dataclass(slots=True)
-class Asked:
-    """The outcome of calling the app once, before any of it is made plain."""
-
-    began: float
-    duration: float
-    returned: Any = None
-    error: str | None = None
-    recording: Recording | None = None
+def arguments_for(task: Task, inputs: Any, history: History) -> tuple[list[Any], dict[str, Any]]:
+    if type(inputs) in (dict, list):
+        inputs = copy(inputs)  # a task that pops from it must not change the next attempt's
+    return [inputs], {"history": [*history]} if takes_history(task) else {}
 
 
-@dataclass(slots=True)
-class Caller:
-    """Calls the app with a timeout on each try, and tries again after a transient fault."""
-
-    loop: UserLoop
-    timeout: float
-    retries: int
-    await_turn: Callable[[], None] | None = None
-    stopping: bool = False
-
-    def ask(self, task: Task, inputs: Any, history: History) -> Steps[Asked]:
-        asked, error = yield from self._try(task, inputs, history)
-        if error is None or not is_transient(error):
-            return asked
-        try:
-            for attempt in Retrying(**retry_policy(self.retries)):
-                if attempt.retry_state.attempt_number > 1:
-                    asked, error = yield from self._try(task, inputs, history)
-                if error is None or isinstance(error, TimedOut):
-                    break
-                with attempt:
-                    raise error
-        except StopRun:
-            raise
-        except Exception:
-            pass  # the last try's error is in `asked`
-        return asked
-
-    def _try(self, task: Task, inputs: Any, history: History) -> Steps[tuple[Asked, BaseException | None]]:
-        if type(inputs) in (dict, list):
-            inputs = copy(inputs)  # a task that pops from it must not change the next attempt's
-        call = partial(task, inputs, history=[*history]) if takes_history(task) else partial(task, inputs)
-        if self.await_turn:
-            self.await_turn()
-        if self.stopping:  # it may have begun while this waited for its turn, or to try again
-            raise StopRun("the run has ended")
-        asked, clock = Asked(time.time(), 0), time.perf_counter()
-        with Recording() as asked.recording:
-            try:
-                returned = (
-                    None
-                    if (is_async := inspect.iscoroutinefunction(task))
-                    else (yield Bounded(call, self.timeout))
-                )
-                asked.duration = time.perf_counter() - clock
-                if is_async or inspect.isawaitable(returned):
-                    started = self.loop.start(call if is_async else partial(_same, returned), self.timeout)
-                    returned = started.result()
-                    asked.duration += started.duration
-                if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
-                    raise RagpillError(
-                        "the task returned a stream. Join its pieces, and return the whole answer."
-                    )
-                asked.returned = returned
-            except Exception as error:
-                asked.error, asked.duration = describe_error(error), time.perf_counter() - clock
-                return asked, error
-        return asked, None
-
-
-def _same(value: Any) -> Any:
-    return value
+def answered(
+    case: Case[Any, Any, Any], history: History, returned: object, recording: Recording
+) -> tuple[Context, list[Span]]:
+    """What a task returned or raised, and what it recorded on the way, as checks will see it."""
+    if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
+        returned = RagpillError("the task returned a stream. Join its pieces, and return the whole answer.")
+    output, reply = read_answer(None if isinstance(returned, Exception) else returned)
+    if isinstance(returned, Exception):
+        reply.error, returned = to_text(describe_error(returned)), None
+    if spans := recording.spans():
+        found = reply.evidence or Evidence()
+        found.fill_from(evidence_in(spans))
+        reply.evidence = None if found == Evidence() else found
+    tree = recording.span_tree()
+    reply.attributes = to_plain(recording.attributes) if recording.attributes else None
+    reply.metrics = {name: float(value) for name, value in recording.metrics.items()} or None
+    ctx = Context.of(case, reply, history, tree)
+    ctx.output, ctx.returned = output, returned
+    return ctx, spans
 
 
 def takes_history(task: Task) -> bool:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ragpill.csv.recorded import RecordedRow, read_recorded
+from ragpill.common.plain import to_text
+from ragpill.csv.recorded import read_recorded
 from ragpill.results.records import PlannedCase, Reply
 from ragpill.results.run_results import RunResults
 
@@ -36,8 +37,9 @@ class StoredAnswers:
     @classmethod
     def of_file(cls, path: Path) -> "StoredAnswers":
         answers = cls(f"answers in {path}")
-        for row in read_recorded(path, needs_question=True).rows:
-            answers._by_question[_key(row.question), row.conversation_id].append(reply_of(row))
+        for case, reply in read_recorded(path, needs_question=True).rows:
+            conversation = case.metadata and case.metadata.conversation_id
+            answers._by_question[_key(to_text(case.inputs)), conversation].append(reply)
         answers._any_turn = True
         return answers
 
@@ -67,11 +69,6 @@ class StoredAnswers:
             return replace(reply, case_id=case.case_id, attempt=attempt, time=time.time())
         error = f"no answer to this question among the {self.task_name}"
         return Reply(case.case_id, attempt, time.time(), None, error=error)
-
-
-def reply_of(row: RecordedRow) -> Reply:
-    error = f"no answer is recorded in row {row.number}" if row.output is None else None
-    return Reply("", 0, 0, None, row.output, error=error, evidence=row.evidence)
 
 
 def _key(question: str) -> str:

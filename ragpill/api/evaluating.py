@@ -1,0 +1,168 @@
+"""`evaluate` and `evaluate_sync`: a dataset and an app in, a run out."""
+
+import asyncio
+import signal
+import warnings
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Unpack
+
+from pydantic_evals import Dataset
+
+from ragpill.api.runs import Interrupted, Run, load_run
+from ragpill.common.loops import in_daemon_thread, run_here
+from ragpill.common.options import explaining
+from ragpill.common.redaction import keep_environment_secrets
+from ragpill.errors import TrackingError, UsageError
+from ragpill.judge import Judge, JudgeSettings
+from ragpill.reports.progress import Progress
+from ragpill.reports.terminal import print_run
+from ragpill.results.run_results import RunResults
+from ragpill.results.runfile import RUN_FILE
+from ragpill.running.execution import Execution
+from ragpill.running.plan import Plan, sheets_of
+from ragpill.running.resuming import options_to_resume, run_to_resume
+from ragpill.running.run_options import RunOptions, with_settings
+from ragpill.running.tasks import App
+from ragpill.running.tasks.stored import StoredAnswers
+from ragpill.tracking import Tracker
+
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".jsonl")
+
+
+@explaining(RunOptions)
+def evaluate_sync(
+    dataset: Dataset[Any, Any, Any], task: Callable[..., Any] | None = None, **options: Unpack[RunOptions]
+) -> Run:
+    """Ask the app each question, check its answers, and log the run to MLflow.
+
+    This also works inside a running event loop, as in a notebook. It warns if the run stopped early or
+    MLflow failed. Ctrl-C raises `KeyboardInterrupt`, and `load_run()` then has what was finished.
+
+    Args:
+        dataset: What `load_testset` gave, or any other pydantic-evals `Dataset`.
+        task: The app: a sync or async function of the question. It returns text, an `Answer`, a dict with
+            `answer` and `sources`, or any other object, which is checked as JSON.
+    """
+    return concluded(run_here(perform(prepare(dataset, task, options))))
+
+
+@explaining(RunOptions)
+async def evaluate(
+    dataset: Dataset[Any, Any, Any], task: Callable[..., Any] | None = None, **options: Unpack[RunOptions]
+) -> Run:
+    """As `evaluate_sync`, but on the caller's event loop. Use it if the app's clients are bound to that loop.
+
+    Args:
+        dataset: What `load_testset` gave, or any other pydantic-evals `Dataset`.
+        task: The app: a sync or async function of the question.
+    """
+    return concluded(await perform(prepare(dataset, task, options)))
+
+
+def prepare(
+    dataset: Dataset[Any, Any, Any],
+    task: Callable[..., Any] | None,
+    given: RunOptions,
+    *,
+    task_name: str = "",
+    answers: StoredAnswers | None = None,
+    only_cases: Collection[str] | None = None,
+) -> Execution:
+    """Raises `UsageError` for whatever is wrong, without calling the app."""
+    options = with_settings(given)
+    if not isinstance(dataset, Dataset):
+        raise UsageError("the first argument must be a Dataset. Make one with load_testset('sheet.csv').")
+    keep_environment_secrets()
+    app = App(task, options["task_factory"], answers or _stored_answers(options["answers"]), task_name)
+    resumed = None
+    if (resume := options["resume"]) or options["retry_errors"]:
+        reference = resume if isinstance(resume, str) else None
+        resumed = run_to_resume(reference, sheets_of(dataset), even_finished=bool(options["retry_errors"]))
+        options = with_settings(options_to_resume(resumed.start, given))
+    tags = options["tags"] or ()
+    plan = Plan(
+        dataset,
+        Judge(options["judge"] or JudgeSettings(), cache=options["cache"]),
+        repeat=options["repeat"],
+        threshold=options["threshold"],
+        tags=[tags] if isinstance(tags, str) else tags,
+        only_cases=only_cases,
+        stored_attempts=app.answers.count if app.answers else None,
+    )
+    return Execution(plan, app, options, resumed)
+
+
+def _stored_answers(given: Any) -> StoredAnswers | None:
+    if given is None:
+        return None
+    if isinstance(given, RunResults):
+        return StoredAnswers.of_run(given)
+    path = Path(given)
+    is_a_table = path.name != RUN_FILE and path.suffix.lower() in _TABLES
+    return StoredAnswers.of_file(path) if is_a_table else StoredAnswers.of_run(load_run(given))
+
+
+async def perform(
+    execution: Execution,
+    *,
+    tracker: Tracker | None = None,
+    on_open: Callable[[Run], None] = lambda _: None,
+    on_end: Callable[[Run], None] = lambda _: None,
+) -> Run:
+    """`on_end` comes before the wait for MLflow. A `tracker` that was started early saves time."""
+    with execution.stop.on_signal(signal.SIGINT):
+        performing = asyncio.create_task(_perform(execution, tracker, on_open, on_end))
+        try:
+            return await asyncio.shield(performing)
+        except asyncio.CancelledError:  # the run must still be closed, as after Ctrl-C
+            execution.stop.interrupt()
+            await asyncio.wait([performing])
+            raise
+
+
+async def _perform(
+    execution: Execution,
+    tracker: Tracker | None,
+    on_open: Callable[[Run], None],
+    on_end: Callable[[Run], None],
+) -> Run:
+    quiet = bool(execution.options["quiet"])
+    with ExitStack() as stack:
+        publisher = stack.enter_context(tracker or Tracker()) if execution.options["mlflow"] else None
+
+        def opened(run: Run) -> None:
+            if publisher:
+                publisher.follow(run.path)
+            on_open(run)
+
+        with Progress("Checking", execution.start.attempts, quiet=quiet) as progress:
+            run = await execution.perform(Run, opened, progress.reach)
+        if not quiet:
+            print_run(run)
+        on_end(run)
+        if publisher:
+            try:
+                with Progress("MLflow", len(run.gradings), quiet=quiet) as progress:
+                    upload = in_daemon_thread(
+                        publisher.finish, run, progress.reach, hurry=lambda: execution.stop.is_interrupted
+                    )
+                    where = await asyncio.wrap_future(upload)
+                if not quiet:
+                    print(where)
+            except TrackingError as error:
+                run.mlflow_error = (
+                    f"{error} The results are kept; `ragpill publish {run.run_id}` uploads them."
+                )
+    return run
+
+
+def concluded(run: Run) -> Run:
+    if run.status == "interrupted":
+        raise Interrupted(run)
+    if run.end and run.end.reason:
+        warnings.warn(f"the run stopped early, so its results are partial: {run.end.reason}", stacklevel=3)
+    if run.mlflow_error:
+        warnings.warn(run.mlflow_error, stacklevel=3)
+    return run
