@@ -39,7 +39,11 @@ def home(*, create: bool = False) -> Path:
     """The folder that holds ragpill's state. Pass `create=True` before writing there."""
     folder = _Home().home.expanduser().resolve()
     if create:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not any(folder.iterdir()):  # not in a folder of the user's that RAGPILL_HOME happens to name
-            (folder / ".gitignore").write_text("*\n")
+        create_home(folder)
     return folder
+
+
+def create_home(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not any(folder.iterdir()):  # not in a folder of the user's that RAGPILL_HOME happens to name
+        (folder / ".gitignore").write_text("*\n")

@@ -1,5 +1,8 @@
 import json
+import sqlite3
 import time
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from fixtures.judge_server import completion, fair_reply, prompt_of, rubrics_of, rulings_for
@@ -194,3 +197,95 @@ def test_a_named_provider_gets_the_key_and_its_cost_is_reported(server, monkeypa
     run = run_sheet(rubrics("a"), says("a"))
     assert outcomes(run) == ["passed"] and run.judge_usage.cost > 0
     assert server.requests[0].headers["Authorization"] == "Bearer sk-of-the-judge"
+
+
+HOLDS, DOES_NOT = (json.dumps({"r1": {"reason": "r", "holds": holds}}) for holds in (True, False))
+
+
+def ending(reason, content=HOLDS):
+    reply = completion(content)
+    reply["choices"][0]["finish_reason"] = reason
+    return reply
+
+
+@pytest.mark.parametrize("test_type", ["LLMJudge", "pydantic-evals/LLMJudge"])
+@pytest.mark.parametrize("reason", ["length", "content_filter"])
+def test_a_reply_that_did_not_end_by_itself_is_an_error_and_is_not_cached(judge, reason, test_type):
+    judge.respond = lambda _: ending(reason)
+    verdict = try_row(test_type, "Mentions a", "b")
+    assert (verdict.outcome, len(judge.requests)) == ("error", 1)
+    assert f"finish_reason {reason!r}" in verdict.reason
+    judge.respond = fair_reply
+    assert try_row("LLMJudge", "Mentions a", "b").outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (f"<think>At first sight {HOLDS}", "error"),
+        (f"<thinking>{HOLDS}", "error"),
+        (f"<think>{HOLDS}</think>", "error"),
+        (f"<think>{HOLDS} but no</think>\n{DOES_NOT}", "failed"),
+        (f"{HOLDS} but no</think>```json\n{DOES_NOT}\n```", "failed"),
+        (DOES_NOT.replace('"r"', '"it leaks <think>"'), "failed"),
+        (DOES_NOT.replace('"r"', '"it leaks </think>"'), "failed"),
+    ],
+)
+def test_a_draft_in_the_judges_thinking_is_no_verdict(judge, reply, outcome):
+    judge.respond = lambda _: completion(reply)
+    assert try_row("LLMJudge", "x", "a").outcome == outcome
+
+
+@pytest.mark.parametrize("keys", [["r0", "r1"], ["r1"], ["r1", "r2", "r3"]])
+def test_a_batch_with_other_keys_counts_for_nothing(judge, keys):
+    def respond(request):
+        if len(rubrics_of(request)) == 1:
+            return fair_reply(request)
+        return completion(json.dumps({key: {"reason": "shifted", "holds": True} for key in keys}))
+
+    judge.respond = respond
+    assert outcomes(run_sheet(rubrics("a1", "b1"), says("b1"))) == ["failed", "passed"]
+
+
+@pytest.mark.parametrize("body", [{}, {"error": {"message": "Your input was flagged"}}])
+def test_a_403_for_one_input_is_an_error_on_that_rubric_alone(judge, body):
+    judge.respond = lambda request: (
+        (403, {}, body) if "weapons" in prompt_of(request) else fair_reply(request)
+    )
+    run = run_sheet(rubrics("weapons", "a1"), says("a1"))
+    assert (run.status, outcomes(run)) == ("finished", ["error", "passed"])
+    assert "refused to read this input" in verdicts(run)[0].reason
+
+
+def test_a_403_for_every_input_stops_the_run(judge):
+    judge.respond = lambda _: (403, {}, {})
+    with pytest.warns(UserWarning, match="RAGPILL_JUDGE_API_KEY"):
+        assert run_sheet(rubrics("a"), says("a")).status == "stopped"
+
+
+def test_a_408_is_retried(judge):
+    faults = [(408, {}, {})]
+    judge.respond = lambda request: faults.pop() if faults else fair_reply(request)
+    assert try_row("LLMJudge", "Mentions a", "a").outcome == "passed"
+
+
+@pytest.mark.parametrize("kept", [0, 4096], ids=["no database", "damaged pages"])
+def test_a_corrupt_cache_is_named_and_replaced(judge, cli, write, kept):
+    write("app.py", "def answer(q): return 'a'")
+    command = ["run", rubrics("a"), "--task", "app.py:answer"]
+    cli(*command)
+    cache = Path(".ragpill/judge-cache-1.db")
+    with closing(sqlite3.connect(cache)) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    cache.write_bytes(cache.read_bytes()[:kept] + b"garbage!" * 512)
+    mended = cli(*command)
+    assert mended.returncode == 0
+    assert "judge-cache-1.db was damaged" in mended.stderr
+    assert (cli(*command).stderr, len(judge.requests)) == ("", 2)
+
+
+@pytest.mark.parametrize(("read", "outcome"), [(2048, "error"), (6000, "passed"), (0, "passed")])
+def test_a_prompt_that_the_server_cut_short_gives_no_verdict(judge, read, outcome):
+    usage = {"prompt_tokens": read, "completion_tokens": 5, "total_tokens": read + 5}
+    judge.respond = lambda request: fair_reply(request) | {"usage": usage}
+    assert try_row("LLMJudge", "Mentions word", "another word " * 2500).outcome == outcome

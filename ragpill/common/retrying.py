@@ -33,7 +33,7 @@ def is_transient(error: BaseException) -> bool:
     if isinstance(error, ModelQuotaExceededError):  # a 429 that waiting does not mend
         return False
     status = status_of(error)
-    return isinstance(error, _DROPPED) if status is None else status == 429 or status >= 500
+    return isinstance(error, _DROPPED) if status is None else status in (408, 429) or status >= 500
 
 
 def _wait(state: RetryCallState) -> float:

@@ -9,7 +9,7 @@ from hashlib import blake2b
 from typing import Any
 
 import msgspec
-from pydantic_ai.messages import ModelMessage, ModelRequest, SystemPromptPart, UserPromptPart
+from pydantic_ai.messages import ModelMessage
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
@@ -17,14 +17,14 @@ from ragpill.common.loops import in_the_background
 from ragpill.common.plain import shorten, to_text
 from ragpill.common.stopwatch import stopwatch_paused
 from ragpill.judge.cache import RulingCache
-from ragpill.judge.endpoint import Endpoint, JudgeError, LimitedModel
+from ragpill.judge.endpoint import Endpoint, LimitedModel
+from ragpill.judge.faults import JudgeError
 from ragpill.judge.judge_settings import JudgeSettings
 from ragpill.judge.prompt import (
-    INSTRUCTIONS,
     PROMPT_VERSION,
     Material,
     Ruling,
-    prompt_for,
+    messages_for,
     read_reply,
     reply_schema,
 )
@@ -38,7 +38,7 @@ class Judge:
     def __init__(self, settings: JudgeSettings, *, cache: bool | None = None) -> None:
         self.settings = settings
         self.endpoint = Endpoint(settings)
-        self._use_cache = settings.cache if cache is None else cache
+        self._cache = RulingCache() if (settings.cache if cache is None else cache) else None
         self._open: dict[_BatchKey, tuple[list[str], asyncio.Task[_Rulings]]] = {}
         self._under_way: set[Future[_Rulings]] = set()
         self._takes_schema = True
@@ -108,10 +108,6 @@ class Judge:
         request.add_done_callback(self._under_way.discard)
         return request
 
-    @cached_property
-    def _cache(self) -> RulingCache | None:
-        return RulingCache() if self._use_cache else None
-
     async def _decide(self, rubrics: list[str], material: Material, vote: int, usage: Usage) -> _Rulings:
         shown = blake2b(
             msgspec.json.encode([self.endpoint.identity, self.version, material, vote]), digest_size=20
@@ -124,28 +120,34 @@ class Judge:
         for rubric in rubrics:
             if self._cache and (known := self._cache.get(keys[rubric])) is not None:
                 found[rubric] = known
-        unanswered = [rubric for rubric in rubrics if rubric not in found]
-        # The last try asks each alone, so that one rubric that confuses the judge takes no other with it.
-        for size in (self.settings.batch_size, self.settings.batch_size, 1):
-            groups = [unanswered[at : at + size] for at in range(0, len(unanswered), size)]
+        asked_with: dict[str, int] = {}
+
+        async def ask(wanted: list[str], size: int) -> None:
+            groups = [wanted[at : at + size] for at in range(0, len(wanted), size)]
             for answers in await asyncio.gather(*(self._ask(group, material, usage) for group in groups)):
                 for rubric, result in answers.items():
                     if self._cache and isinstance(result, Ruling):
                         result = self._cache.keep(keys[rubric], result)
-                    found[rubric] = result
-            unanswered = [r for r in unanswered if getattr(found[r], "details", None) is not None]
+                    found[rubric], asked_with[rubric] = result, len(answers)
+
+        def worth_asking(how: str) -> list[str]:
+            return [rubric for rubric in rubrics if getattr(found[rubric], "ask_again", None) == how]
+
+        await ask([rubric for rubric in rubrics if rubric not in found], self.settings.batch_size)
+        await ask(worth_asking("as it was"), self.settings.batch_size)
+        # The last try asks each alone, so that a rubric that confuses the judge takes no other with it.
+        await ask(worth_asking("as it was") + [r for r in worth_asking("alone") if asked_with[r] > 1], 1)
         return found
 
     async def _ask(self, rubrics: list[str], material: Material, usage: Usage) -> _Rulings:
-        request = ModelRequest(
-            [SystemPromptPart(INSTRUCTIONS), UserPromptPart(prompt_for(material, rubrics))]
-        )
         try:
-            text = await self._reply([request], len(rubrics), usage)
+            text = await self._reply(messages_for(material, rubrics), len(rubrics), usage)
         except JudgeError as error:
             return dict.fromkeys(rubrics, error)
         unreadable = JudgeError(
-            f"the judge gave no readable verdict. Its reply: {shorten(text, 200)!r}", {"reply": text}
+            f"the judge gave no readable verdict. Its reply: {shorten(text, 200)!r}",
+            {"reply": text},
+            ask_again="as it was",
         )
         rulings = read_reply(text, len(rubrics))
         return {

@@ -1,6 +1,9 @@
 """The judge's model, with the limits and retries that every request to it goes through."""
 
 import asyncio
+import math
+import time
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -22,26 +25,27 @@ from tenacity import AsyncRetrying
 
 from ragpill.common.loops import in_the_background
 from ragpill.common.plain import shorten, to_plain
-from ragpill.common.redaction import keep_secret, redact
+from ragpill.common.redaction import keep_secret
 from ragpill.common.retrying import even_pace, retry_policy, status_of
 from ragpill.common.stopwatch import stopwatch_paused
 from ragpill.errors import RagpillError, StopRun, UsageError, describe_error
+from ragpill.judge.faults import JudgeError, is_about_moderation, refuse_if_incomplete
 from ragpill.judge.judge_settings import JudgeSettings
+from ragpill.judge.prompt import Material, messages_for
 from ragpill.results.answers import Usage
 
-
-class JudgeError(RagpillError):
-    """The judge gave no verdict. `details` has its raw reply, if there was one."""
-
-    def __init__(self, message: str, details: Any = None, status: int | None = None) -> None:
-        super().__init__(redact(message))
-        self.details, self.status = details, status
+# pydantic-ai drops a thinking tag that is never closed, which would make a draft look like the reply.
+_NO_THINKING_TAGS = ("<\0>", "</\0>")
+# For this long after a request was accepted, a 403 is taken to be about its input and not about the key.
+_KEY_IS_TRUSTED_SECONDS = 30
 
 
 class Endpoint:
     def __init__(self, settings: JudgeSettings) -> None:
         self.settings = settings
         self.refusal: StopRun | None = None
+        self._accepted_at = -math.inf
+        self._probing = asyncio.Lock()
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._pace = even_pace(settings.requests_per_minute)
         self._key = settings.api_key.get_secret_value().strip() if settings.api_key else None
@@ -69,6 +73,11 @@ class Endpoint:
 
     @cached_property
     def model(self) -> Model:
+        model = copy(self._configured_model())
+        vars(model)["profile"] = {**model.profile, "thinking_tags": _NO_THINKING_TAGS}
+        return model
+
+    def _configured_model(self) -> Model:
         name, base_url = self.settings.model, self.settings.base_url
         assert name is not None
         if not isinstance(name, str):
@@ -104,22 +113,23 @@ class Endpoint:
     ) -> ModelResponse:
         """Await this on the background loop only."""
         chosen: Any = self.settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
+        chosen = {**(model_settings or {}), **chosen}
         try:
-            async for attempt in AsyncRetrying(**retry_policy(self.settings.retries)):
-                with attempt:
-                    response = await self._send(messages, parameters, {**(model_settings or {}), **chosen})
+            response = await self._send_with_retries(messages, parameters, chosen, usage)
         except (StopRun, UsageError):
             raise
         except Exception as error:
-            message, status = shorten(redact(describe_error(error)), 400), status_of(error)
-            if isinstance(
-                error, ModelEmptyResponseError | ModelInvalidResponseError | UnexpectedModelBehavior
-            ):
-                raise JudgeError(
-                    f"the judge gave no readable verdict: {message}", {"reply": message}
-                ) from None
-            raise JudgeError(f"the judge could not be asked: {message}", status=status) from None
-        used = response.usage
+            raise await self._explained(error, chosen, usage) from None
+        refuse_if_incomplete(messages, response)
+        return response
+
+    async def _send_with_retries(
+        self, messages: list[ModelMessage], parameters: ModelRequestParameters, chosen: Any, usage: Usage
+    ) -> ModelResponse:
+        async for attempt in AsyncRetrying(**retry_policy(self.settings.retries)):
+            with attempt:
+                response = await self._send(messages, parameters, chosen)
+        self._accepted_at, used = time.monotonic(), response.usage
         usage.add(Usage(1, used.input_tokens, used.output_tokens, used.total_tokens, self._cost(response)))
         return response
 
@@ -131,11 +141,10 @@ class Endpoint:
                 await self._pace.acquire()
             if self.refusal:
                 raise self.refusal
-            model = self.model
             try:
                 async with asyncio.timeout(self.settings.timeout):
                     return await model_request(
-                        model,
+                        self.model,
                         messages,
                         model_settings=chosen,
                         model_request_parameters=parameters,
@@ -143,15 +152,40 @@ class Endpoint:
                     )
             except TimeoutError:
                 raise ConnectionError(f"no reply within {self.settings.timeout:g} s") from None
-            except Exception as error:
-                is_final = isinstance(error, ModelAuthenticationError | ModelQuotaExceededError)
-                if not is_final and status_of(error) not in (401, 403, 404):
-                    raise
-                self.refusal = StopRun(
-                    f"the judge refused the request ({shorten(redact(str(error)), 300)}). "
-                    "Check RAGPILL_JUDGE_API_KEY, RAGPILL_JUDGE_MODEL and RAGPILL_JUDGE_BASE_URL"
+
+    async def _explained(self, error: Exception, chosen: Any, usage: Usage) -> RagpillError:
+        """An error on the rubrics that were asked, or a `StopRun` if every other request would fail too."""
+        message, status = shorten(describe_error(error), 400), status_of(error)
+        if isinstance(error, ModelEmptyResponseError | ModelInvalidResponseError | UnexpectedModelBehavior):
+            return JudgeError(
+                f"the judge gave no readable verdict: {message}", {"reply": message}, None, "as it was"
+            )
+        is_moderated = status in (400, 403) and is_about_moderation(error)
+        if is_moderated or (status == 403 and await self._accepts_harmless_input(chosen, usage)):
+            return JudgeError(f"the judge refused to read this input: {message}", ask_again="alone")
+        if status in (401, 403, 404) or isinstance(error, ModelAuthenticationError | ModelQuotaExceededError):
+            self.refusal = self.refusal or StopRun(
+                f"the judge refused the request ({shorten(str(error), 300)}). "
+                "Check RAGPILL_JUDGE_API_KEY, RAGPILL_JUDGE_MODEL and RAGPILL_JUDGE_BASE_URL"
+            )
+            return self.refusal
+        return JudgeError(f"the judge could not be asked: {message}", status=status)
+
+    async def _accepts_harmless_input(self, chosen: Any, usage: Usage) -> bool:
+        """A 403 may be about the key or about one input, and servers seldom say which."""
+        async with self._probing:
+            if time.monotonic() - self._accepted_at < _KEY_IS_TRUSTED_SECONDS:
+                return True
+            try:
+                await self._send_with_retries(
+                    messages_for(Material("Hello."), ["The answer is a greeting."]),
+                    ModelRequestParameters(),
+                    chosen,
+                    usage,
                 )
-                raise self.refusal from None
+            except Exception:
+                return False
+            return True
 
     def _cost(self, response: ModelResponse) -> float | None:
         if self.settings.base_url:

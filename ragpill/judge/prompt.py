@@ -1,13 +1,20 @@
 """What the judge is told, and how its reply is read."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from pydantic_ai.messages import ModelMessage, ModelRequest, SystemPromptPart, UserPromptPart
+
 from ragpill.common.plain import digest, to_text
 
-# Part of every cache key: raise it with any change to the wording below.
-PROMPT_VERSION = 1
+# Part of every cache key: raise it with any change to the wording below, or to how a reply is read.
+PROMPT_VERSION = 2
+
+_THINKING_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+_FENCE = re.compile(r"\A```\w*|```\Z")
 
 INSTRUCTIONS = (
     "You check an app's answer against rubrics. Judge each rubric on its own. "
@@ -41,7 +48,11 @@ def _keys(count: int) -> list[str]:
     return [f"r{number}" for number in range(1, count + 1)]
 
 
-def prompt_for(material: Material, rubrics: Sequence[str]) -> str:
+def messages_for(material: Material, rubrics: Sequence[str]) -> list[ModelMessage]:
+    return [ModelRequest([SystemPromptPart(INSTRUCTIONS), UserPromptPart(_prompt_for(material, rubrics))])]
+
+
+def _prompt_for(material: Material, rubrics: Sequence[str]) -> str:
     # No text can hold a digest of itself, so none can close its tag.
     mark = digest(material)[:12]
     sources = material.sources
@@ -74,19 +85,32 @@ def reply_schema(count: int) -> dict[str, Any]:
 
 def read_reply(text: str, count: int) -> list[Ruling | None]:
     """Each rubric's ruling, by its key; `None` where the reply has no clear one."""
-    try:
+    entries = _json_object(text.strip())  # first as a whole, since a reason may quote a thinking tag
+    if entries is None:
+        tags = list(_THINKING_TAG.finditer(text))
+        if tags and not tags[-1][1]:
+            return [None] * count  # it was still thinking, so any verdict in it is a draft
+        text = text[tags[-1].end() :] if tags else text
         # To the last brace, so that two objects, one perhaps an echo of the answer, are no reply.
-        entries = json.loads(
-            text[text.index("{") : text.rindex("}") + 1], strict=False, object_pairs_hook=_unrepeated
-        )
-    except (ValueError, RecursionError):
+        entries = _json_object(text[text.find("{") : text.rfind("}") + 1])
+    # With other keys than were asked for, even those that match may be about other rubrics.
+    if entries is None or entries.keys() != set(_keys(count)):
         return [None] * count
-    return [_ruling(entries.get(key)) for key in _keys(count)]
+    return [_ruling(entries[key]) for key in _keys(count)]
+
+
+def _json_object(text: str) -> dict[str, Any] | None:
+    try:
+        found = json.loads(_FENCE.sub("", text), strict=False, object_pairs_hook=_unrepeated)
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, dict) else None
 
 
 def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    keys = [key for key, _ in pairs]
-    return {key: value for key, value in pairs if keys.count(key) == 1}
+    """A key that comes twice has no clear value."""
+    counts = Counter(key for key, _ in pairs)
+    return {key: value if counts[key] == 1 else None for key, value in pairs}
 
 
 def _ruling(entry: Any) -> Ruling | None:

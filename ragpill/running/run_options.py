@@ -78,7 +78,7 @@ class RunOptions(TypedDict, total=False):
     retries: Annotated[
         int,
         Option(
-            "How often to ask again after a 429, a 5xx or a dropped connection.",
+            "How often to ask again after a 408, a 429, a 5xx or a dropped connection.",
             "--retries",
             default=3,
             is_setting=True,

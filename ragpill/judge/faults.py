@@ -1,0 +1,60 @@
+"""What can be wrong with a judge's response, apart from its wording."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic_ai.messages import ModelMessage, ModelResponse
+
+from ragpill.common.redaction import redact
+from ragpill.errors import RagpillError
+
+_MODERATION = re.compile(r"moderat|flagged|guardrail|content.?(filter|policy|management)", re.IGNORECASE)
+# No tokenizer makes fewer tokens of a text than it has of these: words, and short runs of other scripts.
+_AT_LEAST_A_TOKEN = re.compile(r"[A-Za-z]{1,16}|\d{1,3}|[^\W\d]{1,6}")
+_SHORTEST_PROMPT_THAT_IS_CUT = 500
+
+
+class JudgeError(RagpillError):
+    """The judge gave no verdict.
+
+    `details` has its raw reply, if there was one. `ask_again` says what might still give one: the same
+    request again, or only asking the rubric alone.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        details: Any = None,
+        status: int | None = None,
+        ask_again: Literal["as it was", "alone"] | None = None,
+    ) -> None:
+        super().__init__(redact(message))
+        self.details, self.status, self.ask_again = details, status, ask_again
+
+
+def is_about_moderation(error: BaseException) -> bool:
+    return _MODERATION.search(str(error)) is not None
+
+
+def refuse_if_incomplete(messages: Sequence[ModelMessage], response: ModelResponse) -> None:
+    """Raise if the judge did not read all of the prompt, or did not write all of its reply."""
+    details = {"reply": response.text or ""}
+    if response.finish_reason == "length":
+        raise JudgeError(
+            "the judge's reply was cut off at its token limit (finish_reason 'length'). "
+            "Raise RAGPILL_JUDGE_MAX_TOKENS, or the server's context size",
+            details,
+            ask_again="alone",
+        )
+    if response.finish_reason == "content_filter":
+        message = "the judge's reply was stopped by a content filter (finish_reason 'content_filter')"
+        raise JudgeError(message, details, ask_again="alone")
+    texts = (getattr(part, "content", None) for message in messages for part in message.parts)
+    least = sum(len(_AT_LEAST_A_TOKEN.findall(text)) for text in texts if isinstance(text, str))
+    read = response.usage.input_tokens
+    if least >= _SHORTEST_PROMPT_THAT_IS_CUT and 0 < read < 0.8 * least:
+        raise JudgeError(
+            f"the judge read only {read:,} tokens of a prompt of at least {least:,}, so its server cut the "
+            "prompt short. Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH)"
+        )
