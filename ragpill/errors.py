@@ -32,13 +32,27 @@ class NoEvidence(Exception):
     """The app recorded nothing to check: fails where `expected` is true, skips where it is false."""
 
 
+class NoEvidenceEitherWay(NoEvidence):
+    """As `NoEvidence`, but skips whatever `expected` is."""
+
+
+class NoAnswer(BaseException):
+    """Raised in a check that reads an answer which is not there, and fails it.
+
+    It is no `Exception`, since a check that caught it would go on to a verdict about nothing.
+    """
+
+
 def describe_error(error: BaseException) -> str:
     """One line for a reason or a message: the type, unless the text is already ours, and the text."""
     if isinstance(error, RagpillError):
         return str(error)
     if isinstance(error, BaseExceptionGroup):
         return "; ".join(map(describe_error, error.exceptions))
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+    try:
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:  # its `__str__` is broken
+        return type(error).__name__
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:

@@ -50,7 +50,7 @@ TABLE = [
     ("Contains", '{"all": ["a", "b"]}', ["b a"], ["a"]),
     ("Contains", '{"any": ["a", "b"]}', ["b"], ["ab"]),
     ("Contains", '{"any": ["a", "b", "c"], "at_least": 2}', ["c a"], ["a a"]),
-    ("Equals", "Yes", [" yes\n", "**Yes**"], ["Yes, but", ""]),
+    ("Equals", "Yes", [" yes\n", "**Yes**"], ["Yes, but"]),
     ("Equals", '{"value": {"a": 1}}', [{"a": 1}], [{"a": 2}]),
     ("Similar", "The parcel arrives on Monday", ["the parcel arives on monday."], ["No idea"]),
     (

@@ -17,7 +17,7 @@ from ragpill.analysis.shifts import (
 )
 from ragpill.results.records import PlannedCase, Verdict
 from ragpill.results.run_results import Result, RunResults
-from ragpill.results.summary import CaseOutcome, attempt_outcome, case_outcome
+from ragpill.results.summary import CaseOutcome, case_outcome, saw_nothing
 
 # The lists of a comparison, in the order in which reports show them.
 KINDS = {
@@ -186,8 +186,14 @@ class Differences:
             has_failed = any(self.new.replies[case.case_id, attempt].error for attempt in range(case.repeat))
             before, now = (self.base.case_outcomes[case.case_id] if has_failed else "skipped"), "failed"
         self.cases_passed_before += before == "passed"
-        if before == "passed" and now != "passed":
+        lost_its_record = any(_lost_its_record(*pair) for pair in shared)
+        if before == "passed" and (now == "failed" or lost_its_record):
             self.cases_regressed.append(case)
+
+    @property
+    def lost_their_record(self) -> list[Result]:
+        """The checks that passed in the base, and now have nothing to look at."""
+        return [now.shown for before, now in self._shared if _lost_its_record(before, now)]
 
     @property
     def p_value(self) -> float:
@@ -215,12 +221,14 @@ class Differences:
         )
 
 
+def _lost_its_record(before: Standing, now: Standing) -> bool:
+    return before.outcome == "passed" and saw_nothing([result.verdict for result in now.results])
+
+
 def _outcome_on(standings: list[Standing], case: PlannedCase) -> CaseOutcome:
     """A case's outcome by some of its checks."""
     verdicts: defaultdict[int, list[Verdict]] = defaultdict(list)
     for standing in standings:
         for result in standing.results:
             verdicts[result.reply.attempt].append(result.verdict)
-    return case_outcome(
-        [attempt_outcome(verdicts[n]) for n in range(case.repeat)], case.repeat, case.threshold
-    )
+    return case_outcome([verdicts[n] for n in range(case.repeat)], case.repeat, case.threshold)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ragpill.analysis.differences import Differences
 from ragpill.errors import UsageError, did_you_mean
+from ragpill.results.records import Start
 from ragpill.results.run_results import RunResults
 
 
@@ -28,30 +29,36 @@ class Gate:
                     f"--min-pass-rate names the tag {tag!r}, which no check has.{did_you_mean(tag, known)}"
                 )
 
+    def require_a_fitting_baseline(self, start: Start) -> None:
+        """Raise if the baseline could not show a regression in some part of the run that `start` opens."""
+        if self.baseline is None:
+            return
+        base = self.baseline.start
+        if base.run_id == start.run_id:
+            raise UsageError(f"run {base.run_id} cannot be its own baseline. Name an earlier run.")
+        if base.only_tags and not (start.only_tags and set(start.only_tags) <= set(base.only_tags)):
+            raise UsageError(
+                f"the baseline {base.run_id} ran only the checks tagged {', '.join(base.only_tags)}, "
+                "so it cannot show a regression in the others. Give the same --tag, or choose another."
+            )
+        if base.only_some_cases and not start.only_some_cases:
+            raise UsageError(
+                f"the baseline {base.run_id} ran only some of its sheet's cases. Choose a whole run."
+            )
+
     def objections(self, run: RunResults, comparison: Differences | None = None) -> list[str]:
         """Why the gate does not hold; empty if it does."""
         summary = run.summary
         if not summary.complete:
             return ["the run is partial"]
         if not summary.decided and not summary.measured:
-            return ["nothing was checked"]
-        if not self.min_pass_rates and not self.baseline:
-            return (
-                [f"{summary.cases_failed:,} of {summary.cases:,} cases failed"]
-                if summary.cases_failed
-                else []
-            )
+            return ["nothing was checked", *self._rows_that_saw_nothing(run)]
         found = list(self._low_rates(run))
+        if not self.min_pass_rates and not self.baseline and summary.cases_failed:
+            found.append(f"{summary.cases_failed:,} of {summary.cases:,} cases failed")
         if self.baseline:
-            comparison = comparison or Differences(self.baseline, run)
-            if count := len(comparison.cases_regressed):
-                found.append(
-                    f"{count:,} of the {comparison.cases_passed_before:,} cases "
-                    f"that passed in the baseline no longer do"
-                )
-            elif not comparison.cases_passed_before:
-                found.append("no case that passed in the baseline is in this run, so nothing was compared")
-        return found
+            found += self._regressions(comparison or Differences(self.baseline, run))
+        return [*found, *self._rows_that_saw_nothing(run)]
 
     def _low_rates(self, run: RunResults) -> Iterator[str]:
         for tag, minimum in self.min_pass_rates.items():
@@ -59,3 +66,20 @@ class Gate:
             if not tally.reaches(minimum):
                 of_what = f" of {tag!r}" if tag else ""
                 yield f"the pass rate{of_what} is {tally.rate_text}, below {minimum * 100:g}%"
+
+    def _regressions(self, comparison: Differences) -> Iterator[str]:
+        if count := len(comparison.cases_regressed):
+            before = comparison.cases_passed_before
+            yield f"{count:,} of the {before:,} cases that passed in the baseline no longer do"
+        elif not comparison.cases_passed_before:
+            yield "no case that passed in the baseline is in this run, so nothing was compared"
+        named_anyway = {(r.case.case_id, r.check.check_id) for r in comparison.new.rows_that_saw_nothing}
+        lost = [
+            r for r in comparison.lost_their_record if (r.case.case_id, r.check.check_id) not in named_anyway
+        ]
+        if lost:
+            yield f"{comparison.new.name_rows(lost)} passed in the baseline, and now had no record to check"
+
+    def _rows_that_saw_nothing(self, run: RunResults) -> Iterator[str]:
+        if rows := run.rows_that_saw_nothing:
+            yield f"{run.name_rows(rows)} had no record to check on any answer"

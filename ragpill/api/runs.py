@@ -10,7 +10,7 @@ from ragpill.analysis.differences import Differences
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.frames import cases_frame, checks_frame
 from ragpill.results.run_results import RunResults
-from ragpill.results.stored_runs import find_run_file, stored_runs
+from ragpill.results.stored_runs import find_run_file, runs_called, stored_runs
 from ragpill.tracking import Tracker, may_be_in_mlflow
 
 if TYPE_CHECKING:
@@ -117,11 +117,38 @@ def load_run(reference: RunReference = "latest") -> Run:
     raise UsageError(f"there is no run {reference!r}.{hint}")
 
 
+def load_baseline(reference: RunReference, of_run: str, *, for_a_gate: bool = False) -> tuple[Run, list[str]]:
+    """The run to compare the one with this id against, and a sentence on each run that was passed over.
+
+    A name or `latest` never means that run itself. For a gate it also never means a run that failed its own
+    baseline gate, or running twice would turn any red gate green.
+    """
+    candidates = runs_called(reference) if isinstance(reference, str) else []
+    passed_over = []
+    for candidate in candidates:
+        run_id = candidate.start.run_id
+        if run_id == of_run:
+            passed_over.append(
+                f"Run {run_id} is not the baseline, since it is the run that is being compared."
+            )
+        elif for_a_gate and candidate.failed_its_baseline:
+            passed_over.append(
+                f"Run {run_id} is not the baseline, since it did not pass its own baseline gate."
+            )
+        else:
+            return Run.read(candidate.path), passed_over
+    if candidates:
+        raise UsageError(f"{reference!r} names no run that can be the baseline. {' '.join(passed_over[:5])}")
+    return load_run(reference), []
+
+
 def compare(base: RunReference, new: RunReference) -> Comparison:
     """Say what got better or worse from one run to another.
 
     Args:
-        base: The earlier run: a `Run`, or anything that `load_run` takes.
+        base: The earlier run: a `Run`, or anything that `load_run` takes. A name or `latest` never
+            means `new` itself.
         new: The later run, given in the same way.
     """
-    return Comparison(load_run(base), load_run(new))
+    later = load_run(new)
+    return Comparison(load_baseline(base, later.run_id)[0], later)

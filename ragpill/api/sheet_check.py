@@ -9,7 +9,6 @@ from typing import Unpack
 from pydantic_evals import Case
 
 from ragpill.base import BaseEvaluator
-from ragpill.base.verdicts import NO_EVIDENCE
 from ragpill.common.options import explaining
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.formats.text_file import SEPARATORS
@@ -213,7 +212,7 @@ def _try_examples(loaded: Loaded, report: SheetReport, judge: Judge, *, with_jud
     ]
     for (row, column), verdicts in zip(tried, try_out(trials, judge), strict=True):
         outcome, reason = worst_outcome(verdicts), "; ".join(verdict.reason for verdict in verdicts)
-        if outcome in ("skipped", "measured") or any(verdict.details == NO_EVIDENCE for verdict in verdicts):
+        if outcome in ("skipped", "measured") or any(verdict.lacks_record for verdict in verdicts):
             report.untried_examples.append(
                 Problem(row.place(column), "an answer's text alone cannot pass or fail this row")
             )

@@ -15,9 +15,9 @@ from ragpill.base.fields import FieldsByAnnotation, completed, field_parameters,
 from ragpill.base.metadata import EvaluatorMetadata, TestCaseMetadata, merge_expected, merge_metadata
 from ragpill.base.parameters import Parameter, read_check
 from ragpill.base.placement import global_evaluator_ids
-from ragpill.base.verdicts import Found, verdicts_from
+from ragpill.base.verdicts import Found, doubt_passes, verdicts_from
 from ragpill.common.plain import to_plain, to_text
-from ragpill.errors import StopRun, UsageError
+from ragpill.errors import NoAnswer, RagpillError, UsageError
 from ragpill.results.records import Table, Verdict
 
 __all__ = ["BaseEvaluator", "EvaluatorMetadata", "TestCaseMetadata", "merge_metadata"]
@@ -60,6 +60,8 @@ class BaseEvaluator(FieldsByAnnotation, Evaluator[Any, Any, Any]):
     when_unwanted: ClassVar[str] = "but the opposite was expected"
     # What `check` might hold, for help texts.
     example: ClassVar[str] = ""
+    # False for a check that looks only at other things, such as sources or tool calls.
+    reads_answer: ClassVar[bool] = True
 
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
@@ -124,13 +126,25 @@ class BaseEvaluator(FieldsByAnnotation, Evaluator[Any, Any, Any]):
     def expectation(self, case: TestCaseMetadata | None, is_global: bool) -> bool:
         return merge_expected(case.expected if case else None, self.expected, is_global)
 
+    def passes_by_absence(self, expected: bool) -> bool:
+        """Whether a pass rests on what the answer does not say, so that a cut-off one cannot pass."""
+        return self.reads_answer and not expected
+
+    def conclude(self, found: object, ctx: Context, is_global: bool) -> list[Verdict]:
+        """The verdicts for what `run` returned or raised."""
+        expected = self.expectation(ctx.case_metadata, is_global)
+        verdicts = verdicts_from(found, expected, self.when_unwanted)
+        if self.passes_by_absence(expected):
+            doubt_passes(verdicts, ctx.reply)
+        return verdicts
+
     # The rest is what pydantic-evals calls, when it runs or saves a dataset itself.
 
     async def evaluate(self, ctx: AnyContext) -> EvaluatorOutput:
         """The verdicts as pydantic-evals reports them. A skipped check reports nothing."""
         try:
             verdicts = await self._verdicts(as_context(ctx), id(self) in global_evaluator_ids.get())
-        except StopRun as error:
+        except RagpillError as error:
             return EvaluationReason(False, str(error))
         results = {v.name: EvaluationReason(v.value, v.reason) for v in verdicts if v.value is not None}
         return results.get("", results)
@@ -141,9 +155,9 @@ class BaseEvaluator(FieldsByAnnotation, Evaluator[Any, Any, Any]):
             found = self.run(ctx)
             if isinstance(found, Awaitable):
                 found = await found
-        except (Exception, SystemExit) as error:
+        except (Exception, NoAnswer, SystemExit) as error:
             found = error
-        return verdicts_from(found, self.expectation(ctx.case_metadata, is_global), self.when_unwanted)
+        return self.conclude(found, ctx, is_global)
 
     @classmethod
     def get_serialization_name(cls) -> str:

@@ -2,16 +2,18 @@
 
 import math
 from dataclasses import dataclass, field, fields
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from pydantic_evals import Case
 from pydantic_evals.evaluators import EvaluatorContext
 from pydantic_evals.otel import SpanTree, SpanTreeRecordingError
 
 from ragpill.base.metadata import TestCaseMetadata, read_case_metadata
+from ragpill.errors import NoAnswer
 from ragpill.results.answers import Evidence, Usage
+from ragpill.results.emptiness import is_opaque, why_no_answer
 from ragpill.results.records import Reply
-from ragpill.results.replies import as_returned, read_answer
+from ragpill.results.replies import as_returned, metrics_of, read_answer
 
 AnyContext: TypeAlias = EvaluatorContext[Any, Any, Any]
 History = list[dict[str, Any]]
@@ -20,7 +22,7 @@ _LINK = "_ragpill_context"
 _NO_SPANS = SpanTreeRecordingError("the app recorded no OpenTelemetry spans for this answer")
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class Context(EvaluatorContext[Any, Any, Any]):
     """A `Reply` and its case, in the form that pydantic-evals gives to evaluators.
 
@@ -28,6 +30,7 @@ class Context(EvaluatorContext[Any, Any, Any]):
     """
 
     reply: Reply
+    any_output: Any = None  # the output, even if it is `None` or blank
     history: History = field(default_factory=list)
     judge_usage: Usage = field(default_factory=Usage)
     # As the task and the dataset gave them. `returned` is `None` where only the reply is left.
@@ -40,7 +43,7 @@ class Context(EvaluatorContext[Any, Any, Any]):
     def of(
         cls, case: Case[Any, Any, Any], reply: Reply, history: History, span_tree: SpanTree | None = None
     ) -> Self:
-        return cls(
+        ctx = cls(
             name=case.name,
             inputs=case.inputs,
             metadata=read_case_metadata(case.metadata) or case.metadata,
@@ -49,11 +52,29 @@ class Context(EvaluatorContext[Any, Any, Any]):
             duration=math.nan if reply.duration is None else reply.duration,
             _span_tree=_NO_SPANS if span_tree is None else span_tree,
             attributes=dict(reply.attributes or ()),
-            metrics=dict(reply.metrics or ()),
+            metrics=metrics_of(reply),
             reply=reply,
             history=history,
             given_metadata=case.metadata,
         )
+        ctx.set_output(reply.output)
+        return ctx
+
+    def set_output(self, output: Any) -> None:
+        """Where there is no answer, `output` is left unset, so that any check that reads it fails."""
+        self.output = self.any_output = output
+        # A check of the user's may still read the attributes of an object that has no text.
+        has_attributes = output is not self.reply.output and is_opaque(self.reply) and _has_attributes(output)
+        if why_no_answer(self.reply) and not has_attributes:
+            del self.output
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            raise NoAnswer(why_no_answer(self.reply)) if name == "output" else AttributeError(name)
+
+    def __repr__(self) -> str:
+        return f"Context(inputs={self.inputs!r}, output={self.any_output!r})"
 
     @property
     def case_metadata(self) -> TestCaseMetadata | None:
@@ -65,14 +86,20 @@ class Context(EvaluatorContext[Any, Any, Any]):
 
     def as_given(self) -> AnyContext:
         """The context that pydantic-evals itself would pass. `as_context` leads from it back to this one."""
-        output = as_returned(self.reply, self.output) if self.returned is None else self.returned
-        given = EvaluatorContext(**_values(self) | {"output": output, "metadata": self.given_metadata})
+        output = as_returned(self.reply, self.any_output) if self.returned is None else self.returned
+        given = EvaluatorContext(**_values(self), output=output, metadata=self.given_metadata)
         vars(given)[_LINK] = self
         return given
 
 
 def _values(ctx: AnyContext) -> dict[str, Any]:
-    return {f.name: getattr(ctx, f.name) for f in fields(EvaluatorContext)}
+    return {
+        f.name: getattr(ctx, f.name) for f in fields(EvaluatorContext) if f.name not in ("output", "metadata")
+    }
+
+
+def _has_attributes(output: object) -> bool:
+    return bool(getattr(output, "__dict__", None) or getattr(output, "__slots__", None))
 
 
 def as_context(ctx: AnyContext) -> Context:
@@ -82,8 +109,9 @@ def as_context(ctx: AnyContext) -> Context:
     known: Context | None = vars(ctx).get(_LINK)
     if known is None:
         output, reply = read_answer(ctx.output)
-        changed = {"output": output, "metadata": read_case_metadata(ctx.metadata) or ctx.metadata}
-        known = vars(ctx)[_LINK] = Context(**_values(ctx) | changed, reply=reply)
+        metadata = read_case_metadata(ctx.metadata) or ctx.metadata
+        known = vars(ctx)[_LINK] = Context(**_values(ctx), output=output, metadata=metadata, reply=reply)
+        known.set_output(output)
     return known
 
 

@@ -9,11 +9,17 @@ from typing import Any
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.common.plain import shorten, to_plain, to_text
-from ragpill.errors import NoEvidence, RagpillError, SkipCheck, StopRun, describe_error
-from ragpill.results.records import Verdict
-
-# The `details` of a check that failed for lack of a record, and not for what the answer says.
-NO_EVIDENCE = {"evidence": "none"}
+from ragpill.errors import (
+    NoAnswer,
+    NoEvidence,
+    NoEvidenceEitherWay,
+    RagpillError,
+    SkipCheck,
+    StopRun,
+    describe_error,
+)
+from ragpill.results.emptiness import is_hollow
+from ragpill.results.records import NO_EVIDENCE, Reply, Verdict
 
 # What `run` returns. An exception in place of a named result makes that one result an error or a skip.
 Found = EvaluationReason | Mapping[str, EvaluationReason | Exception]
@@ -32,9 +38,23 @@ def verdicts_from(found: object, expected: bool, when_unwanted: str) -> list[Ver
     """The verdicts for what `run()` returned or raised. A `StopRun` is raised again."""
     if isinstance(found, StopRun):
         raise found
-    if isinstance(found, Mapping) and found:
-        return [_verdict(item, expected, when_unwanted, to_text(name)) for name, item in found.items()]
-    return [_verdict(found, expected, when_unwanted, "")]
+    try:
+        if isinstance(found, Mapping) and found:
+            return [_verdict(item, expected, when_unwanted, to_text(name)) for name, item in found.items()]
+        return [_verdict(found, expected, when_unwanted, "")]
+    except Exception as error:  # an odd value, such as a number too large for a float
+        return [_verdict(error, expected, when_unwanted, "")]
+
+
+def doubt_passes(verdicts: list[Verdict], reply: Reply) -> None:
+    """Take back passes that rest on what the answer does not say, if the answer is cut off or hollow."""
+    for verdict in verdicts:
+        if verdict.outcome == "passed" and reply.cut_off:
+            verdict.outcome, verdict.value = "error", False
+            verdict.reason = "the answer was cut off at the token limit, so what it does not say is not known"
+        elif verdict.outcome == "passed" and is_hollow(reply.output):
+            verdict.outcome, verdict.value = "failed", False
+            verdict.reason = f"the app gave no answer: {shorten(to_text(reply.output))} has nothing in it"
 
 
 def _verdict(found: object, expected: bool, when_unwanted: str, name: str) -> Verdict:
@@ -53,7 +73,7 @@ def _verdict(found: object, expected: bool, when_unwanted: str, name: str) -> Ve
         verdict = Verdict("measured", to_text(value), reason, name)
     elif isinstance(value, Real) and math.isfinite(value):
         verdict = Verdict(
-            "measured", value if isinstance(value, int) else float(value), reason, name, float(value)
+            "measured", int(value) if isinstance(value, int) else float(value), reason, name, float(value)
         )
     else:
         problem = (
@@ -61,17 +81,21 @@ def _verdict(found: object, expected: bool, when_unwanted: str, name: str) -> Ve
         )
         return Verdict("error", False, to_text(problem), name)
     if isinstance(found, Finding):
-        if found.score is not None:
+        if found.score is not None and math.isfinite(found.score):
             verdict.score = float(found.score)
-        verdict.higher_is_better = found.higher_is_better
+        verdict.higher_is_better = bool(found.higher_is_better)
         verdict.details = to_plain(found.details)
     return verdict
 
 
 def _verdict_without_value(found: object, expected: bool, name: str) -> Verdict:
-    if isinstance(found, NoEvidence) and expected:
-        return Verdict("failed", False, to_text(str(found)), name, details=NO_EVIDENCE)
-    if isinstance(found, SkipCheck | NoEvidence):
+    if isinstance(found, NoAnswer):
+        return Verdict("failed", False, to_text(str(found)), name)
+    if isinstance(found, NoEvidence):
+        if expected and not isinstance(found, NoEvidenceEitherWay):
+            return Verdict("failed", False, to_text(str(found)), name, details=NO_EVIDENCE)
+        return Verdict("skipped", None, to_text(str(found)), name, details=NO_EVIDENCE)
+    if isinstance(found, SkipCheck):
         return Verdict("skipped", None, to_text(str(found)) or "does not apply", name)
     if not isinstance(found, BaseException):
         found = RagpillError(

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -18,7 +19,9 @@ from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
 
 if TYPE_CHECKING:
+    from ragpill.analysis.gates import Gate
     from ragpill.api.runs import Run
+    from ragpill.results.records import Start
     from ragpill.results.run_results import RunResults
     from ragpill.running.execution import Execution
     from ragpill.tracking import Tracker
@@ -34,6 +37,21 @@ def tracker_started_early(options: RunOptions) -> Iterator["Tracker | None"]:
         yield tracker
 
 
+def baseline_gate(reference: str, start: "Start") -> "Gate":
+    """The gate of the run that `start` opens. This says which runs were passed over as its baseline."""
+    from ragpill.analysis.gates import Gate
+    from ragpill.api.runs import load_baseline
+
+    baseline, passed_over = load_baseline(reference, start.run_id, for_a_gate=True)
+    gate = Gate(baseline=baseline)
+    gate.require_a_fitting_baseline(start)
+    for line in passed_over[:5]:
+        print(line)
+    if passed_over:
+        print(f"The baseline is run {baseline.run_id}. To use another, give its id.")
+    return gate
+
+
 def finish_run(
     execution: "Execution",
     tracker: "Tracker | None",
@@ -44,12 +62,18 @@ def finish_run(
 ) -> NoReturn:
     from ragpill.analysis.gates import Gate
     from ragpill.api.evaluating import perform
-    from ragpill.api.runs import Comparison, load_run
+    from ragpill.api.runs import Comparison
     from ragpill.common.loops import run_here
     from ragpill.reports import check_destination, save_run
     from ragpill.reports.terminal import print_comparison
 
-    gate = Gate(dict(map(_minimum, min_pass_rate or [])), load_run(baseline) if baseline else None)
+    minimums = dict(map(_minimum, min_pass_rate or []))
+    gate = baseline_gate(baseline, execution.start) if baseline else Gate()
+    base = gate.baseline
+    compared = cache(lambda run: Comparison(base, run) if base else None)
+    if base:
+        execution.gate_on(base.run_id, lambda run: not Gate(baseline=base).objections(run, compared(run)))
+    gate.min_pass_rates = minimums
     if any(gate.min_pass_rates):
         gate.require_tags(
             {tag for item in execution.plan.items for check in item.record.checks for tag in check.tags}
@@ -60,7 +84,7 @@ def finish_run(
     unwritten: list[str] = []
 
     def conclude(run: "Run") -> None:
-        comparison = Comparison(gate.baseline, run) if gate.baseline else None
+        comparison = compared(run)
         if comparison:
             print()
             print_comparison(comparison)

@@ -13,8 +13,8 @@ from ragpill.base.parameters import Parameter, parse_json_check
 from ragpill.base.placement import global_evaluator_ids
 from ragpill.common.plain import to_text
 from ragpill.errors import UsageError
-from ragpill.results.records import Verdict
-from ragpill.results.summary import worst_outcome
+from ragpill.results.records import NO_EVIDENCE, Verdict
+from ragpill.results.summary import saw_nothing, worst_outcome
 
 
 class AnyOf(BaseEvaluator):
@@ -61,9 +61,12 @@ class AnyOf(BaseEvaluator):
         if "passed" in outcomes:
             return [Verdict("passed", True, reasons[outcomes.index("passed")])]
         reason = f"none of {len(found)} alternatives passed: {'; '.join(reasons)}"
+        details = (
+            NO_EVIDENCE if saw_nothing([verdict for verdicts in found for verdict in verdicts]) else None
+        )
         if "error" in outcomes or "failed" in outcomes:
-            return [Verdict("error" if "error" in outcomes else "failed", False, reason)]
-        return [Verdict("skipped", None, reason)]
+            return [Verdict("error" if "error" in outcomes else "failed", False, reason, details=details)]
+        return [Verdict("skipped", None, reason, details=details)]
 
     async def _verdicts(self, ctx: Context, is_global: bool) -> list[Verdict]:
         global_evaluator_ids.set(frozenset(map(id, self.members if is_global else ())))

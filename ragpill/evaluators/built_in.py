@@ -7,8 +7,9 @@ from typing import Any
 from ragpill.base import BaseEvaluator
 from ragpill.base.context import AnyContext, as_context, evidence
 from ragpill.common.plain import shorten, to_text
-from ragpill.errors import NoEvidence, SkipCheck
+from ragpill.errors import NoAnswer, NoEvidence, SkipCheck
 from ragpill.results.answers import Source, ToolCall
+from ragpill.results.emptiness import why_no_answer
 
 _JSON_ESCAPE = re.compile(r'\\["\\nrt]')
 
@@ -21,9 +22,17 @@ class BuiltInCheck(BaseEvaluator):
         return self.needs_reference
 
 
+def output_of(ctx: AnyContext) -> Any:
+    """The answer as plain data. Raises `NoAnswer` if there is none."""
+    reply = as_context(ctx).reply
+    if reason := why_no_answer(reply):
+        raise NoAnswer(reason)
+    return reply.output
+
+
 def answer_of(ctx: AnyContext) -> str:
     """An object reads as JSON with its strings spelled out: `\\n` before a word would hide that word."""
-    output = as_context(ctx).output
+    output = output_of(ctx)
     text = to_text(output)
     if isinstance(output, str) or not text.startswith(("{", "[")):
         return text

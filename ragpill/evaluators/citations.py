@@ -5,7 +5,7 @@ import re
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base.context import AnyContext, evidence
-from ragpill.errors import SkipCheck
+from ragpill.errors import NoEvidenceEitherWay
 from ragpill.evaluators.built_in import BuiltInCheck, answer_of, counted
 from ragpill.evaluators.limits import check_range, within
 from ragpill.evaluators.text import without_code_fences
@@ -37,7 +37,7 @@ class ValidCitations(BuiltInCheck):
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         sources = evidence(ctx).sources
         if sources is None:
-            raise SkipCheck("the answer has no record of retrieval")
+            raise NoEvidenceEitherWay("the answer has no record of retrieval")
         ranges = cited_ranges(_INLINE_CODE.sub("", without_code_fences(answer_of(ctx))))
         dangling = []
         for first, last in ranges:

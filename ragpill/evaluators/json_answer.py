@@ -9,12 +9,12 @@ from typing import Any, Self
 import msgspec
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.base.context import AnyContext, as_context
+from ragpill.base.context import AnyContext
 from ragpill.base.parameters import parse_json_check
 from ragpill.common.json_path import MISSING, value_at
 from ragpill.common.plain import shorten, to_text
 from ragpill.errors import NoEvidence, UsageError, did_you_mean
-from ragpill.evaluators.built_in import BuiltInCheck, quoted
+from ragpill.evaluators.built_in import BuiltInCheck, output_of, quoted
 from ragpill.evaluators.pattern import literal_stand_in, matching, pattern_for
 from ragpill.evaluators.text import fold
 
@@ -26,7 +26,7 @@ _SCHEMA_NOTES = (
 
 
 def _parsed(ctx: AnyContext) -> Any:
-    text = to_text(as_context(ctx).output).strip()
+    text = to_text(output_of(ctx)).strip()
     fenced = _IN_A_FENCE.fullmatch(text)
     return msgspec.json.decode(fenced[1] if fenced else text)
 

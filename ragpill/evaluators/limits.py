@@ -67,6 +67,9 @@ class Length(BuiltInCheck):
             raise UsageError("give 'min', 'max' or both.")
         check_range(self.min, self.max)
 
+    def passes_by_absence(self, expected: bool) -> bool:
+        return self.max is not None or not expected
+
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         answer = answer_of(ctx).strip()
         count = len(answer.split() if self.unit == "words" else answer)
@@ -79,6 +82,7 @@ class MaxDuration(BuiltInCheck):
     seconds: float
 
     example = "2.5"
+    reads_answer = False
 
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
@@ -110,6 +114,7 @@ class MaxTokens(BuiltInCheck):
     tokens: int
 
     example = "2000"
+    reads_answer = False
 
     def __post_init__(self) -> None:
         check_range(0, self.tokens)

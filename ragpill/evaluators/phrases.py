@@ -10,8 +10,16 @@ from ragpill.base.context import AnyContext, as_context
 from ragpill.base.verdicts import Finding
 from ragpill.common.plain import to_plain, to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, answer_of, given_or_reference, quoted
+from ragpill.evaluators.built_in import (
+    SHOULD_BE_ABSENT,
+    BuiltInCheck,
+    answer_of,
+    given_or_reference,
+    output_of,
+    quoted,
+)
 from ragpill.evaluators.text import find_whole, fold, without_emphasis
+from ragpill.results.emptiness import is_hollow, why_no_answer
 
 _LOOKS_LIKE_A_LIST = re.compile(r"""\[\s*["'“‘].*\]""", re.DOTALL)
 
@@ -88,7 +96,7 @@ class Equals(BuiltInCheck):
         return self.value is None
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        wanted, output = given_or_reference(self.value, ctx), as_context(ctx).output
+        wanted, output = given_or_reference(self.value, ctx), output_of(ctx)
         if isinstance(wanted, str) or isinstance(output, str):
             folded = fold(to_text(wanted), case_sensitive=self.case_sensitive)
             is_equal = folded in _folded_answer(ctx, self.case_sensitive)
@@ -128,7 +136,11 @@ class Similar(BuiltInCheck):
 class NotEmpty(BuiltInCheck):
     """The answer has something other than spaces."""
 
+    def passes_by_absence(self, expected: bool) -> bool:
+        return False
+
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        if _folded_answer(ctx, True)[0] and to_plain(as_context(ctx).output) not in ([], {}):
+        reply = as_context(ctx).reply
+        if not why_no_answer(reply) and not is_hollow(reply.output):
             return EvaluationReason(True, "the answer is not empty")
         return EvaluationReason(False, "the answer is empty")

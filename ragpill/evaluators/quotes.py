@@ -159,6 +159,9 @@ class HasQuotesEvaluator(BuiltInCheck):
     def __post_init__(self) -> None:
         check_range(self.min_quotes, self.max_quotes)
 
+    def passes_by_absence(self, expected: bool) -> bool:
+        return self.max_quotes is not None or not expected
+
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         count = len(blockquotes(answer_of(ctx)))
         low = 1 if self.min_quotes is None and self.max_quotes is None else self.min_quotes

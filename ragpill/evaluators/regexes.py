@@ -69,6 +69,7 @@ class RegexInSourcesEvaluator(_PatternCheck):
     """The text of a retrieved source matches a regular expression."""
 
     example = "refund(ed|s)?"
+    reads_answer = False
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         sources = sources_of(ctx)
@@ -83,6 +84,7 @@ class RegexInDocumentMetadataEvaluator(_PatternCheck):
     key: str
 
     example = '{"pattern": "returns", "key": "source"}'
+    reads_answer = False
 
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
@@ -106,6 +108,7 @@ class SourceRank(_PatternCheck):
     key: str | None = None
 
     example = '{"pattern": "returns", "key": "source", "k": 1}'
+    reads_answer = False
     when_unwanted = "but it should not be"
 
     def __post_init__(self) -> None:

@@ -32,6 +32,7 @@ class ToolCalled(BuiltInCheck):
     arguments: dict[str, Any] | None = None
 
     example = '{"name": "find_order", "arguments": {"order_id": "A-1042"}}'
+    reads_answer = False
     when_unwanted = "which it should not have"
 
     def __post_init__(self) -> None:
@@ -63,6 +64,7 @@ class ToolOrder(BuiltInCheck):
     exact: bool = False
 
     example = "find_order, refund"
+    reads_answer = False
 
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
@@ -91,6 +93,7 @@ class MaxToolCalls(BuiltInCheck):
     name: str | None = None
 
     example = "3"
+    reads_answer = False
 
     def __post_init__(self) -> None:
         check_range(0, self.max_calls)

@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from ragpill.analysis.gates import Gate
 from ragpill.api.evaluating import perform, prepare
 from ragpill.api.runs import Run
 from ragpill.common.loops import borrowed_loop, run_here
@@ -35,6 +36,7 @@ class SheetTests:
         self._performing: asyncio.Task[Run] | None = None
         self._loop_in_use = ExitStack()
         self._run: Run | None = None
+        self._objections: list[str] = []
 
     def _setting(self, name: str) -> str | None:
         """A file named in the configuration is relative to it."""
@@ -91,6 +93,12 @@ class SheetTests:
                 if "unfinished" in self._run.case_outcomes.values():  # after -x or Ctrl-C
                     self._execution.stop.interrupt()
                 run = run_here(self._until_done(self._performing, None), self._performing.get_loop())
+                # No one test fails for a row that saw nothing, or for a run that checked nothing.
+                if session.exitstatus == pytest.ExitCode.OK and not run.summary.succeeded:
+                    session.exitstatus, self._objections = (
+                        pytest.ExitCode.TESTS_FAILED,
+                        Gate().objections(run),
+                    )
                 if run.mlflow_error and session.exitstatus == pytest.ExitCode.OK:
                     session.exitstatus = pytest.ExitCode.INTERNAL_ERROR  # 3, as for `ragpill run`
 
@@ -101,11 +109,12 @@ class SheetTests:
                 None,
                 [
                     f"Run {run.run_id}: {wording.checks_line(run)}",
-                    wording.partial_notice(run),
+                    *wording.notices(run),
+                    self._objections and f"The gate does not hold: {'; '.join(self._objections)}.",
                     run.mlflow_error,
                 ],
             ):
-                terminalreporter.write_line(line)
+                terminalreporter.write_line(wording.printable(str(line)))
 
 
 class SheetFile(pytest.File):

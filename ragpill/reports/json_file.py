@@ -7,6 +7,7 @@ import msgspec
 
 from ragpill.analysis.differences import Differences
 from ragpill.analysis.shifts import RateShift
+from ragpill.reports import wording
 from ragpill.results.frames import CASE_COLUMNS, CHECK_COLUMNS, case_rows, check_rows
 from ragpill.results.run_results import RunResults
 
@@ -18,6 +19,8 @@ def _about(run: RunResults) -> dict[str, Any]:
         "status": run.status,
         "params": run.params,
         "summary": dict(run.summary),
+        "notices": wording.notices(run),
+        "code": [version for version in (*run.start.earlier_code, run.start.code) if version],
     }
 
 

@@ -54,8 +54,9 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
             )
         else:
             add(name, seconds, "skipped" if outcome == "skipped" else None, "no check applied")
-    if not (run.summary.complete and (run.summary.decided or run.summary.measured)):
-        add("the run as a whole", 0, "error", wording.partial_notice(run) or "nothing was checked")
+    summary = run.summary
+    if not (summary.complete and (summary.decided or summary.measured)) or summary.rows_that_saw_nothing:
+        add("the run as a whole", 0, "error", " ".join(wording.notices(run)) or "nothing was checked")
     totals = {"tests": len(suite), "failures": counts["failure"], "errors": counts["error"]}
     root = Element("testsuites", {name: str(count) for name, count in totals.items()})
     suite.attrib |= root.attrib | {"skipped": str(counts["skipped"])}

@@ -33,6 +33,10 @@ def _more(count: int) -> str:
     return f"\n… and {count - _MOST_ITEMS:,} more.\n" if count > _MOST_ITEMS else ""
 
 
+def _notices(notices: list[str], is_complete: bool) -> Iterator[str]:
+    return (f"**{'Note' if is_complete else 'Not complete'}.** {_code(notice, 600)}\n" for notice in notices)
+
+
 def _write(path: Path, lines: list[str]) -> None:
     text = "\n".join(lines)
     if len(text) > _LONGEST:
@@ -52,8 +56,7 @@ def write_comparison(comparison: Differences, path: Path) -> None:
 
 def _run(run: RunResults, *, with_failures: bool) -> Iterator[str]:
     yield f"## ragpill: {_code(run.name)}\n"
-    if notice := wording.partial_notice(run):
-        yield f"**Not complete.** {_code(notice, 400)}\n"
+    yield from _notices(wording.notices(run), run.summary.complete)
     interval = wording.interval_text(run)
     yield f"- **Checks:** {wording.checks_line(run)}" + (f" ({interval})" if interval else "")
     yield f"- **Cases:** {wording.cases_line(run)}"
@@ -86,9 +89,7 @@ def _run(run: RunResults, *, with_failures: bool) -> Iterator[str]:
 def _comparison(comparison: Differences) -> Iterator[str]:
     yield f"## {wording.comparison_verdict(comparison)}\n"
     yield f"{_code(comparison.base.name)} → {_code(comparison.new.name)}\n"
-    yield from (
-        f"**Not complete.** {_code(notice, 400)}\n" for notice in wording.comparison_notices(comparison)
-    )
+    yield from _notices(wording.comparison_notices(comparison), comparison.complete)
     if comparison.overall:
         yield f"{wording.overall_text(comparison.overall)}\n"
     yield from (

@@ -57,7 +57,7 @@ def print_run(run: RunResults) -> None:
             f"`ragpill report {run.run_id} --out report.html` has all.\n"
         )
     lines.add((f"Run {run.name!r} ({run.run_id})", "bold"))
-    if notice := wording.partial_notice(run):
+    for notice in wording.notices(run):
         lines.add((f"  {notice}", "bold yellow"))
     summary = run.summary
     lines.add(

@@ -11,7 +11,7 @@ from ragpill.common.plain import shorten
 from ragpill.results.answers import Usage
 from ragpill.results.records import PlannedCase
 from ragpill.results.run_results import Result, RunResults
-from ragpill.results.summary import Metric, format_rate
+from ragpill.results.summary import Metric, counts_as_attempt, format_rate
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
@@ -28,6 +28,20 @@ def partial_notice(run: RunResults) -> str | None:
     done = sum(outcome != "unfinished" for outcome in run.case_outcomes.values())
     why = f": {run.end.reason}" if run.end and run.end.reason else ""
     return f"Partial run: {run.name!r} has {done:,} of {summary.cases:,} cases ({run.status}{why})."
+
+
+def notices(run: RunResults) -> list[str]:
+    """What a reader must know before trusting the run's figures."""
+    found = [partial_notice(run)]
+    if rows := run.rows_that_saw_nothing:
+        reason = shorten(rows[0].verdict.reason, 300)
+        found.append(f"Not checked, for lack of a record on any answer: {run.name_rows(rows)} ({reason}).")
+    if cut_off := sum(reply.cut_off for reply in run.replies.values()):
+        found.append(f"Answers that were cut off at the model's token limit: {cut_off:,}.")
+    if run.start.earlier_code:
+        versions = ", then ".join([*run.start.earlier_code, run.start.code or "unknown"])
+        found.append(f"The answers come from several versions of the code: {versions}.")
+    return [notice for notice in found if notice]
 
 
 def interval_text(run: RunResults) -> str | None:
@@ -108,13 +122,18 @@ def faults(run: RunResults, case: PlannedCase) -> list[Result]:
     for grading in run.graded_attempts(case):
         if found := [r for r in run.results_of(case, grading) if r.verdict.outcome in ("failed", "error")]:
             return found
-    return []
+    return (
+        [result for result in run.results([case]) if result.verdict.lacks_record][:1]
+        if run.case_outcome(case) == "failed"
+        else []
+    )
 
 
 def attempts_text(run: RunResults, case: PlannedCase) -> str:
     if case.repeat == 1:
         return ""
-    return f"{run.attempts_passed(case)} of {case.repeat} attempts passed, {case.threshold:.0%} needed"
+    counted = case.repeat - sum(not counts_as_attempt(verdicts) for verdicts in run.whole_attempts(case))
+    return f"{run.attempts_passed(case)} of {counted} attempts passed, {case.threshold:.0%} needed"
 
 
 def check_label(run: RunResults, result: Result) -> str:
@@ -134,8 +153,8 @@ def failure_text(run: RunResults, case: PlannedCase) -> str:
 
 
 def comparison_notices(comparison: Differences) -> list[str]:
-    notices = [notice for run in (comparison.base, comparison.new) if (notice := partial_notice(run))]
-    return notices + (
+    of_runs = [notice for notice in (partial_notice(comparison.base), *notices(comparison.new)) if notice]
+    return of_runs + (
         [f"{len(comparison.not_compared):,} unfinished cases are not compared."]
         if comparison.not_compared
         else []

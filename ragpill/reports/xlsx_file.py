@@ -164,12 +164,14 @@ def _write_summary(book: Book, run: RunResults, comparison: Differences | None) 
     if comparison:
         facts.append((f"Since {comparison.base.name}", wording.comparison_verdict(comparison)))
         facts += [("", wording.overall_text(comparison.overall))] if comparison.overall else []
-    if notice := wording.partial_notice(run):
-        book.write_row(tab, 1, [notice], [alarm])
+    notices = wording.notices(run)
+    for row, notice in enumerate(notices, 1):
+        book.write_row(tab, row, [notice], [alarm])
         tab.activate()
-    for row, fact in enumerate(facts, 2):
+    first = 1 + max(1, len(notices))
+    for row, fact in enumerate(facts, first):
         book.write_row(tab, row, fact, [label, line])
-    top = len(facts) + 3
+    top = first + len(facts) + 1
     book.write_row(
         tab,
         top,

@@ -52,12 +52,14 @@ class Answer:
         sources: The retrieved documents, best first: strings, `Source`s, or a framework's own documents.
         tool_calls: The calls that the app made, in order: names, `ToolCall`s, or a client's own objects.
         tokens: How many tokens the app used, input and output together.
+        cut_off: Whether the model reached its token limit before the answer was complete.
     """
 
     text: str
     sources: Sequence[Any] | None = None
     tool_calls: Sequence[Any] | None = None
     tokens: int | None = None
+    cut_off: bool = False
 
 
 class Usage(msgspec.Struct, omit_defaults=True, gc=False):

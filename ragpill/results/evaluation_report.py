@@ -10,6 +10,7 @@ from pydantic_evals.reporting import EvaluationReport, ReportCase, ReportCaseFai
 from pydantic_evals.reporting.analyses import ReportAnalysis
 
 from ragpill.results.records import PlannedCase
+from ragpill.results.replies import metrics_of
 from ragpill.results.run_results import AttemptKey, Result, RunResults
 
 AnyCase = Case[Any, Any, Any]
@@ -45,7 +46,7 @@ def evaluation_report(
             answered: ReportCase[Any, Any, Any] = ReportCase(
                 **about,
                 output=returned[key] if returned else reply.output,
-                metrics=dict(reply.metrics or {}),
+                metrics=metrics_of(reply),
                 attributes=dict(reply.attributes or {}),
                 scores={},
                 labels={},

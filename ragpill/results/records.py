@@ -11,6 +11,9 @@ FORMAT_VERSION = 1
 Outcome = Literal["passed", "failed", "error", "skipped", "measured"]
 OUTCOMES: tuple[Outcome, ...] = ("passed", "failed", "error", "skipped", "measured")
 
+# The `details` of a check that failed or was skipped for lack of a record.
+NO_EVIDENCE = {"evidence": "none"}
+
 
 class _Part(Struct, omit_defaults=True, gc=False):
     pass
@@ -41,6 +44,10 @@ class Start(_Record, tag="start"):
     git_commit: str | None = None
     judge_model: str | None = None
     traces: Literal["all", "failed", "none"] = "all"
+    only_some_cases: bool = False  # such as those that `pytest -k` chose
+    baseline: str | None = None  # the id of the run that it is gated on
+    code: str | None = None  # the commit, and after a `+` a digest of any uncommitted changes
+    earlier_code: tuple[str, ...] = ()  # other versions that answered before a resume
 
 
 class Table(_Record, tag="table"):
@@ -123,8 +130,9 @@ class Reply(_Record, tag="reply"):
     error: str | None = None
     evidence: Evidence | None = None
     attributes: dict[str, Any] | None = None  # from pydantic-evals' `set_eval_attribute`
-    metrics: dict[str, float] | None = None  # from `increment_eval_metric`
+    metrics: dict[str, float | None] | None = None  # from `increment_eval_metric`; NaN is stored as null
     returned_in: Literal["Answer", "dict"] | None = None  # what the task had put around the output
+    cut_off: bool = False  # the model reached its token limit part-way
     held_up: float = 0  # seconds of `duration` in which other code blocked the event loop
 
 
@@ -137,6 +145,11 @@ class Verdict(_Part):
     higher_is_better: bool = True
     details: Any = None
     check_id: str = ""
+
+    @property
+    def lacks_record(self) -> bool:
+        """Whether the check had nothing to look at, as when the app recorded no sources."""
+        return bool(self.details == NO_EVIDENCE)
 
 
 class Grading(_Record, tag="grading"):
@@ -165,6 +178,7 @@ class End(_Record, tag="end"):
     time: float
     summary: dict[str, Any]
     reason: str | None = None
+    held_baseline: bool = False  # whether it passed the gate on `Start.baseline`
 
 
 RunRecord = Start | Table | PlannedCase | Spans | Reply | Grading | Analyses | End

@@ -1,14 +1,14 @@
 """A run, as read from its run file."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
-from ragpill.common.plain import to_text
+from ragpill.common.plain import shorten, to_text
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Usage
 from ragpill.results.records import (
@@ -27,13 +27,13 @@ from ragpill.results.records import (
 )
 from ragpill.results.runfile import MLFLOW_NOTE, RunReader
 from ragpill.results.summary import (
-    AttemptOutcome,
     CaseOutcome,
     Metric,
     Summary,
     Tally,
     attempt_outcome,
     case_outcome,
+    saw_nothing,
 )
 
 AttemptKey = tuple[str, int]
@@ -49,7 +49,8 @@ class Result(msgspec.Struct, gc=False):
 
     @property
     def answer(self) -> str:
-        return to_text(self.reply.output)
+        """As reports show it."""
+        return ("[cut off] " if self.reply.cut_off else "") + to_text(self.reply.output)
 
     @property
     def metric(self) -> str:
@@ -114,7 +115,15 @@ class RunResults:
                 self.analyses = record
             elif isinstance(record, End):
                 self.end = record
-        for derived in ("summary", "case_outcomes", "result_names", "metrics", "checks", "cases"):
+        for derived in (
+            "summary",
+            "case_outcomes",
+            "result_names",
+            "rows_that_saw_nothing",
+            "metrics",
+            "checks",
+            "cases",
+        ):
             self.__dict__.pop(derived, None)
 
     def _forget_what_was_edited(self, before: PlannedCase, now: PlannedCase) -> None:
@@ -162,13 +171,13 @@ class RunResults:
         gradings = (self.gradings.get((case.case_id, attempt)) for attempt in range(case.repeat))
         return [grading for grading in gradings if grading]
 
-    def _attempt_outcomes(self, case: PlannedCase) -> list[AttemptOutcome]:
-        """Of the attempts that have a verdict on every check."""
-        gradings = self.graded_attempts(case)
-        if self.status != "finished":
-            wanted = {check.check_id for check in case.checks}
-            gradings = [g for g in gradings if wanted <= {verdict.check_id for verdict in g.verdicts}]
-        return [attempt_outcome(grading.verdicts) for grading in gradings]
+    def whole_attempts(self, case: PlannedCase) -> list[list[Verdict]]:
+        """The verdicts of each attempt that has one on every check."""
+        attempts = [grading.verdicts for grading in self.graded_attempts(case)]
+        if self.status == "finished":
+            return attempts
+        wanted = {check.check_id for check in case.checks}
+        return [verdicts for verdicts in attempts if wanted <= {verdict.check_id for verdict in verdicts}]
 
     def results_of(self, case: PlannedCase, grading: Grading) -> list[Result]:
         return results_of(case, self.replies[case.case_id, grading.attempt], grading)
@@ -190,18 +199,18 @@ class RunResults:
         return " ".join([*parts, f"row {check.row}"])
 
     def case_outcome(self, case: PlannedCase) -> CaseOutcome:
-        return case_outcome(self._attempt_outcomes(case), case.repeat, case.threshold)
+        return case_outcome(self.whole_attempts(case), case.repeat, case.threshold)
 
     @cached_property
     def case_outcomes(self) -> dict[str, CaseOutcome]:
         return {case_id: self.case_outcome(case) for case_id, case in self.planned.items()}
 
     def attempts_passed(self, case: PlannedCase) -> int:
-        return self._attempt_outcomes(case).count("passed")
+        return [*map(attempt_outcome, self.whole_attempts(case))].count("passed")
 
     def is_flaky(self, case: PlannedCase) -> bool:
         """Whether the case both passed and failed among its repeats."""
-        return {"passed", "failed"} <= set(self._attempt_outcomes(case))
+        return {"passed", "failed"} <= set(map(attempt_outcome, self.whole_attempts(case)))
 
     @cached_property
     def result_names(self) -> dict[str, list[str]]:
@@ -230,6 +239,31 @@ class RunResults:
             )
         return Tally(**counts)
 
+    @cached_property
+    def rows_that_saw_nothing(self) -> list[Result]:
+        """One result of each row that lacked its record on every answer that it applies to."""
+        lacking = {
+            v.check_id for grading in self.gradings.values() for v in grading.verdicts if v.lacks_record
+        }
+        by_row: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
+        for result in self.results() if lacking else ():
+            if (check := result.check).check_id in lacking:
+                by_row[check.check_id, "" if check.is_global else result.case.case_id].append(result)
+        return [
+            next(result for result in results if result.verdict.lacks_record)
+            for results in by_row.values()
+            if saw_nothing([result.verdict for result in results])
+        ]
+
+    def name_rows(self, results: Sequence[Result], most: int = 5) -> str:
+        """Such as `row 3 RegexInSources, row 9 ToolCalled and 2 more`."""
+        names = [
+            f"{self.place(r.check) or repr(shorten(r.case.question, 40))} {r.check.test_type}"
+            for r in results
+        ]
+        names = list(dict.fromkeys(names))
+        return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
     def verdicts_of(self, case: PlannedCase) -> list[Verdict]:
         return [verdict for grading in self.graded_attempts(case) for verdict in grading.verdicts]
 
@@ -247,7 +281,13 @@ class RunResults:
         checks = self.tally(verdict for case in self.planned.values() for verdict in self.verdicts_of(case))
         cases = Counter(f"cases_{outcome}" for outcome in self.case_outcomes.values())
         is_complete = self.status == "finished" and not cases["cases_unfinished"]
-        return Summary(**checks.counts(), **cases, cases=self.start.cases, complete=is_complete)
+        return Summary(
+            **checks.counts(),
+            **cases,
+            cases=self.start.cases,
+            complete=is_complete,
+            rows_that_saw_nothing=len(self.rows_that_saw_nothing),
+        )
 
     @property
     def durations(self) -> list[float]:

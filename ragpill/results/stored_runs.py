@@ -14,6 +14,14 @@ class StoredRun(NamedTuple):
     start: Start
     end: End | None
 
+    @property
+    def is_finished(self) -> bool:
+        return self.end is not None and self.end.status == "finished"
+
+    @property
+    def failed_its_baseline(self) -> bool:
+        return self.start.baseline is not None and not (self.end and self.end.held_baseline)
+
 
 def new_run_file(run_id: str) -> Path:
     folder = home(create=True) / "runs" / run_id
@@ -34,6 +42,13 @@ def stored_runs() -> list[StoredRun]:
     return sorted(runs, key=lambda run: run.start.time, reverse=True)
 
 
+def runs_called(name: str) -> list[StoredRun]:
+    """Those that a name or `latest` may mean, newest first. None if it is also a run's id."""
+    runs = stored_runs()
+    is_an_id = any(run.start.run_id == name for run in runs)
+    return [] if is_an_id else [run for run in runs if name in ("latest", run.start.name)]
+
+
 def find_run_file(reference: str) -> Path | None:
     """By a run file's path, a run id, `latest`, a name (its newest run), or an id's unique prefix."""
     if reference.endswith(".jsonl") and Path(reference).is_file():
@@ -41,9 +56,8 @@ def find_run_file(reference: str) -> Path | None:
     paths = {path.parent.name: path for path in home().glob(f"runs/*/{RUN_FILE}")}
     if reference in paths:
         return paths[reference]
-    for run in stored_runs():
-        if reference in ("latest", run.start.name):
-            return run.path
+    for run in runs_called(reference):
+        return run.path
     matches = sorted(run_id for run_id in paths if reference and run_id.startswith(reference))
     if len(matches) > 1:
         raise UsageError(f"{reference!r} is the start of {len(matches)} run ids: {', '.join(matches[:5])}.")

@@ -26,12 +26,29 @@ def attempt_outcome(verdicts: Iterable[Verdict]) -> AttemptOutcome:
     return "passed" if "passed" in outcomes else "skipped"
 
 
-def case_outcome(attempts: Sequence[AttemptOutcome], repeat: int, threshold: float) -> CaseOutcome:
+def saw_nothing(verdicts: Sequence[Verdict]) -> bool:
+    """Whether some of these lacked their record, and none of the others looked at one."""
+    return any(v.lacks_record for v in verdicts) and all(
+        v.lacks_record or v.outcome in ("skipped", "error") for v in verdicts
+    )
+
+
+def case_outcome(attempts: Sequence[Sequence[Verdict]], repeat: int, threshold: float) -> CaseOutcome:
+    """An attempt to which no check applied does not count. One that lacked a record counts as not passed."""
     if len(attempts) < repeat:
         return "unfinished"
-    if attempts.count("skipped") == repeat:
+    outcomes = [attempt_outcome(verdicts) for verdicts in attempts]
+    if outcomes.count("skipped") == repeat:
         return "skipped"
-    return "passed" if reaches(attempts.count("passed") / repeat, threshold) else "failed"
+    return (
+        "passed"
+        if reaches(outcomes.count("passed") / sum(map(counts_as_attempt, attempts)), threshold)
+        else "failed"
+    )
+
+
+def counts_as_attempt(verdicts: Sequence[Verdict]) -> bool:
+    return any(v.outcome in ("passed", "failed", "error") or v.lacks_record for v in verdicts)
 
 
 def reaches(share: float, threshold: float) -> bool:
@@ -92,6 +109,7 @@ class Summary(Tally):
     cases_unfinished: int = 0
     case_pass_rate: float | None = field(init=False)
     complete: bool = True
+    rows_that_saw_nothing: int = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -100,8 +118,9 @@ class Summary(Tally):
 
     @property
     def succeeded(self) -> bool:
-        """The default gate: the run is whole, checked something, and no case failed."""
-        return self.complete and not self.cases_failed and bool(self.decided or self.measured)
+        """The default gate: the run is whole, every row had something to check, and no case failed."""
+        has_checked = bool(self.decided or self.measured) and not self.rows_that_saw_nothing
+        return self.complete and has_checked and not self.cases_failed
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from ragpill.common.plain import digest, to_plain
 from ragpill.common.redaction import MASK, is_secret_name, redact
@@ -39,6 +39,7 @@ class Execution:
     def __init__(self, plan: Plan, app: App, options: RunOptions, resumed: StoredRun | None = None) -> None:
         self.plan, self.app, self.options, self._resumed = plan, app, options, resumed
         self.stop = Stop()
+        self._holds_baseline: Callable[[Any], bool] = lambda _: False
         plan.prepare()
         self.start = self._describe()
         if resumed:
@@ -71,7 +72,13 @@ class Execution:
             git_commit=_git_commit(),
             judge_model=plan.judge.model_name if plan.uses_judge else None,
             traces=self.options["traces"],
+            only_some_cases=plan.has_only_some_cases,
+            baseline=earlier.baseline if earlier else None,
         )
+
+    def gate_on(self, baseline: str, holds: Callable[[Any], bool]) -> None:
+        """Have the run file say which run is the baseline, and whether that gate `holds` for this one."""
+        self.start.baseline, self._holds_baseline = baseline, holds
 
     async def perform(
         self, kind: type[SomeRun], on_open: Callable[[SomeRun], None], on_progress: Callable[[int], None]
@@ -139,7 +146,7 @@ class Execution:
         )
         end = End(status, time.time(), {}, redact(str(failure))[:2000] if failure else None)
         run.add([end])
-        end.summary = dict(run.summary)
+        end.summary, end.held_baseline = dict(run.summary), self._holds_baseline(run)
         try:
             writer.close_with(end)
         except StopRun as error:

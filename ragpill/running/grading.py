@@ -7,7 +7,6 @@ from functools import partial
 from ragpill.base import BaseEvaluator
 from ragpill.base.context import Context
 from ragpill.base.placement import global_evaluator_ids
-from ragpill.base.verdicts import verdicts_from
 from ragpill.evaluators.adapters.columns import ColumnFunction
 from ragpill.evaluators.any_of import AnyOf, leaves
 from ragpill.results.answers import Usage
@@ -53,8 +52,7 @@ async def grade(
         found = []
         for leaf, call in zip(leaves(evaluator), calls, strict=True):
             finding = (columns or {})[id(leaf), id(ctx)] if call is None else await call
-            expected = leaf.expectation(ctx.case_metadata, check.is_global)
-            found.append(verdicts_from(finding, expected, leaf.when_unwanted))
+            found.append(leaf.conclude(finding, ctx, check.is_global))
         by_check[check.check_id] = evaluator.combine(found) if type(evaluator) is AnyOf else found[0]
         _label(by_check[check.check_id], check, ctx)
     ctx.shared.clear()
@@ -68,7 +66,7 @@ def _label(verdicts: list[Verdict], check: Check, ctx: Context) -> None:
         verdict.check_id = check.check_id
         if (
             ctx.reply.output_type
-            and ctx.output is ctx.reply.output
+            and ctx.any_output is ctx.reply.output
             and verdict.outcome in ("failed", "error")
         ):
             verdict.reason += f" (checked on the stored JSON form of a {ctx.reply.output_type})"
@@ -89,5 +87,5 @@ async def run_columns(answers: Sequence[tuple[Item, Context]], executor: Executo
     for batch in batches.values():
         found = await executor.call(partial(batch[0][0].run_many, batch), timeouts=1 + len(batch) // 1000)
         for index, (leaf, ctx) in enumerate(batch):
-            findings[id(leaf), id(ctx)] = found if isinstance(found, Exception) else found[index]
+            findings[id(leaf), id(ctx)] = found if isinstance(found, BaseException) else found[index]
     return findings

@@ -1,5 +1,6 @@
 """From a `Dataset` to the cases and checks that a run will make, each with its stable id."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -67,8 +68,10 @@ class Plan:
         self._link_turns()
         if tags:
             self._keep_tags(set(tags))
+        all_cases = len(self.items)
         if only_cases is not None:
             self._keep(only_cases)
+        self.has_only_some_cases = only_cases is not None and len(only_cases) < all_cases
         if stored_attempts:
             for item in self.items:
                 item.record.repeat = stored_attempts(item.record) or item.record.repeat
@@ -124,22 +127,24 @@ class Plan:
         checks += [self._check(evaluator, metadata, True, has_reference) for evaluator in self._globals]
         question = to_text(case.inputs)
         record = PlannedCase(
-            case_id=metadata.case_id or case_digest(question, metadata.conversation_id),
+            case_id=to_text(metadata.case_id) or case_digest(question, metadata.conversation_id),
             question=question,
             checks=_tell_apart_checks(checks),
             inputs=None if isinstance(case.inputs, str) else to_plain(case.inputs),
             reference=to_plain(case.expected_output),
             tags=_sorted(*metadata.tags),
             attributes=to_plain(metadata.attributes) if metadata.attributes else None,
-            repeat=self.repeat if metadata.repeat is None else metadata.repeat,
-            threshold=self.threshold if metadata.threshold is None else metadata.threshold,
-            conversation_id=metadata.conversation_id,
+            repeat=self.repeat if metadata.repeat is None else to_plain(metadata.repeat),
+            threshold=float(self.threshold if metadata.threshold is None else metadata.threshold),
+            conversation_id=None if metadata.conversation_id is None else to_text(metadata.conversation_id),
             name=None if case.name == question else to_text(case.name),
             metadata=to_plain(case.metadata) if metadata is _NO_METADATA else None,
         )
-        if not (1 <= record.repeat <= MAX_REPEAT and 0 < record.threshold <= 1):
+        if not (
+            type(record.repeat) is int and 1 <= record.repeat <= MAX_REPEAT and 0 < record.threshold <= 1
+        ):
             raise UsageError(
-                f"{question!r} needs a repeat from 1 to {MAX_REPEAT}, and a threshold in (0, 1]."
+                f"{question!r} needs a whole repeat from 1 to {MAX_REPEAT}, and a threshold in (0, 1]."
             )
         return Item(case, record, own + self._globals)
 
@@ -155,6 +160,10 @@ class Plan:
             metadata.is_global = is_global
             merged = merge_metadata(case, metadata)
             tags, attributes = merged.tags, merged.attributes
+        if not 0 <= evaluator.weight < math.inf:
+            raise UsageError(
+                f"{test_type} has the weight {evaluator.weight}, but it takes a number of 0 or more."
+            )
         rows = [*self._rows(evaluator)]
         table, row = rows[0] if rows else (0, None)
         return Check(
@@ -164,9 +173,9 @@ class Plan:
             table=table,
             tags=_sorted(*tags),
             attributes=to_plain(attributes) if attributes else None,
-            weight=evaluator.weight,
+            weight=float(evaluator.weight),
             is_global=is_global,
-            version=evaluator.get_evaluator_version(),
+            version=to_text(evaluator.get_evaluator_version()) or None,
             reads_reference=has_reference and any(leaf.reads_reference for leaf in leaves(evaluator)),
             member_rows=tuple(rows) if type(evaluator) is AnyOf else (),
         )

@@ -8,6 +8,7 @@ import typer
 
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import ExitCode, app
+from ragpill.cli.finishing import baseline_gate
 from ragpill.errors import TrackingError
 
 
@@ -79,15 +80,17 @@ def compare(
     ] = False,
 ) -> None:
     """Show what got better or worse between two runs."""
-    from ragpill.analysis.gates import Gate
     from ragpill.api import runs
     from ragpill.reports.terminal import print_comparison
 
-    comparison = runs.compare(base, new)
+    later = runs.load_run(new)
+    its_gate = baseline_gate(base, later.start) if gate else None
+    baseline = its_gate and its_gate.baseline
+    comparison = runs.Comparison(baseline, later) if baseline else runs.compare(base, later)
     print_comparison(comparison)
     for path in out or []:
         print(f"Wrote {comparison.save(path)}")
-    if gate and (objections := Gate(baseline=comparison.base).objections(comparison.new, comparison)):
+    if its_gate and (objections := its_gate.objections(later, comparison)):
         print(f"The gate does not hold: {'; '.join(objections)}.")
         raise typer.Exit(ExitCode.GATE_FAILED)
 

@@ -8,7 +8,7 @@ from typing import Any, Self, overload
 from ragpill.base.context import AnyContext, Context
 from ragpill.base.verdicts import Found
 from ragpill.common.plain import to_text
-from ragpill.errors import RagpillError, SkipCheck, did_you_mean
+from ragpill.errors import NoAnswer, RagpillError, SkipCheck, did_you_mean
 from ragpill.evaluators.adapters.function_adapter import FunctionAdapter
 from ragpill.evaluators.adapters.functions import (
     REQUIREMENTS,
@@ -37,23 +37,26 @@ class ColumnFunction(FunctionAdapter):
         """Rows that differ only in their bounds share a call."""
         return self.function, self.column, to_text(self.arguments) if self.arguments else ""
 
-    def run_many(self, batch: Sequence[tuple[Self, Context]]) -> list[Found | Exception]:
+    def run_many(self, batch: Sequence[tuple[Self, Context]]) -> list[Found | BaseException]:
         """What is found for each evaluator and answer, in order."""
         # An answer is one row, however many checks of this kind it has, or it would look like a duplicate.
-        records: dict[int, Record | Exception] = {}
+        records: dict[int, Record | BaseException] = {}
         for evaluator, ctx in batch:
             try:
-                records.setdefault(id(ctx), record_for(evaluator, ctx, self.requires))
-            except (SkipCheck, RagpillError) as reason:
+                record = record_for(evaluator, ctx, self.requires)
+                if self.column in (None, "output"):
+                    _ = record.output
+                records.setdefault(id(ctx), record)
+            except (SkipCheck, NoAnswer, RagpillError) as reason:
                 records[id(ctx)] = reason
         usable = {key: record for key, record in records.items() if isinstance(record, Record)}
         values = dict(zip(usable, self._call(list(usable.values())) if usable else [], strict=True))
-        results: list[Found | Exception] = []
+        results: list[Found | BaseException] = []
         for evaluator, ctx in batch:
-            record = records[id(ctx)]
+            found = records[id(ctx)]
             try:
                 results.append(
-                    record if isinstance(record, Exception) else evaluator.bounds.apply(values[id(ctx)])
+                    found if isinstance(found, BaseException) else evaluator.bounds.apply(values[id(ctx)])
                 )
             except RagpillError as error:
                 results.append(error)
@@ -64,10 +67,11 @@ class ColumnFunction(FunctionAdapter):
 
         frame = pd.DataFrame([record.attributes for record in records], index=range(len(records)))
         for name in REQUIREMENTS:
-            frame[name] = pd.Series([getattr(record, name) for record in records])
+            if self.column in (None, name):
+                frame[name] = pd.Series([getattr(record, name) for record in records])
         if self.column and self.column not in frame:
             raise RagpillError(
-                f"there is no column {self.column!r}.{did_you_mean(self.column, frame.columns)}"
+                f"there is no column {self.column!r}.{did_you_mean(self.column, [*frame.columns, *REQUIREMENTS])}"
             )
         returned = self.function(frame[self.column] if self.column else frame, **self.arguments)
         if not isinstance(returned, Mapping | pd.DataFrame):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, overload
 
@@ -11,7 +11,7 @@ from ragpill.base.context import AnyContext, Context, as_context
 from ragpill.base.metadata import merge_metadata
 from ragpill.base.verdicts import Found
 from ragpill.common.plain import to_text
-from ragpill.errors import SkipCheck, UsageError, did_you_mean
+from ragpill.errors import NoAnswer, SkipCheck, UsageError, did_you_mean
 from ragpill.evaluators.adapters.function_adapter import FunctionAdapter
 from ragpill.evaluators.adapters.scores import Bounds
 from ragpill.evaluators.judged import JudgedCheck
@@ -46,6 +46,18 @@ class Record:
             self.sources = read_sources(self.sources)
 
 
+class _RecordWithoutAnswer(Record):
+    """Its `output` is left unset, so that a function that reads it fails."""
+
+    def __init__(self, record: Record, reason: str) -> None:
+        self._reason = reason
+        for name in {each.name for each in fields(Record)} - {"output"}:
+            setattr(self, name, getattr(record, name))
+
+    def __getattr__(self, name: str) -> Any:
+        raise NoAnswer(self._reason) if name == "output" else AttributeError(name)
+
+
 def record_for(evaluator: BaseEvaluator, ctx: Context, requires: Collection[str] = ()) -> Record:
     """Raises `SkipCheck` if it lacks something that is required."""
     case, found = ctx.case_metadata, ctx.evidence
@@ -56,11 +68,20 @@ def record_for(evaluator: BaseEvaluator, ctx: Context, requires: Collection[str]
     sources, calls = found.sources, found.tool_calls
     # Copies of the lists, so that a function that sorts them changes no other check's verdict.
     record = Record(
-        ctx.inputs, ctx.output, ctx.expected_output, sources and [*sources], calls and [*calls], attributes
+        ctx.inputs,
+        ctx.any_output,
+        ctx.expected_output,
+        sources and [*sources],
+        calls and [*calls],
+        attributes,
     )
     for name in requires:
         if getattr(record, name) is None:
             raise SkipCheck(f"needs {name}, which this record lacks")
+    try:
+        _ = ctx.output
+    except NoAnswer as missing:
+        return _RecordWithoutAnswer(record, str(missing))
     return record
 
 

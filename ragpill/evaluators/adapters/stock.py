@@ -96,6 +96,8 @@ class StockJudge(StockEvaluator, JudgedCheck):
 
 
 class StockSpanCheck(StockEvaluator):
+    reads_answer = False
+
     def _ready_for(self, ctx: AnyContext) -> Evaluator[Any, Any, Any]:
         try:
             names = {span.name for span in ctx.span_tree}

@@ -17,7 +17,7 @@ from ragpill.base.context import Context, History
 from ragpill.base.placement import global_evaluator_ids
 from ragpill.common.loops import outside_the_loop
 from ragpill.common.retrying import ask_again, even_pace, is_transient
-from ragpill.errors import RagpillError, StopRun, describe_error
+from ragpill.errors import NoAnswer, RagpillError, StopRun, describe_error
 from ragpill.results.records import Span
 from ragpill.running.capture import Recording, capturing
 from ragpill.running.executors.threads import Threads
@@ -141,9 +141,9 @@ class LocalExecutor:
         if not call.result.done():
             call.task = self._loop.create_task(self._on_the_loop(call, lambda: awaitable))
 
-    def _as_result(self, error: BaseException) -> Exception:
+    def _as_result(self, error: BaseException) -> Exception | NoAnswer:
         """Whatever users' code raises, even `SystemExit`, is an error of that call. Ctrl-C ends the run."""
         if isinstance(error, KeyboardInterrupt):
             self._stop.interrupt()
             return run_has_ended()
-        return error if isinstance(error, Exception) else RagpillError(describe_error(error))
+        return error if isinstance(error, Exception | NoAnswer) else RagpillError(describe_error(error))

@@ -17,6 +17,7 @@ from ragpill.common.plain import digest, shorten, to_plain, to_text
 from ragpill.common.redaction import is_secret_name, keep_secret, redact
 from ragpill.errors import RagpillError, UsageError
 from ragpill.results.answers import Answer
+from ragpill.results.replies import was_cut_off
 from ragpill.settings import EnvSettings
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -123,6 +124,7 @@ class HttpTask:
             reply = response.json()
         except ValueError:
             raise RagpillError(f"{self._address} did not answer in JSON: {_excerpt(response)}") from None
+        is_cut_off = was_cut_off(reply)
         answer, sources, tool_calls = (self._read(reply, path, response) for path in self._paths)
         if self._paths[1] is None and isinstance(found := value_at(reply, "sources"), list):
             sources = found
@@ -130,7 +132,11 @@ class HttpTask:
             raise RagpillError(f"the reply's {self._paths[0]!r} is null: {_excerpt(response)}")
         tokens = value_at(reply, "usage.total_tokens")
         return Answer(
-            "" if answer is None else answer, sources, tool_calls, tokens if type(tokens) is int else None
+            "" if answer is None else answer,
+            sources,
+            tool_calls,
+            tokens if type(tokens) is int else None,
+            is_cut_off,
         )
 
     def _read(self, reply: Any, path: str | None, response: httpx2.Response) -> Any:

@@ -15,7 +15,7 @@ from ragpill.common.importing import import_user_module
 from ragpill.common.plain import digest, to_plain, to_text
 from ragpill.errors import RagpillError, UsageError, describe_error, did_you_mean
 from ragpill.results.answers import Evidence
-from ragpill.results.records import Span
+from ragpill.results.records import Reply, Span
 from ragpill.results.replies import read_answer
 from ragpill.running.capture import Recording
 from ragpill.running.capture.evidence import evidence_in
@@ -35,18 +35,23 @@ def answered(
     """What a task returned or raised, and what it recorded on the way, as checks will see it."""
     if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
         returned = RagpillError("the task returned a stream. Join its pieces, and return the whole answer.")
-    output, reply = read_answer(None if isinstance(returned, Exception) else returned)
+    output, spans, tree = None, [], None
+    try:
+        spans, tree = recording.spans(), recording.span_tree()
+        output, reply = read_answer(None if isinstance(returned, Exception) else returned)
+        if spans:
+            found = reply.evidence or Evidence()
+            found.fill_from(evidence_in(spans))
+            reply.evidence = None if found == Evidence() else found
+        reply.attributes = to_plain(recording.attributes) if recording.attributes else None
+        reply.metrics = {to_text(name): float(value) for name, value in recording.metrics.items()} or None
+    except Exception as error:  # one odd value must not cost more than its attempt
+        reply, returned = Reply("", 0, 0, None), returned if isinstance(returned, Exception) else error
     if isinstance(returned, Exception):
         reply.error, returned = to_text(describe_error(returned)), None
-    if spans := recording.spans():
-        found = reply.evidence or Evidence()
-        found.fill_from(evidence_in(spans))
-        reply.evidence = None if found == Evidence() else found
-    tree = recording.span_tree()
-    reply.attributes = to_plain(recording.attributes) if recording.attributes else None
-    reply.metrics = {name: float(value) for name, value in recording.metrics.items()} or None
     ctx = Context.of(case, reply, history, tree)
-    ctx.output, ctx.returned = output, returned
+    ctx.returned = returned
+    ctx.set_output(output)
     return ctx, spans
 
 

@@ -1,0 +1,39 @@
+"""Whether a reply holds an answer at all."""
+
+import re
+from typing import Any
+
+from ragpill.results.records import Reply
+
+_BLANK = re.compile(r"[\s\x00\u00ad\u200b-\u200f\u2060\ufeff]*")
+# How an object is stored that has no data or text of its own, such as `<app.Result object>`.
+_ONLY_A_NAME = re.compile(r"<[^\n]*>")
+_NESTED_ONLY_A_NAME = re.compile(r"<(?:[\w.<>]+ object|\w+ object [\w.<>]+)>")
+
+
+def is_opaque(reply: Reply) -> bool:
+    """Whether the answer was an object of which only the name could be stored."""
+    return bool(reply.output_type and isinstance(reply.output, str) and _ONLY_A_NAME.fullmatch(reply.output))
+
+
+def why_no_answer(reply: Reply) -> str | None:
+    if reply.output is None:
+        return "the app gave no answer: it returned None"
+    if isinstance(reply.output, str) and _BLANK.fullmatch(reply.output):
+        return "the app gave no answer: its text is empty"
+    if is_opaque(reply):
+        return f"the app gave no answer: it returned {reply.output[:100]}, which has no text. Return the text"
+    return None
+
+
+def is_hollow(output: Any) -> bool:
+    """Whether this is structured data with nothing in it, such as `[]` or `{"text": ""}`."""
+    return isinstance(output, dict | list) and _holds_nothing(output)
+
+
+def _holds_nothing(data: Any) -> bool:
+    if isinstance(data, dict | list):
+        return all(map(_holds_nothing, data.values() if isinstance(data, dict) else data))
+    if isinstance(data, str):
+        return bool(_BLANK.fullmatch(data) or _NESTED_ONLY_A_NAME.fullmatch(data))
+    return data is None
