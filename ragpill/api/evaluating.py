@@ -17,7 +17,7 @@ from ragpill.common.redaction import keep_environment_secrets
 from ragpill.errors import TrackingError, UsageError
 from ragpill.judge import Judge, JudgeSettings
 from ragpill.reports.progress import Progress
-from ragpill.reports.terminal import print_run
+from ragpill.reports.terminal import print_run, print_text
 from ragpill.results.run_results import RunResults
 from ragpill.results.runfile import RUN_FILE
 from ragpill.running.execution import Execution
@@ -25,6 +25,7 @@ from ragpill.running.plan import Plan, sheets_of
 from ragpill.running.resuming import options_to_resume, run_to_resume
 from ragpill.running.run_options import RunOptions, with_settings
 from ragpill.running.tasks import App
+from ragpill.running.tasks.python import ImportedTask
 from ragpill.running.tasks.stored import StoredAnswers
 from ragpill.tracking import Tracker
 
@@ -66,7 +67,7 @@ def prepare(
     task: Callable[..., Any] | None,
     given: RunOptions,
     *,
-    task_name: str = "",
+    imported: ImportedTask | None = None,
     answers: StoredAnswers | None = None,
     only_cases: Collection[str] | None = None,
 ) -> Execution:
@@ -75,7 +76,9 @@ def prepare(
     if not isinstance(dataset, Dataset):
         raise UsageError("the first argument must be a Dataset. Make one with load_testset('sheet.csv').")
     keep_environment_secrets()
-    app = App(task, options["task_factory"], answers or _stored_answers(options["answers"]), task_name)
+    app = App(task, options["task_factory"], answers or _stored_answers(options["answers"]))
+    if imported:
+        app.name, app.folder = imported.name, imported.folder
     resumed = None
     if (resume := options["resume"]) or options["retry_errors"]:
         reference = resume if isinstance(resume, str) else None
@@ -150,7 +153,7 @@ async def _perform(
                     )
                     where = await asyncio.wrap_future(upload)
                 if not quiet:
-                    print(where)
+                    print_text(where)
             except TrackingError as error:
                 run.mlflow_error = (
                     f"{error} The results are kept; `ragpill publish {run.run_id}` uploads them."

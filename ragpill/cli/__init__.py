@@ -1,23 +1,25 @@
 """The `ragpill` command: a thin shell over the Python API."""
 
 import gc
-import io
 import os
 import sys
 import threading
 import warnings
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from typer import Typer
 
-from ragpill.cli.app import ExitCode, app
-from ragpill.common.redaction import redact
+from ragpill.cli.app import ExitCode, app, shown
+from ragpill.cli.streams import make_streams_forgiving
+from ragpill.common.redaction import keep_secrets_within
 from ragpill.errors import RagpillError, TrackingError
 
 _COMMAND_MODULES = ("sheets", "run", "results", "evaluators", "mlflow")
 _SECONDS_TO_EXIT = 5
+_IF_LEFT_OUT = {"--ray": "local", "--resume": ""}
 
 
 def load_commands() -> Typer:
@@ -28,24 +30,26 @@ def load_commands() -> Typer:
 
 def main() -> None:
     gc.disable()  # imports and loading only allocate; a run turns it on again
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {redact(str(message))}\n"
+    make_streams_forgiving()
+    for argument in sys.argv[1:]:
+        keep_secrets_within(argument)
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {shown(str(message))}\n"
     try:
-        load_commands()(_with_ray_address(sys.argv[1:]), prog_name="ragpill")
+        load_commands()(_with_optional_values(sys.argv[1:]), prog_name="ragpill")
     except (RagpillError, OSError) as error:
-        print(f"ragpill: {redact(str(error))}", file=sys.stderr)
+        print(f"ragpill: {shown(str(error))}", file=sys.stderr)
         _leave(ExitCode.NOT_PUBLISHED if isinstance(error, TrackingError) else ExitCode.BAD_INPUT)
     except SystemExit as exit:
         _leave(exit.code if isinstance(exit.code, int) else int(exit.code is not None))
 
 
-def _with_ray_address(arguments: list[str]) -> list[str]:
+def _with_optional_values(arguments: list[str]) -> list[str]:
     """Typer has no option whose value may be left out."""
     following = [*arguments[1:], "-"]
     return [
-        "--ray=local" if word == "--ray" and (after.startswith("-") or os.path.isfile(after)) else word  # noqa: PTH113
+        f"{word}={_IF_LEFT_OUT[word]}"
+        if word in _IF_LEFT_OUT and (after.startswith("-") or Path(after).is_file())
+        else word
         for word, after in zip(arguments, following, strict=False)
     ]
 

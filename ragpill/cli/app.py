@@ -21,6 +21,14 @@ app = typer.Typer(
 )
 
 
+def shown(text: str) -> str:
+    """Text that may hold something of the user's, as it is safe to print."""
+    from ragpill.common.plain import printable
+    from ragpill.common.redaction import redact
+
+    return printable(redact(text.replace("\r", " ")))
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"ragpill {__version__}")

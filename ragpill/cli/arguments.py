@@ -48,7 +48,7 @@ _AS_TYPED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "params": (list[str], partial(pairs, "--param")),
     "tags": (list[str], list),
     "threshold": (str, _share),
-    "resume": (bool, bool),
+    "resume": (str, lambda run: run or True),
     "ray": (str, str),
     "evaluators": (list[str], list),
 }

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from ragpill.cli.app import ExitCode
-from ragpill.common.redaction import redact
+from ragpill.cli.app import ExitCode, shown
+from ragpill.common.redaction import MASK
+from ragpill.common.secret_names import secrets_within
 from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
 
@@ -95,7 +96,7 @@ def finish_run(
             except (OSError, UsageError) as error:
                 unwritten.append(f"{error}. Try again with `ragpill report {run.run_id} --out {path}`.")
         if can_resume and not run.summary.complete:
-            print(f"To go on: {redact(_resume_command(run, gate.baseline))}")
+            print(shown(f"To go on: {_resume_command(run, gate.baseline)}"))
 
     # The app's garbage must be collected, but the sheet and the libraries need not be walked for it.
     gc.freeze()
@@ -104,8 +105,8 @@ def finish_run(
     with execution.stop.on_signal(signal.SIGTERM):  # how CI and containers cancel a job
         run = run_here(perform(execution, tracker=tracker, on_end=conclude))
     for trouble in filter(None, [*unwritten, run.mlflow_error]):
-        print(f"ragpill: {trouble}", file=sys.stderr)
-    print(f"The gate does not hold: {'; '.join(objections)}." if objections else "The gate holds.")
+        print(shown(f"ragpill: {trouble}"), file=sys.stderr)
+    print(shown(f"The gate does not hold: {'; '.join(objections)}.") if objections else "The gate holds.")
     if execution.stop.is_interrupted:
         raise typer.Exit(ExitCode.INTERRUPTED)
     if objections:
@@ -116,12 +117,22 @@ def finish_run(
 
 
 def _resume_command(run: "Run", baseline: "RunResults | None") -> str:
-    words = ["ragpill", *sys.argv[1:]]
-    wanted = ["--resume", *(["--retry-errors"] if run.status == "stopped" and run.summary.error else [])]
-    words += [word for word in wanted if word not in words]
+    words = ["ragpill", *(_without_credentials(word) for word in sys.argv[1:])]
+    if not any(word.startswith("--resume") for word in words):
+        words += ["--resume", run.run_id]
+    if run.status == "stopped" and run.summary.error and "--retry-errors" not in words:
+        words.append("--retry-errors")
     if baseline and "--baseline" in words:  # `latest`, or a name, may now mean this very run
         words[words.index("--baseline") + 1] = baseline.run_id
     return shlex.join(words)
+
+
+def _without_credentials(word: str) -> str:
+    """Also those that are too short for `redact`."""
+    for secret, marked in secrets_within(word):
+        before, _, after = marked.rpartition(secret)
+        word = word.replace(marked, f"{before}{MASK}{after}") if secret in marked else word
+    return word
 
 
 def _minimum(text: str) -> tuple[str | None, float]:

@@ -3,20 +3,29 @@
 import importlib
 import importlib.util
 import sys
+from contextlib import chdir
 from pathlib import Path
 from types import ModuleType
 
 from ragpill.common.plain import digest
+from ragpill.common.redaction import keep_dotenv_secrets
 from ragpill.errors import UsageError, describe_error
+
+# By module: where it went with `os.chdir` while it was imported. It expects to be called there.
+folders_chosen_at_import: dict[str, Path] = {}
 
 
 def import_user_module(name: str) -> ModuleType:
     """`FILE.py`, with its folder on the path as if it were run, or a module of the working directory."""
     try:
-        if name.endswith(".py"):
-            return _import_file(Path(name).resolve())
-        _add_to_path(Path.cwd())
-        return importlib.import_module(name)
+        with chdir(here := Path.cwd()):  # and back again, since the user's other paths are relative to it
+            _add_to_path(here)
+            module = (
+                _import_file(Path(name).resolve()) if name.endswith(".py") else importlib.import_module(name)
+            )
+            if Path.cwd() != here:
+                folders_chosen_at_import[module.__name__] = Path.cwd()
+            return module
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot import {name}: {describe_error(error)}") from error
 
@@ -24,8 +33,8 @@ def import_user_module(name: str) -> ModuleType:
 def _import_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise UsageError("there is no such file")
-    _add_to_path(Path.cwd())
     _add_to_path(path.parent)
+    keep_dotenv_secrets(path.parent)
     name = path.stem
     if name in sys.modules and getattr(sys.modules[name], "__file__", None) != str(path):
         name = f"{name}_{digest(str(path))}"

@@ -9,8 +9,11 @@ from typing import Any
 
 import msgspec
 
+from ragpill.common.redaction import redact
+
 _MAX_DEPTH = 50
 _MEMORY_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
 def to_plain(value: object, _parents: tuple[int, ...] = ()) -> Any:
@@ -70,6 +73,13 @@ def digest(*parts: object) -> str:
 
 
 def shorten(text: str, width: int = 80) -> str:
-    """The text on one line of at most `width` characters."""
+    """The text on one line of at most `width` characters. Keys are masked before it is cut."""
+    if len(text) > width:
+        text = redact(text[: width * 8])
     line = " ".join(text[: width * 4].split())
     return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
+
+
+def printable(text: str) -> str:
+    """Control characters would steer a terminal, and are not allowed in XML."""
+    return _UNPRINTABLE.sub("\ufffd", text)

@@ -1,49 +1,146 @@
 """Keeps keys out of everything that ragpill stores or shows."""
 
+import json
 import os
 import re
+from contextlib import suppress
+from itertools import takewhile
+from operator import eq
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
+
+from ragpill.common.secret_names import is_a_word, is_secret, secrets_within
 
 MASK = "**********"
 # Placeholder keys such as "none" or "ollama" are ordinary words, and masking them would garble answers.
 _SHORTEST_SECRET = 8
-_SECRET_NAME = re.compile(
-    r"(^|[_.-])((api|access|secret|private)_?key|secret|password|token)$", re.IGNORECASE
-)
+# Apps, libraries and checks all shorten text, so a long enough piece of a key is masked too. Any such piece
+# holds one of the key's chunks whole, and those are what is searched for.
+_SHORTEST_PIECE = 16
+_CHUNK = _SHORTEST_PIECE // 2
+_RANDOM_RUN = re.compile(rf"[\w+/=-]{{{_SHORTEST_PIECE + 1},}}")
 
-_secrets: tuple[str, ...] = ()
+
+class _Known:
+    secrets: tuple[str, ...] = ()  # the longest first
+    chunks: tuple[tuple[str, str, int], ...] = ()  # each with the key that it is from, and its place there
+    signs: tuple[bytes, ...] = ()  # JSON that has none of these has nothing to mask
+    variables = -1  # how many the environment had when it was last read
 
 
 def keep_secret(value: str) -> None:
-    """From now on `redact` masks this value."""
-    global _secrets
-    if len(value) >= _SHORTEST_SECRET and value not in _secrets:
-        _secrets = tuple(sorted((*_secrets, value), key=len, reverse=True))
+    """From now on `redact` masks this value, also as it would be written in JSON or in a URL."""
+    value = value.strip()
+    if len(value) < _SHORTEST_SECRET or value in _Known.secrets:
+        return
+    forms = {value, json.dumps(value)[1:-1], quote(value, safe="", errors="replace")}
+    _Known.secrets = tuple(sorted({*_Known.secrets, *forms}, key=len, reverse=True))
+    _Known.chunks += tuple(
+        (run[at : at + _CHUNK], run, at)
+        for run in _RANDOM_RUN.findall(value)
+        for at in range(0, len(run) - _CHUNK + 1, _CHUNK)
+    )
+    texts = {*(secret[:_CHUNK] for secret in _Known.secrets), *(chunk for chunk, _, _ in _Known.chunks)}
+    _Known.signs = tuple(
+        json.dumps(text, ensure_ascii=False)[1:-1].encode(errors="replace") for text in texts
+    )
 
 
-def known_secrets() -> tuple[str, ...]:
-    return _secrets
+def keep_secrets_within(text: str) -> None:
+    """Those in an address or connection string. A short one is masked only with the text around it."""
+    for secret, marked in secrets_within(text):
+        keep_secret(marked if is_a_word(secret) or len(secret) < _SHORTEST_SECRET else secret)
 
 
-def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
+def keep_if_secret(name: str, value: str) -> bool:
+    keep_secrets_within(value)
+    if not is_secret(name, value):
+        return False
+    value = re.sub(r"^(Bearer|Basic|Token) ", "", value)
+    if not is_a_word(value):
+        keep_secret(value)
+    return True
 
 
 def keep_environment_secrets() -> None:
     """Apps and their libraries echo keys in error messages, so mask those that they can see."""
+    _Known.variables = len(os.environ)
     for name, value in os.environ.items():
-        if is_secret_name(name) and not value.isalpha():
-            keep_secret(value)
+        keep_if_secret(name, value)
+    keep_dotenv_secrets(Path())
+
+
+def keep_dotenv_secrets(folder: Path) -> None:
+    with suppress(OSError, UnicodeDecodeError):  # the settings say what is wrong with it
+        if (path := folder / ".env").is_file():
+            from dotenv import dotenv_values
+
+            for name, value in dotenv_values(path).items():
+                keep_if_secret(name, value or "")
+
+
+def _catch_up() -> None:
+    if len(os.environ) != _Known.variables:  # as after an app's `load_dotenv()`
+        keep_environment_secrets()
+
+
+def may_hold_a_secret(encoded_json: bytes) -> bool:
+    """A quick test that spares most records from `redact`."""
+    _catch_up()
+    return any(sign in encoded_json for sign in _Known.signs)
 
 
 def redact(data: Any) -> Any:
     """Text or plain JSON data with every known secret masked."""
     if isinstance(data, str):
-        for secret in _secrets:
-            data = data.replace(secret, MASK)
-        return data
+        return _redact_text(data)
     if isinstance(data, dict):
-        return {key: redact(item) for key, item in data.items()}
+        masked: dict[Any, Any] = {}
+        for key, item in data.items():
+            name = redact(key)
+            masked[f"{name} {len(masked)}" if name in masked else name] = redact(item)
+        return masked
     if isinstance(data, list | tuple):
         return [redact(item) for item in data]
     return data
+
+
+def _redact_text(text: str) -> str:
+    if len(text) < _SHORTEST_SECRET:
+        return text
+    _catch_up()
+    for secret in _Known.secrets:
+        text = text.replace(secret, MASK)
+    for chunk, run, place in _Known.chunks:
+        if chunk in text:
+            text = _without_pieces(text, chunk, run, place)
+    return text
+
+
+def _without_pieces(text: str, chunk: str, run: str, place: int) -> str:
+    kept, done, at = [], 0, text.find(chunk)
+    while at >= 0:
+        before = _alike(text[max(done, at - place) : at][::-1], run[:place][::-1])
+        after = _alike(text[at : at + len(run)], run[place:])
+        if before + after >= _SHORTEST_PIECE:
+            kept += [text[done : at - before], MASK]
+            done = at + after
+        at = text.find(chunk, max(done, at + 1))
+    return "".join([*kept, text[done:]])
+
+
+def _alike(one: str, other: str) -> int:
+    """How many characters at their start are the same."""
+    return sum(takewhile(bool, map(eq, one, other)))
+
+
+def masked_params(params: Any, name: str = "") -> Any:
+    """Plain data in which each value with the name of a key is masked, however deep it lies."""
+    if isinstance(params, dict):
+        return {key: masked_params(value, key) for key, value in params.items()}
+    if isinstance(params, list):
+        return [masked_params(value, name) for value in params]
+    if params is None or isinstance(params, bool):
+        return params
+    return MASK if keep_if_secret(name, str(params)) else params

@@ -25,7 +25,7 @@ from tenacity import AsyncRetrying
 
 from ragpill.common.loops import in_the_background
 from ragpill.common.plain import shorten, to_plain
-from ragpill.common.redaction import keep_secret
+from ragpill.common.redaction import keep_secret, keep_secrets_within
 from ragpill.common.retrying import even_pace, retry_policy, status_of
 from ragpill.common.stopwatch import stopwatch_paused
 from ragpill.errors import RagpillError, StopRun, UsageError, describe_error
@@ -50,6 +50,7 @@ class Endpoint:
         self._pace = even_pace(settings.requests_per_minute)
         self._key = settings.api_key.get_secret_value().strip() if settings.api_key else None
         keep_secret(self._key or "")
+        keep_secrets_within(settings.base_url or "")
 
     def connect(self) -> None:
         """Make the client. Its imports must be over before threads run, which could see them half made."""

@@ -13,7 +13,7 @@ from ragpill.analysis.gates import Gate
 from ragpill.api.evaluating import perform, prepare
 from ragpill.api.runs import Run
 from ragpill.common.loops import borrowed_loop, run_here
-from ragpill.common.plain import shorten
+from ragpill.common.plain import printable, shorten
 from ragpill.csv.testset import load_testset
 from ragpill.errors import RagpillError, UsageError
 from ragpill.judge import Judge, JudgeSettings
@@ -50,7 +50,7 @@ class SheetTests:
         if not spec:
             raise UsageError("name the app with --ragpill-task, or ragpill_task in pytest's configuration.")
         self._dataset = load_testset(self.sheets, evaluators=[evaluators] if evaluators else None)
-        self._task, self._task_name = import_task(spec)
+        self._task = import_task(spec)
         return [item.record for item in Plan(self._dataset, Judge(JudgeSettings())).items]
 
     @pytest.hookimpl(wrapper=True)
@@ -69,7 +69,7 @@ class SheetTests:
         if self._execution is None or self._performing is None:
             chosen = {item.case_id for item in session.items if isinstance(item, CaseTest)}
             self._execution = prepare(
-                self._dataset, self._task, {"quiet": True}, task_name=self._task_name, only_cases=chosen
+                self._dataset, self._task.function, {"quiet": True}, imported=self._task, only_cases=chosen
             )
             performing = perform(self._execution, on_open=lambda run: setattr(self, "_run", run))
             self._performing = self._loop_in_use.enter_context(borrowed_loop()).create_task(performing)
@@ -114,7 +114,7 @@ class SheetTests:
                     run.mlflow_error,
                 ],
             ):
-                terminalreporter.write_line(wording.printable(str(line)))
+                terminalreporter.write_line(printable(str(line)))
 
 
 class SheetFile(pytest.File):
@@ -129,7 +129,7 @@ class SheetFile(pytest.File):
             raise self.CollectError(str(error)) from None
         names = set()
         for case in cases:
-            name = wording.printable(shorten(case.question, 100)).replace("::", ":")
+            name = printable(shorten(case.question, 100)).replace("::", ":")
             name = f"{name} [{case.case_id}]" if name in names else name
             names.add(name)
             test = CaseTest.from_parent(self, name=name, tests=self.tests, case_id=case.case_id)
@@ -155,7 +155,7 @@ class CaseTest(pytest.Item):
             pytest.skip("no check passed or failed")
         if outcome != "passed":
             text = wording.failure_text(run, case) if outcome == "failed" else wording.partial_notice(run)
-            pytest.fail(wording.printable(text or ""), pytrace=False)
+            pytest.fail(printable(text or ""), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ragpill.analysis.differences import Differences
+from ragpill.common.plain import printable
 from ragpill.reports.sheet_rows import ResultRows, fit
-from ragpill.reports.wording import printable
 from ragpill.results.run_results import Result, RunResults
 
 _READ_AS_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠](?!\d+(?:[.,]\d+)?$)")

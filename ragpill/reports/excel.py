@@ -7,9 +7,9 @@ from typing import Any
 
 import xlsxwriter
 
+from ragpill.common.plain import printable
 from ragpill.errors import UsageError
 from ragpill.reports.sheet_rows import fit
-from ragpill.reports.wording import printable
 
 INK, ACCENT = "#1F2937", "#1D4E89"
 _MOST_LINES = 10

@@ -5,9 +5,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from ragpill.analysis.differences import Differences
-from ragpill.common.plain import shorten
+from ragpill.common.plain import printable, shorten
 from ragpill.reports import wording
-from ragpill.reports.wording import printable
 from ragpill.results.run_results import RunResults
 
 

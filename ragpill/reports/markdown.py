@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ragpill.analysis.differences import KINDS, Differences
-from ragpill.common.plain import shorten
+from ragpill.common.plain import printable, shorten
 from ragpill.reports import wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.results.groups import weakest_first
@@ -17,7 +17,7 @@ _LONGEST = 60_000
 
 def _code(text: str, width: int = 160) -> str:
     """As a code span, in which no link, mention, image or tag is live."""
-    text = wording.printable(shorten(text, width)) or "(empty)"
+    text = printable(shorten(text, width)) or "(empty)"
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 

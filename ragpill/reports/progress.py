@@ -9,7 +9,7 @@ class Progress:
     def __init__(self, label: str, total: int, *, quiet: bool = False) -> None:
         self._bar: Any = None
         in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
-        if not quiet and (in_notebook or (sys.stderr.isatty() and not os.environ.get("CI"))):
+        if not quiet and (in_notebook or (sys.stderr and sys.stderr.isatty() and not os.environ.get("CI"))):
             from tqdm import tqdm
 
             layout = "{desc} {bar:30} {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"

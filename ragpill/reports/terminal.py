@@ -1,12 +1,13 @@
 """Runs and comparisons in the terminal: what went wrong first, and the totals last, where the eye lands."""
 
+from contextlib import suppress
 from itertools import zip_longest
 
 from rich.console import Console
 from rich.text import Text
 
 from ragpill.analysis.differences import KINDS, Change, Differences
-from ragpill.common.plain import shorten
+from ragpill.common.plain import printable, shorten
 from ragpill.reports import wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.results.groups import weakest_first
@@ -35,11 +36,20 @@ class _Lines:
     def add(self, *parts: str | tuple[str, str]) -> None:
         for part in parts:
             text, style = (part, "") if isinstance(part, str) else part
-            self._text.append(wording.printable(text), _COLOURS.get(style, style))
+            self._text.append(printable(text), _COLOURS.get(style, style))
         self._text.append("\n")
 
     def print(self) -> None:
-        Console(force_jupyter=False, soft_wrap=True).print(self._text, end="")
+        console = Console(force_jupyter=False, soft_wrap=True)
+        with console.capture() as captured:  # left to itself, rich ends the process if the pipe is closed
+            console.print(self._text, end="")
+        print_text(captured.get(), end="")
+
+
+def print_text(text: str, end: str = "\n") -> None:
+    """A reader that has gone, as after `| head`, must not cost the run its reports or its upload."""
+    with suppress(OSError, ValueError):
+        print(text, end=end, flush=True)
 
 
 def print_run(run: RunResults) -> None:

@@ -1,6 +1,5 @@
 """The sentences that every report shares."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -12,13 +11,6 @@ from ragpill.results.answers import Usage
 from ragpill.results.records import PlannedCase
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import Metric, counts_as_attempt, format_rate
-
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """Control characters would steer a terminal, and are not allowed in XML."""
-    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def partial_notice(run: RunResults) -> str | None:

@@ -132,6 +132,7 @@ class Reply(_Record, tag="reply"):
     attributes: dict[str, Any] | None = None  # from pydantic-evals' `set_eval_attribute`
     metrics: dict[str, float | None] | None = None  # from `increment_eval_metric`; NaN is stored as null
     returned_in: Literal["Answer", "dict"] | None = None  # what the task had put around the output
+    is_masked: bool = False  # a key was masked in it, so it is no longer what the checks saw
     cut_off: bool = False  # the model reached its token limit part-way
     held_up: float = 0  # seconds of `duration` in which other code blocked the event loop
 

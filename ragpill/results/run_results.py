@@ -9,6 +9,7 @@ from typing import Any, Self
 import msgspec
 
 from ragpill.common.plain import shorten, to_text
+from ragpill.common.redaction import MASK
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Usage
 from ragpill.results.records import (
@@ -38,6 +39,8 @@ from ragpill.results.summary import (
 
 AttemptKey = tuple[str, int]
 
+_RELEASE_WITHOUT_MARKS = "0.1.0"  # it masked answers, and did not note which
+
 
 class Result(msgspec.Struct, gc=False):
     """One verdict, with the case, check and reply that it is about."""
@@ -62,6 +65,17 @@ def results_of(case: PlannedCase, reply: Reply, grading: Grading) -> list[Result
     return [
         Result(case, checks.get(verdict.check_id, APP_CHECK), reply, verdict) for verdict in grading.verdicts
     ]
+
+
+def unchanged_checks(before: PlannedCase, now: PlannedCase) -> set[str]:
+    """The ids of the checks whose earlier verdicts on an answer still stand."""
+    meant = {check.check_id: (check.version, check.attributes) for check in before.checks}
+    return {
+        check.check_id
+        for check in now.checks
+        if meant.get(check.check_id) == (check.version, check.attributes)
+        and before.reference == now.reference
+    }
 
 
 class RunResults:
@@ -99,6 +113,8 @@ class RunResults:
                 if record.judge_usage:
                     self.judge_usage.add(record.judge_usage)
             elif isinstance(record, Reply):
+                if self.start.ragpill_version == _RELEASE_WITHOUT_MARKS:
+                    record.is_masked = MASK.encode() in msgspec.json.encode([record.output, record.evidence])
                 self.replies[record.case_id, record.attempt] = record
                 self.gradings.pop((record.case_id, record.attempt), None)
             elif isinstance(record, PlannedCase):
@@ -128,12 +144,7 @@ class RunResults:
 
     def _forget_what_was_edited(self, before: PlannedCase, now: PlannedCase) -> None:
         """The sheet may change before a resume. No answer or verdict may outlive what it was about."""
-        meant = {c.check_id: (c.version, c.attributes, before.reference) for c in before.checks}
-        unchanged = {
-            c.check_id
-            for c in now.checks
-            if meant.get(c.check_id) == (c.version, c.attributes, now.reference)
-        }
+        unchanged = unchanged_checks(before, now)
         same_question = (before.question, before.earlier_turns) == (now.question, now.earlier_turns)
         for attempt in range(max(before.repeat, now.repeat)):
             key = (now.case_id, attempt)

@@ -2,24 +2,24 @@
 
 import os
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
-from typing import Self, cast
+from typing import Self, TypeVar, cast
 
 import msgspec
 from filelock import FileLock, Timeout
 
 from ragpill.common.forks import close_in_children
-from ragpill.common.plain import to_plain
-from ragpill.common.redaction import known_secrets, redact
+from ragpill.common.redaction import may_hold_a_secret, redact
 from ragpill.errors import StopRun, UsageError
-from ragpill.results.records import FORMAT_VERSION, End, RunRecord, Start
+from ragpill.results.records import FORMAT_VERSION, End, Reply, RunRecord, Start
 
 # What a run's folder holds.
 RUN_FILE = "run.jsonl"
 SHEET_FOLDER = "sheet"
 MLFLOW_NOTE = "mlflow.json"
 REVIEWS_FILE = "reviews.json"
+
+SomeRecord = TypeVar("SomeRecord", bound=RunRecord)
 
 _DECODER = msgspec.json.Decoder(RunRecord)
 _ENCODER = msgspec.json.Encoder()
@@ -107,8 +107,8 @@ class RunWriter:
     def append(self, records: list[RunRecord]) -> list[RunRecord]:
         """Write the records with every known secret masked, and return them as they were written."""
         lines = _ENCODER.encode_lines(records)
-        if any(secret in lines for secret in _as_json(known_secrets())):
-            records = [msgspec.convert(redact(msgspec.to_builtins(r)), type(r)) for r in records]
+        if may_hold_a_secret(lines):
+            records = [*map(masked, records)]
             lines = _ENCODER.encode_lines(records)
         self._write(lines)
         return records
@@ -128,6 +128,10 @@ class RunWriter:
             raise self._failure from None
 
 
-@lru_cache(maxsize=1)
-def _as_json(secrets: tuple[str, ...]) -> list[bytes]:
-    return [_ENCODER.encode(to_plain(secret))[1:-1] for secret in secrets]
+def masked(record: SomeRecord) -> SomeRecord:
+    """A copy with every known secret masked."""
+    copy: SomeRecord = msgspec.convert(redact(msgspec.to_builtins(record)), type(record))
+    if isinstance(record, Reply) and isinstance(copy, Reply):
+        checked = (_ENCODER.encode([r.output, r.evidence, r.attributes]) for r in (record, copy))
+        copy.is_masked |= len(set(checked)) > 1
+    return copy

@@ -70,6 +70,8 @@ class Attempts:
                 ctx, kept = Context.of(item.case, stored[index], history), self._kept_verdicts(stored[index])
             else:
                 ctx, kept = await self._answer(item, attempt, history, task, blocker), []
+                if self.app.answers and ctx.reply.is_masked:
+                    kept = self.app.answers.standing_verdicts(item.record, attempt)
             await self._grade(item, ctx, kept)
             self.done += 1
             reply = ctx.reply
@@ -100,10 +102,16 @@ class Attempts:
         replies = []
         for item in turns:
             reply = self.run.replies.get((item.record.case_id, attempt))
-            if reply is None or (reply.error and self.retry_errors):
+            if reply is None or (self.retry_errors and self._must_be_asked_again(reply)):
                 break
             replies.append(reply)
         return replies
+
+    def _must_be_asked_again(self, reply: Reply) -> bool:
+        """To redo its errors: a masked answer cannot be checked again."""
+        grading = self.run.gradings.get((reply.case_id, reply.attempt))
+        has_errors = not grading or any(verdict.outcome == "error" for verdict in grading.verdicts)
+        return bool(reply.error or (reply.is_masked and has_errors))
 
     def _kept_verdicts(self, reply: Reply) -> list[Verdict]:
         earlier = self.run.gradings.get((reply.case_id, reply.attempt))

@@ -1,17 +1,16 @@
 """One run of a plan against an app, from opening its run file to closing it."""
 
 import secrets
-import subprocess
 import time
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from ragpill.common.plain import digest, to_plain
-from ragpill.common.redaction import MASK, is_secret_name, redact
+from ragpill.common.redaction import masked_params, redact
 from ragpill.common.version import __version__
 from ragpill.errors import StopRun
 from ragpill.judge import judging
@@ -21,10 +20,11 @@ from ragpill.results.runfile import SHEET_FOLDER, RunReader, RunWriter
 from ragpill.results.stored_runs import StoredRun, new_run_file
 from ragpill.running.analysing import analyse
 from ragpill.running.attempts import Attempts
+from ragpill.running.code_version import code_version
 from ragpill.running.executors import Executor
 from ragpill.running.executors.local import LocalExecutor
 from ragpill.running.plan import Plan
-from ragpill.running.resuming import refuse_other_setup
+from ragpill.running.resuming import earlier_code, refuse_other_setup
 from ragpill.running.run_options import RunOptions
 from ragpill.running.stopping import Stop
 from ragpill.running.tasks import App
@@ -44,6 +44,8 @@ class Execution:
         self.start = self._describe()
         if resumed:
             refuse_other_setup(resumed.start, self.start)
+            may_differ = options["allow_changed_code"] or options["retry_errors"] or app.answers
+            self.start.earlier_code = earlier_code(resumed.start, self.start, may_differ=bool(may_differ))
         if app.sees_each_turn_alone and any(item.record.earlier_turns for item in plan.items):
             message = "the sheet has conversations, but the task takes no `history`: it sees each turn alone"
             warnings.warn(message, stacklevel=2)
@@ -51,7 +53,7 @@ class Execution:
     def _describe(self) -> Start:
         plan, earlier = self.plan, self._resumed.start if self._resumed else None
         sheets = tuple(plan.saved_files)
-        params = to_plain(dict(self.options["params"] or {}))
+        version = code_version(sheets)
         default_name = earlier.name if earlier else Path(sheets[0]).stem if sheets else "run"
         return Start(
             format=FORMAT_VERSION,
@@ -62,14 +64,15 @@ class Execution:
             task=redact(self.app.name),
             cases=len(plan.items),
             attempts=sum(item.record.repeat for item in plan.items),
-            params={name: MASK if is_secret_name(name) else redact(value) for name, value in params.items()},
+            params=redact(masked_params(to_plain(dict(self.options["params"] or {})))),
             sheets=sheets,
             sheet_digest=digest([(table.header, list(table.rows.values())) for table in plan.tables]),
             repeat=plan.repeat,
             threshold=plan.threshold,
             only_tags=plan.tags,
             input_columns=self.app.answers.input_columns if self.app.answers else {},
-            git_commit=_git_commit(),
+            git_commit=version.commit,
+            code=version.code,
             judge_model=plan.judge.model_name if plan.uses_judge else None,
             traces=self.options["traces"],
             only_some_cases=plan.has_only_some_cases,
@@ -106,11 +109,12 @@ class Execution:
                 retry_errors=bool(self.options["retry_errors"]),
             )
             workers = min(self.options["concurrency"], self.start.attempts)
-            for jobs in attempts.stages():
-                await work_through(jobs, workers, self.stop, lambda: on_progress(attempts.done))
-            if self.plan.report_evaluators:
-                analysing = partial(analyse, self.plan, run, attempts.returned, executor, record)
-                await work_through([analysing], 1, self.stop)
+            with chdir(self.app.folder or Path.cwd()):  # and back again, wherever the app has gone since
+                for jobs in attempts.stages():
+                    await work_through(jobs, workers, self.stop, lambda: on_progress(attempts.done))
+                if self.plan.report_evaluators:
+                    analysing = partial(analyse, self.plan, run, attempts.returned, executor, record)
+                    await work_through([analysing], 1, self.stop)
             self._close(writer, run)
         return run
 
@@ -132,10 +136,17 @@ class Execution:
         run.add(writer.append([self.start, *self.plan.tables]))
         for at in range(0, len(self.plan.items), 1000):
             run.add(writer.append([item.record for item in self.plan.items[at : at + 1000]]))
+        # A file cannot be masked, so there is no copy of one in which a key was found.
+        with_a_key = {
+            own.path for own, stored in zip(self.plan.tables, run.tables, strict=True) if own != stored
+        }
+        files = {
+            sheet: content for sheet, content in self.plan.saved_files.items() if sheet not in with_a_key
+        }
         folder = writer.path.with_name(SHEET_FOLDER)
         folder.mkdir(exist_ok=True)
-        names = [Path(sheet).name for sheet in self.plan.saved_files]
-        for index, (name, content) in enumerate(zip(names, self.plan.saved_files.values(), strict=True)):
+        names = [Path(sheet).name for sheet in files]
+        for index, (name, content) in enumerate(zip(names, files.values(), strict=True)):
             (folder / (f"{index + 1}-{name}" if names.count(name) > 1 else name)).write_bytes(content)
         return run
 
@@ -153,11 +164,3 @@ class Execution:
             run.add([End("stopped", end.time, {}, str(error))])
         if failure and not isinstance(failure, StopRun):
             raise failure
-
-
-def _git_commit() -> str | None:
-    try:
-        command = ["git", "describe", "--always", "--abbrev=40", "--dirty", "--exclude=*"]
-        return subprocess.run(command, capture_output=True, text=True, timeout=5).stdout.strip() or None
-    except (OSError, subprocess.TimeoutExpired):
-        return None

@@ -17,6 +17,11 @@ from ragpill.running.plan import Item
 # What column evaluators found, by the ids of the evaluator and of the answer's context.
 ColumnFindings = Mapping[tuple[int, int], object]
 
+_MASKED = (
+    "a key was masked in this answer before it was stored, so a new or changed check cannot be applied "
+    "to it. Ask the app again"
+)
+
 
 async def grade(
     item: Item,
@@ -40,7 +45,9 @@ async def grade(
         by_check.setdefault(verdict.check_id, []).append(verdict)
     started: list[tuple[BaseEvaluator, Check, list[Awaitable[object] | None]]] = []
     for evaluator, check in zip(item.evaluators, item.record.checks, strict=True):
-        if check.check_id in item.column_checks and columns is None:
+        if reply.is_masked:
+            by_check.setdefault(check.check_id, [Verdict("error", False, _MASKED, check_id=check.check_id)])
+        elif check.check_id in item.column_checks and columns is None:
             by_check.pop(check.check_id, None)  # other answers may have changed since
         elif check.check_id not in by_check:
             calls = [

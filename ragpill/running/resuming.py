@@ -11,7 +11,7 @@ from ragpill.results.stored_runs import StoredRun, find_run_file, stored_runs
 
 
 def run_to_resume(reference: str | None, sheets: tuple[str, ...], *, even_finished: bool) -> StoredRun:
-    """The run that `reference` names, or else the latest one of these sheets that is unfinished."""
+    """The run that `reference` names, or else the latest one of these sheets, if that is unfinished."""
     if reference:
         path = find_run_file(reference)
         start, end = read_ends(path) if path else (None, None)
@@ -19,12 +19,16 @@ def run_to_resume(reference: str | None, sheets: tuple[str, ...], *, even_finish
             raise UsageError(f"there is no run {reference!r} to resume.")
         return StoredRun(path, start, end)
     files = {Path(sheet).resolve() for sheet in sheets}
-    for run in stored_runs():
-        is_open = even_finished or run.end is None or run.end.status != "finished"
-        if is_open and {Path(sheet).resolve() for sheet in run.start.sheets} == files:
-            return run
-    kind = "run" if even_finished else "unfinished run"
-    raise UsageError(f"there is no {kind} of {', '.join(sheets) or 'this dataset'} to resume.")
+    runs = [run for run in stored_runs() if {Path(sheet).resolve() for sheet in run.start.sheets} == files]
+    if runs and (even_finished or not runs[0].is_finished):
+        return runs[0]
+    of_what = ", ".join(sheets) or "this dataset"
+    if older := next((run for run in runs if not run.is_finished), None):
+        raise UsageError(
+            f"the latest run of {of_what} is finished. To continue the older run {older.start.run_id}, "
+            f"give its id: --resume {older.start.run_id}"
+        )
+    raise UsageError(f"there is no {'run' if even_finished else 'unfinished run'} of {of_what} to resume.")
 
 
 def options_to_resume(earlier: Start, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,3 +50,21 @@ def refuse_other_setup(earlier: Start, now: Start) -> None:
                 f"cannot resume run {earlier.run_id}: it had the {what} {before}, not {after}. "
                 f"Give the same {what}, or start a new run."
             )
+
+
+def earlier_code(earlier: Start, now: Start, *, may_differ: bool) -> tuple[str, ...]:
+    """The other versions of the code that have answered in this run. Raises if a new one may not join them."""
+    before, after = earlier.code, now.code
+    if before is None:  # outside git, or from a release that stored only the commit
+        before, after = (
+            start.git_commit and start.git_commit.removesuffix("-dirty") for start in (earlier, now)
+        )
+    if before is None or before == after:
+        return earlier.earlier_code
+    if not may_differ:
+        raise UsageError(
+            f"cannot resume run {earlier.run_id}: the code has changed from commit {before} to "
+            f"{after or 'unknown'}, so the run would mix the answers of two apps. "
+            "Start a new run, or insist with --allow-changed-code."
+        )
+    return (*earlier.earlier_code, before)

@@ -99,7 +99,14 @@ class RunOptions(TypedDict, total=False):
         Option(
             "Continue this sheet's latest unfinished run, or the run with this id.",
             "--resume",
-            flag_help="Continue this sheet's latest unfinished run.",
+            "[RUN]",
+        ),
+    ]
+    allow_changed_code: Annotated[
+        bool | None,
+        Option(
+            "Resume even though the code has changed. The run then names both versions.",
+            "--allow-changed-code",
         ),
     ]
     retry_errors: Annotated[

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ragpill.cli import arguments as shared
-from ragpill.cli.app import ExitCode, app
+from ragpill.cli.app import ExitCode, app, shown
 from ragpill.cli.finishing import finish_run, tracker_started_early
-from ragpill.common.redaction import redact
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
@@ -77,7 +76,6 @@ def try_evaluator(
 
     from ragpill.evaluators.registry import CheckDescription
     from ragpill.judge import Judge, JudgeSettings
-    from ragpill.reports.wording import printable
     from ragpill.results.answers import Answer
     from ragpill.results.summary import worst_outcome
     from ragpill.running.trying import try_out
@@ -87,7 +85,7 @@ def try_evaluator(
     [verdicts] = try_out([trial], Judge(JudgeSettings()))
     for verdict in verdicts:
         words = [verdict.name, verdict.outcome, str(verdict.value) if verdict.outcome == "measured" else ""]
-        print(printable(redact(f"{' '.join(filter(None, words))}: {verdict.reason}".removesuffix(": "))))
+        print(shown(f"{' '.join(filter(None, words))}: {verdict.reason}".removesuffix(": ")))
     raise typer.Exit(ExitCode.GATE_FAILED if worst_outcome(verdicts) in ("failed", "error") else ExitCode.OK)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ragpill.cli import arguments as shared
-from ragpill.cli.app import ExitCode, app
+from ragpill.cli.app import ExitCode, app, shown
 from ragpill.cli.finishing import baseline_gate
 from ragpill.errors import TrackingError
 
@@ -42,7 +42,7 @@ def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest 
     table = [["run", "started", "name", "sheet", "checks passed", "trend"], *rows[::-1][:limit]]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print(shown("  ".join(map(str.ljust, row, widths)).rstrip()))
     if len(rows) > limit:
         print(f"… and {len(rows) - limit:,} older; --limit shows more.")
 
@@ -91,7 +91,7 @@ def compare(
     for path in out or []:
         print(f"Wrote {comparison.save(path)}")
     if its_gate and (objections := its_gate.objections(later, comparison)):
-        print(f"The gate does not hold: {'; '.join(objections)}.")
+        print(shown(f"The gate does not hold: {'; '.join(objections)}."))
         raise typer.Exit(ExitCode.GATE_FAILED)
 
 
@@ -106,9 +106,8 @@ def review(
 ) -> None:
     """Store an expert's verdicts, and show how far the checks agree with them."""
     from ragpill.api import reviewing
-    from ragpill.reports.wording import printable
 
     agreement = reviewing.review(file, run=run)
-    print(printable(str(agreement)))
+    print(shown(str(agreement)))
     if agreement.mlflow_error:
         raise TrackingError(agreement.mlflow_error)

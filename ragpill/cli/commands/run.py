@@ -54,14 +54,14 @@ def run(
         from ragpill.running.tasks.python import import_task
 
         dataset = load_testset(sheets, **sheet_options)
-        function, task_name = None, ""
+        function, imported = None, None
         if task and is_url:
             function = _http_task(task, body, answer_path, sources_path, header or [], model)
         elif task:
-            function, task_name = import_task(task)
+            function = (imported := import_task(task)).function
         elif factory:
-            options["task_factory"], task_name = import_task(factory)
-        execution = prepare(dataset, function, options, task_name=task_name)
+            options["task_factory"] = (imported := import_task(factory)).function
+        execution = prepare(dataset, function, options, imported=imported)
         finish_run(execution, tracker, min_pass_rate, baseline, out, can_resume=True)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ragpill.cli import arguments as shared
-from ragpill.cli.app import ExitCode, app
+from ragpill.cli.app import ExitCode, app, shown
 from ragpill.csv.sheet_options import SheetOptions
 
 
@@ -33,10 +33,9 @@ def check(
 ) -> None:
     """Find what is wrong with a sheet, without calling the app."""
     from ragpill.api.sheet_check import check_testset
-    from ragpill.reports.wording import printable
 
     report = check_testset(sheets, judge=judge, **options)
-    print(printable(str(report)))
+    print(shown(str(report)))
     raise typer.Exit(
         ExitCode.BAD_INPUT if report.problems else ExitCode.OK if report.ok else ExitCode.GATE_FAILED
     )

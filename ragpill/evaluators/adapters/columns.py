@@ -70,9 +70,8 @@ class ColumnFunction(FunctionAdapter):
             if self.column in (None, name):
                 frame[name] = pd.Series([getattr(record, name) for record in records])
         if self.column and self.column not in frame:
-            raise RagpillError(
-                f"there is no column {self.column!r}.{did_you_mean(self.column, [*frame.columns, *REQUIREMENTS])}"
-            )
+            hint = did_you_mean(self.column, [*frame.columns, *REQUIREMENTS])
+            raise RagpillError(f"there is no column {self.column!r}.{hint}")
         returned = self.function(frame[self.column] if self.column else frame, **self.arguments)
         if not isinstance(returned, Mapping | pd.DataFrame):
             return _aligned(returned, len(records))

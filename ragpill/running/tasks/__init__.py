@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from ragpill.errors import UsageError
 from ragpill.running.tasks.python import Task, check_signature, name_of, takes_history
@@ -16,6 +17,7 @@ class App:
     task_factory: Callable[[], Task] | None = None
     answers: StoredAnswers | None = None
     name: str = ""  # what a resumed run's app must also be called
+    folder: Path | None = None  # the working folder in which to call it
 
     def __post_init__(self) -> None:
         given = [form for form in (self.task, self.task_factory, self.answers) if form is not None]

@@ -14,13 +14,17 @@ from pydantic_settings import SettingsConfigDict
 
 from ragpill.common.json_path import MISSING, value_at
 from ragpill.common.plain import digest, shorten, to_plain, to_text
-from ragpill.common.redaction import is_secret_name, keep_secret, redact
+from ragpill.common.redaction import keep_secret, keep_secrets_within, masked_params, redact
+from ragpill.common.secret_names import is_secret
 from ragpill.errors import RagpillError, UsageError
 from ragpill.results.answers import Answer
 from ragpill.results.replies import was_cut_off
 from ragpill.settings import EnvSettings
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_HEADER_WITH_A_KEY = re.compile(
+    r"key|token|secret|passw|auth|cookie|credential|session|jwt|signature", re.IGNORECASE
+)
 _PLACEHOLDERS = ("question", "history", "messages")
 
 
@@ -34,7 +38,7 @@ class HttpTask:
         answer_path: Where the reply has the answer, as a dotted path such as `choices.0.message.content`.
         sources_path: Where it has the sources. Without this, a list at `sources` is taken.
         tool_calls_path: Where it has the tool calls.
-        headers: Sent with each request. Their values are masked in all that is stored.
+        headers: Sent with each request. Those that are named like a key are masked in all that is stored.
     """
 
     def __init__(
@@ -61,7 +65,11 @@ class HttpTask:
             raise UsageError("the request body needs {{question}} or {{messages}}, and may have {{history}}.")
         self.sends_history = not used.isdisjoint({"history", "messages"})
         self._address = str(self._url.copy_with(userinfo=b"", query=None, fragment=None))
-        query = {key: value for key, value in self._url.params.items() if not _is_key(key)}
+        query = {
+            key: value
+            for key, value in self._url.params.items()
+            if not (is_secret(key, "") or key.lower() in ("key", "code", "sig"))
+        }
         self.task_name = f"{self._address}#{digest(self._body, self._paths, query)}"
         self._keep_secrets()
 
@@ -97,10 +105,10 @@ class HttpTask:
 
     def _keep_secrets(self) -> None:
         for name, value in self._headers.items():
-            if name.lower() not in ("accept", "accept-language", "content-type", "user-agent"):
-                keep_secret(value.removeprefix("Bearer ").removeprefix("Basic "))
-        for secret in (self._url.password, *(v for k, v in self._url.params.items() if _is_key(k))):
-            keep_secret(secret)
+            if _HEADER_WITH_A_KEY.search(name):
+                keep_secret(re.sub(r"^(Bearer|Basic|Token) ", "", value))
+        keep_secrets_within(str(self._url))
+        masked_params(self._body)  # which also makes them known
 
     @cached_property
     def _client(self) -> httpx2.Client:
@@ -167,10 +175,6 @@ class _TaskSettings(EnvSettings):
     model_config = SettingsConfigDict(env_prefix="RAGPILL_TASK_")
 
     api_key: SecretStr | None = None
-
-
-def _is_key(name: str) -> bool:
-    return is_secret_name(name) or name.lower() in ("key", "code", "sig")
 
 
 def _excerpt(response: httpx2.Response) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from copy import copy
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_evals import Case
 
 from ragpill.base.context import Context, History
-from ragpill.common.importing import import_user_module
+from ragpill.common.importing import folders_chosen_at_import, import_user_module
 from ragpill.common.plain import digest, to_plain, to_text
 from ragpill.errors import RagpillError, UsageError, describe_error, did_you_mean
 from ragpill.results.answers import Evidence
@@ -82,8 +82,14 @@ def check_signature(task: object) -> None:
         pass
 
 
-def import_task(spec: str) -> tuple[Task, str]:
-    """The function that `FILE.py:FUNC` or `MODULE:FUNC` names, and a name for it that any spelling shares."""
+class ImportedTask(NamedTuple):
+    function: Task
+    name: str  # the same however its path was spelled
+    folder: Path | None  # the working folder that its module chose, if it chose one
+
+
+def import_task(spec: str) -> ImportedTask:
+    """The function that `FILE.py:FUNC` or `MODULE:FUNC` names."""
     module_name, _, path = spec.rpartition(":")
     if not module_name or not path:
         raise UsageError(f"the task {spec!r} must be FILE.py:FUNC, MODULE:FUNC or a URL.")
@@ -92,7 +98,8 @@ def import_task(spec: str) -> tuple[Task, str]:
         if not hasattr(found, name):
             raise UsageError(f"{module_name} has no {path!r}.{did_you_mean(name, dir(found))}")
         found = getattr(found, name)
-    return found, f"{_place(module)}:{path}"  # type: ignore[return-value]
+    folder = folders_chosen_at_import.get(module.__name__)
+    return ImportedTask(found, f"{_place(module)}:{path}", folder)  # type: ignore[arg-type]
 
 
 def name_of(task: object) -> str:

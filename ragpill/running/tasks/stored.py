@@ -9,9 +9,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ragpill.common.plain import to_text
+from ragpill.common.redaction import redact
 from ragpill.csv.recorded import read_recorded
-from ragpill.results.records import PlannedCase, Reply
-from ragpill.results.run_results import RunResults
+from ragpill.results.records import PlannedCase, Reply, Verdict
+from ragpill.results.run_results import RunResults, unchanged_checks
+from ragpill.results.runfile import masked
 
 
 class StoredAnswers:
@@ -21,12 +23,14 @@ class StoredAnswers:
         self.task_name = task_name
         self.input_columns: dict[str, str] = {}
         self._any_turn = False
+        self._run: RunResults | None = None
         self._by_question: defaultdict[tuple[str, str | None], list[Reply | None]] = defaultdict(list)
         self._by_case: dict[tuple[str, str, str], list[Reply | None]] = {}
 
     @classmethod
     def of_run(cls, run: RunResults) -> "StoredAnswers":
         answers = cls(f"answers of run {run.run_id}")
+        answers._run = run
         for case in run.planned.values():
             replies = [run.replies.get((case.case_id, attempt)) for attempt in range(case.repeat)]
             answers._by_case[case.case_id, case.question, case.earlier_turns] = replies
@@ -51,11 +55,13 @@ class StoredAnswers:
         return answers
 
     def _replies(self, case: PlannedCase) -> list[Reply | None]:
-        if found := self._by_case.get((case.case_id, case.question, case.earlier_turns)):
+        # A run holds its questions with any key in them masked.
+        asked = redact(case.question) if self._run else case.question
+        if found := self._by_case.get((case.case_id, asked, case.earlier_turns)):
             return found
         if case.earlier_turns and not self._any_turn:
             return []
-        question = _key(case.question)
+        question = _key(asked)
         return self._by_question.get((question, case.conversation_id)) or self._by_question.get(
             (question, None), []
         )
@@ -69,6 +75,14 @@ class StoredAnswers:
             return replace(reply, case_id=case.case_id, attempt=attempt, time=time.time())
         error = f"no answer to this question among the {self.task_name}"
         return Reply(case.case_id, attempt, time.time(), None, error=error)
+
+    def standing_verdicts(self, case: PlannedCase, attempt: int) -> list[Verdict]:
+        """For an answer that cannot be checked again: the verdicts of the checks that have not changed."""
+        reply, run = self._replies(case)[attempt], self._run
+        if not (run and reply and (grading := run.gradings.get((reply.case_id, reply.attempt)))):
+            return []
+        unchanged = unchanged_checks(run.planned[reply.case_id], masked(case))
+        return [verdict for verdict in grading.verdicts if verdict.check_id in unchanged]
 
 
 def _key(question: str) -> str:
