@@ -53,7 +53,7 @@ def refuse_other_setup(earlier: Start, now: Start) -> None:
 
 
 def earlier_code(earlier: Start, now: Start, *, may_differ: bool) -> tuple[str, ...]:
-    """The other versions of the code that have answered in this run. Raises if a new one may not join them."""
+    """The other versions of the code that have answered in this run. Raises if no new one may join them."""
     before, after = earlier.code, now.code
     if before is None:  # outside git, or from a release that stored only the commit
         before, after = (
