@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLE := testsets/helpdesk
 
-.PHONY: demo test docs benchmarks
+.PHONY: demo test old-mlflow docs benchmarks
 
 # The second run is meant to fail its gate, and so to exit 1.
 demo: .venv/has-example
@@ -11,12 +11,15 @@ demo: .venv/has-example
 		--name small-chunks --baseline paragraphs --out build/comparison.html --out build/results.xlsx; test $$? -eq 1
 	@echo "Open build/comparison.html or build/results.xlsx, or run $(BIN)/ragpill ui"
 
-test: .venv/has-dev
+test: .venv/has-dev old-mlflow
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -n 2
+
+# The tests use these for a real old server, and to make real old stores.
+old-mlflow: .old-mlflow/2.22/installed .old-mlflow/3.1/installed
 
 docs: .venv/has-dev
 	$(BIN)/python docs/generate.py
@@ -28,4 +31,10 @@ benchmarks: .venv/has-dev
 .venv/has-%: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+# Neither version can import SQLAlchemy 2.1.
+.old-mlflow/%/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet "mlflow-skinny==$*.*" "sqlalchemy<2.1" alembic flask gunicorn "psycopg[binary]"
 	touch $@

@@ -11,7 +11,14 @@ settings.load_profile("seeded")
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
 
-pytest_plugins = ["fixtures.mlflow_server", "fixtures.browser", "fixtures.judge_server"]
+pytest_plugins = [
+    "fixtures.mlflow_server",
+    "fixtures.mlflow_versions",
+    "fixtures.mlflow_postgres",
+    "fixtures.mlflow_proxy",
+    "fixtures.browser",
+    "fixtures.judge_server",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +26,7 @@ def own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, with MLflow off until it asks for `with_mlflow`."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith("RAGPILL_") or name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME"):
+        if name.startswith(("RAGPILL_", "MLFLOW_TRACKING_", "MLFLOW_EXPERIMENT_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("RAGPILL_MLFLOW", "false")
 
