@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ragpill.common.forks import close_in_children, in_each_child
+from ragpill.common.plain import shorten
 from ragpill.common.redaction import redact
 from ragpill.errors import TrackingError, UsageError
 from ragpill.tracking.destination import STAY_LOCAL, without_credentials
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _PATIENCE_AT_FIRST = 90
 _PATIENCE = 30
 _PATIENCE_IN_A_HURRY = 8
+_LONGEST_MESSAGE = 700
 
 # MLflow's own defaults retry for minutes.
 _DEFAULTS = STAY_LOCAL | {
@@ -40,6 +42,11 @@ def may_be_in_mlflow(reference: str) -> bool:
     """An MLflow run id; or, with a store that others may write to, a whole run id of ragpill's."""
     length = "{32}|[0-9a-f]{12}" if os.environ.get("MLFLOW_TRACKING_URI") else "{32}"
     return re.fullmatch(f"[0-9a-f]{length}", reference) is not None
+
+
+def _fit_to_show(text: str) -> str:
+    """Masked before it is shortened, because a part of a key is no longer recognised."""
+    return shorten(without_credentials(redact(text)), _LONGEST_MESSAGE).rstrip(".")
 
 
 class _Process(subprocess.Popen[bytes]):
@@ -161,8 +168,7 @@ class Tracker:
             if "done" in message:
                 return str(message["done"])
             if "error" in message:
-                text = without_credentials(redact(message["error"])).rstrip(".")
-                raise TrackingError(f"MLflow failed: {text}.")
+                raise TrackingError(f"MLflow failed: {_fit_to_show(message['error'])}.")
             on_progress(message.get("traces", 0))
             if not is_hurried:
                 deadline = time.monotonic() + _PATIENCE + message.get("expect_silence", 0)

@@ -24,8 +24,7 @@ def main() -> None:
 
     gc.disable()
     _import_mlflow()
-    from ragpill.common.plain import shorten
-    from ragpill.errors import describe_error
+    from ragpill.tracking.failures import describe_failure
     from ragpill.tracking.mlflow_store import fetch_run_file
     from ragpill.tracking.publisher import Signals, publish
 
@@ -46,7 +45,7 @@ def main() -> None:
             else:
                 report(done=publish(home, Path(request["subject"]), signals, report))
         except Exception as error:
-            report(error=shorten(describe_error(error), 400))
+            report(error=describe_failure(error))
     os._exit(0)  # all is committed, and tearing down MLflow's modules takes long
 
 
