@@ -17,6 +17,10 @@ def default_uri(home: Path) -> str:
     return sqlite_uri(home / "mlflow.db")
 
 
+def is_database(uri: str) -> bool:
+    return re.match(r"(sqlite|postgresql|mysql|mssql)[+:]", uri) is not None
+
+
 def sqlite_uri(path: Path) -> str:
     return "sqlite:///" + re.sub("[%?]", lambda match: quote(match[0]), path.as_posix())
 

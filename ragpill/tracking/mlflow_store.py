@@ -19,8 +19,9 @@ from sqlalchemy import Engine, event, make_url
 from ragpill.common.files import replacing
 from ragpill.errors import TrackingError
 from ragpill.results.runfile import MLFLOW_NOTE, RUN_FILE
-from ragpill.tracking.destination import default_uri, sqlite_uri, tracking_uri
+from ragpill.tracking.destination import default_uri, is_database, sqlite_uri, tracking_uri
 from ragpill.tracking.run_data import RUN_ID_TAG
+from ragpill.tracking.schema import refuse_another_version
 
 DEFAULT_EXPERIMENT = "ragpill"
 
@@ -32,6 +33,8 @@ class Store:
         self.is_remote = not self.uri.startswith(("sqlite:", "file:", "/"))
         if self.is_default:
             os.chdir(home)  # MLflow makes `mlruns` wherever it runs
+        elif is_database(self.uri):
+            refuse_another_version(self.uri)
         if self.uri.startswith("sqlite:") and (database := make_url(self.uri).database):
             _create_sqlite_store(Path(database).resolve())
         self.client, self.tracing = MlflowClient(self.uri), TracingClient(self.uri)

@@ -8,7 +8,7 @@ import typer
 
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
-from ragpill.errors import UsageError
+from ragpill.errors import UsageError, describe_error
 
 
 @app.command()
@@ -27,7 +27,13 @@ def publish(run: shared.RunArgument = "latest") -> None:
 def ui(port: Annotated[int, typer.Option(help="On 127.0.0.1.")] = 5000) -> None:
     """Serve MLflow's UI on the store that runs go to."""
     from ragpill.settings import home
-    from ragpill.tracking.destination import STAY_LOCAL, default_uri, tracking_uri, without_credentials
+    from ragpill.tracking.destination import (
+        STAY_LOCAL,
+        default_uri,
+        is_database,
+        tracking_uri,
+        without_credentials,
+    )
 
     folder = home()
     uri = tracking_uri(folder)
@@ -38,6 +44,8 @@ def ui(port: Annotated[int, typer.Option(help="On 127.0.0.1.")] = 5000) -> None:
         if not (folder / "mlflow.db").exists():
             raise UsageError("no run has been logged to MLflow here yet.")
         os.chdir(folder)
+    elif is_database(uri):
+        _check_database(uri)
     print(f"MLflow's UI will be at http://127.0.0.1:{port}. Ctrl-C stops it.", flush=True)
     # The address goes by the environment, where other users cannot read its password.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
@@ -55,3 +63,16 @@ def ui(port: Annotated[int, typer.Option(help="On 127.0.0.1.")] = 5000) -> None:
     ]
     command += ["--uvicorn-opts", "--log-level warning"]
     os.execve(sys.executable, command, {**STAY_LOCAL, **os.environ, **settings})
+
+
+def _check_database(uri: str) -> None:
+    """`mlflow server` would migrate an older one without asking."""
+    from ragpill.tracking.destination import STAY_LOCAL, without_credentials
+
+    os.environ.update(STAY_LOCAL | os.environ)  # before MLflow is imported
+    from ragpill.tracking.schema import refuse_another_version
+
+    try:
+        refuse_another_version(uri)
+    except Exception as error:
+        raise UsageError(f"cannot serve the store: {without_credentials(describe_error(error))}.") from None
