@@ -20,10 +20,9 @@ from ragpill.common.files import replacing
 from ragpill.errors import TrackingError
 from ragpill.results.runfile import MLFLOW_NOTE, RUN_FILE
 from ragpill.tracking.destination import default_uri, is_database, sqlite_uri, tracking_uri
+from ragpill.tracking.experiment import chosen_id, chosen_name
 from ragpill.tracking.run_data import RUN_ID_TAG
 from ragpill.tracking.schema import refuse_another_version
-
-DEFAULT_EXPERIMENT = "ragpill"
 
 
 class Store:
@@ -31,6 +30,7 @@ class Store:
         self.home, self.uri = home, tracking_uri(home)
         self.is_default = self.uri == default_uri(home)
         self.is_remote = not self.uri.startswith(("sqlite:", "file:", "/"))
+        self._callers_folder = Path.cwd()
         if self.is_default:
             os.chdir(home)  # MLflow makes `mlruns` wherever it runs
         elif is_database(self.uri):
@@ -45,6 +45,7 @@ class Store:
         return self
 
     def __exit__(self, *_: object) -> None:
+        os.chdir(self._callers_folder)
         if engine := getattr(self.tracing.store, "engine", None):
             engine.dispose()  # which folds SQLite's log into the database file
 
@@ -55,11 +56,9 @@ class Store:
 
     def experiment_id(self) -> str:
         """The experiment that the user chose, else ragpill's own."""
-        name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
-        # In the default store, an id that `mlflow.set_experiment` left behind is one of another store.
-        if not name and not self.is_default and (chosen := os.environ.get("MLFLOW_EXPERIMENT_ID")):
+        if not self.is_default and (chosen := chosen_id()):
             return chosen
-        name = name or DEFAULT_EXPERIMENT
+        name = chosen_name(self._callers_folder)
         if found := self.client.get_experiment_by_name(name):
             return str(found.experiment_id)
         location = (self.home / "mlflow-artifacts").as_uri() if self.is_default else None

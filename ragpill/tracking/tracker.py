@@ -19,6 +19,7 @@ from ragpill.common.plain import shorten
 from ragpill.common.redaction import redact
 from ragpill.errors import TrackingError, UsageError
 from ragpill.tracking.destination import STAY_LOCAL, without_credentials
+from ragpill.tracking.experiment import choice_made_in_code
 
 if TYPE_CHECKING:
     from ragpill.results.run_results import RunResults
@@ -138,7 +139,7 @@ class Tracker:
         place = {
             "home": str(home(create=True)),
             "cwd": str(Path.cwd()),
-            "environment": _DEFAULTS | os.environ,
+            "environment": _DEFAULTS | os.environ | choice_made_in_code(),
         }
         self._process.send({"action": action, "subject": subject, **place})
 
