@@ -36,5 +36,5 @@ benchmarks: .venv/has-dev
 # Neither version can import SQLAlchemy 2.1.
 .old-mlflow/%/installed:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet "mlflow-skinny==$*.*" "sqlalchemy<2.1" alembic flask gunicorn "psycopg[binary]"
+	$(@D)/bin/python -m pip install --quiet "mlflow-skinny==$*.*" "sqlalchemy<2.1" alembic flask gunicorn psycopg2-binary
 	touch $@
