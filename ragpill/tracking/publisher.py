@@ -24,6 +24,7 @@ from ragpill.tracking.index import RunIndex
 from ragpill.tracking.ledger import UNCONFIRMED, Ledger, SentTrace
 from ragpill.tracking.mlflow_store import Store, note_mlflow_run
 from ragpill.tracking.run_data import params_of, tags_of
+from ragpill.tracking.text import storable
 from ragpill.tracking.traces import AttemptTrace, trace_id
 
 T = TypeVar("T")
@@ -105,7 +106,7 @@ class Publisher:
         else:
             note_mlflow_run(path, self._experiment_id, None)  # from here on, look before making another
             created = client.create_run(
-                self._experiment_id, int(start.time * 1000), tags_of(start), start.name[:250]
+                self._experiment_id, int(start.time * 1000), tags_of(start), storable(start.name, 250)
             )
             self._id = created.info.run_id
         note_mlflow_run(path, self._experiment_id, self._id)

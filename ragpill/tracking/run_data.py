@@ -1,34 +1,22 @@
 """A run's metrics, params and tags, under names that MLflow accepts."""
 
-import re
 from pathlib import Path
 from statistics import fmean
 
 import msgspec
 
 from ragpill.analysis.statistics import percentile
-from ragpill.common.plain import digest, to_text
+from ragpill.common.plain import to_text
 from ragpill.results.answers import Usage
 from ragpill.results.frames import CHECK_COLUMNS, check_rows
 from ragpill.results.groups import tallies_by_group
 from ragpill.results.records import OUTCOMES, Start
 from ragpill.results.run_results import RunResults
+from ragpill.tracking.text import legal, legal_path, storable
 
 RUN_ID_TAG = "ragpill.run_id"
-_FORBIDDEN = re.compile(r"[^\w.\- ]|^\.+")
-_LONGEST_PART = 100
 _MOST_TAG_METRICS = 200
 _MOST_LABELS = 30
-
-
-def legal(name: str) -> str:
-    """One part of a name. Where it had to change, a digest keeps `Q&A` apart from `Q@A`."""
-    cleaned = _FORBIDDEN.sub("_", name)[:_LONGEST_PART]
-    return name if name and cleaned == name else f"{cleaned}-{digest(name)[:6]}"
-
-
-def legal_path(name: str) -> str:
-    return "/".join(map(legal, name.split("/"))) if len(name) <= _LONGEST_PART else legal(name)
 
 
 def metrics_of(run: RunResults) -> dict[str, float]:
@@ -92,7 +80,10 @@ def write_results_table(run: RunResults, path: Path) -> None:
 
 
 def params_of(start: Start) -> dict[str, str]:
-    return {legal_path(name): to_text(value)[:6000] or repr(value) for name, value in start.params.items()}
+    return {
+        legal_path(name): storable(to_text(value), 6000) or repr(value)
+        for name, value in start.params.items()
+    }
 
 
 def tags_of(start: Start) -> dict[str, str]:
@@ -109,4 +100,4 @@ def tags_of(start: Start) -> dict[str, str]:
         "mlflow.source.git.dirty": start.git_commit and str(start.git_commit.endswith("-dirty")).lower(),
         "mlflow.runType": "genai_evaluate",
     }
-    return {name: value[:5000] for name, value in tags.items() if value}
+    return {name: storable(value, 5000) for name, value in tags.items() if value}

@@ -10,15 +10,16 @@ from typing import Any
 from mlflow.entities import AssessmentSource, Feedback, TraceInfo, TraceLocation, TraceState
 from mlflow.entities import Span as MlflowSpan
 
-from ragpill.common.plain import shorten, to_text
+from ragpill.common.plain import digest, shorten, to_text
 from ragpill.results.records import PlannedCase, Reply, Span
 from ragpill.results.reviews import Review
 from ragpill.results.run_results import Result
 from ragpill.results.summary import attempt_outcome
-from ragpill.tracking.run_data import legal
+from ragpill.tracking.text import legal, storable, storable_data, storable_json
 
 _OWN_TAGS = ("case_id", "attempt", "outcome", "tags")
 _LONGEST_CHECK_IN_A_NAME = 60
+_LONGEST_REASON = 10_000
 
 
 def _hex(size: int, *parts: object) -> str:
@@ -27,6 +28,11 @@ def _hex(size: int, *parts: object) -> str:
 
 def trace_id(mlflow_run_id: str, case_id: str, attempt: int) -> str:
     return f"tr-{_hex(16, mlflow_run_id, case_id, attempt)}"
+
+
+def case_tag(case_id: str) -> str:
+    """The id itself, unless a store would refuse it or cut it."""
+    return case_id if storable(case_id, 250) == case_id else legal(case_id)
 
 
 def assessment_names(results: Sequence[Result]) -> list[str]:
@@ -39,8 +45,13 @@ def assessment_names(results: Sequence[Result]) -> list[str]:
         name += f" / {result.verdict.name[:60]}" if result.verdict.name else ""
         names.append(name.replace(".", "·").replace("\0", ""))  # MLflow's filters read a dot as a path
     counts = Counter(names)
-    return [
+    names = [
         n if counts[n] == 1 else f"{n} #{r.check.check_id[:6]}" for n, r in zip(names, results, strict=True)
+    ]
+    counts = Counter(names)  # one check's results may differ only in what was cut off
+    return [
+        storable(n if counts[n] == 1 else f"{n}-{digest(r.check.check_id, r.verdict.name)[:6]}")
+        for n, r in zip(names, results, strict=True)
     ]
 
 
@@ -63,12 +74,12 @@ class AttemptTrace:
         metadata = {
             "mlflow.sourceRun": self._run_id,
             "mlflow.trace_schema.version": "3",
-            "mlflow.traceInputs": json.dumps(self._inputs, ensure_ascii=False)[:7000],
-            "mlflow.traceOutputs": json.dumps(reply.output, ensure_ascii=False)[:250],
+            "mlflow.traceInputs": storable_json(self._inputs)[:7000],
+            "mlflow.traceOutputs": storable_json(reply.output)[:250],
         }
         if case.conversation_id:
             metadata["mlflow.trace.session"] = (
-                f"{case.conversation_id[:150]} ({self._run_id[:8]}/{reply.attempt})"
+                f"{storable(case.conversation_id, 150)} ({self._run_id[:8]}/{reply.attempt})"
             )
         if usage := reply.evidence and reply.evidence.usage:
             counts = {
@@ -83,8 +94,8 @@ class AttemptTrace:
             request_time=int(reply.time * 1000),
             execution_duration=int((reply.duration or 0) * 1000),
             state=TraceState.ERROR if reply.error else TraceState.OK,
-            request_preview=case.question[:1000],
-            response_preview=(reply.error or answer)[:1000],
+            request_preview=storable(case.question, 1000),
+            response_preview=storable(reply.error or answer, 1000),
             trace_metadata=metadata,
             tags=self._tags(results),
             assessments=[
@@ -101,7 +112,7 @@ class AttemptTrace:
         case = self._case
         tags = {
             "mlflow.traceName": "attempt",
-            "case_id": case.case_id,
+            "case_id": case_tag(case.case_id),
             "outcome": attempt_outcome(result.verdict for result in results),
         }
         if case.repeat > 1:
@@ -109,12 +120,13 @@ class AttemptTrace:
         tags |= {f"tag.{legal(tag)}": "true" for tag in case.tags}
         for name, value in (case.attributes or {}).items():
             is_taken = name in _OWN_TAGS or name.startswith(("mlflow.", "tag.", "attribute."))
-            tags[("attribute." if is_taken else "") + legal(name)] = to_text(value)[:4000]
+            tags[("attribute." if is_taken else "") + legal(name)] = storable(to_text(value), 4000)
         return tags
 
     def _verdict(self, name: str, result: Result, judge: str | None) -> Feedback:
         check, verdict = result.check, result.verdict
         is_judged = bool(judge and check.version and judge in check.version)
+        reason = storable(verdict.reason, _LONGEST_REASON)
         about = {
             "outcome": verdict.outcome,
             "check_id": check.check_id,
@@ -124,27 +136,26 @@ class AttemptTrace:
         }
         return self._feedback(
             name,
-            AssessmentSource("LLM_JUDGE", judge[:250])
+            AssessmentSource("LLM_JUDGE", storable(judge, 250))
             if judge and is_judged
             else AssessmentSource("CODE", "ragpill"),
             self._reply.time,
             about,
-            value=verdict.value,
-            rationale=verdict.reason[:10_000],
-            error=verdict.reason[:10_000] if verdict.outcome == "error" else None,
+            value=storable_data(verdict.value, _LONGEST_REASON),
+            rationale=reason,
+            error=reason if verdict.outcome == "error" else None,
         )
 
     def _review(self, name: str, review: Review) -> Feedback:
         source = AssessmentSource("HUMAN", "ragpill review")
         about = {"check_id": review.check_id}
-        return self._feedback(
-            name, source, review.time, about, value=review.passes, rationale=review.comment or None
-        )
+        comment = storable(review.comment, _LONGEST_REASON) if review.comment else None
+        return self._feedback(name, source, review.time, about, value=review.passes, rationale=comment)
 
     def _feedback(
         self, name: str, source: AssessmentSource, time: float, about: dict[str, Any], **content: Any
     ) -> Feedback:
-        metadata = {key: str(value) for key, value in about.items() if value is not None}
+        metadata = {key: storable(str(value), 250) for key, value in about.items() if value is not None}
         feedback = Feedback(
             name=name,
             source=source,
@@ -195,7 +206,7 @@ class AttemptTrace:
     def _span(self, span: Span, parent_id: str | None) -> MlflowSpan:
         attributes = span.attributes | {
             "mlflow.traceRequestId": self.id,
-            "mlflow.spanType": span.span_type,
+            "mlflow.spanType": span.span_type[:250],
             "mlflow.spanInputs": span.inputs,
             "mlflow.spanOutputs": span.outputs,
         }
@@ -204,17 +215,15 @@ class AttemptTrace:
                 "trace_id": _base64(self.id.removeprefix("tr-")),
                 "span_id": _base64(span.span_id),
                 "parent_span_id": parent_id and _base64(parent_id),
-                "name": span.name[:250],
+                "name": storable(span.name, 250),
                 "start_time_unix_nano": span.start_ns,
                 "end_time_unix_nano": span.end_ns,
                 "status": {
                     "code": "STATUS_CODE_ERROR" if span.error else "STATUS_CODE_OK",
-                    "message": span.error or "",
+                    "message": storable(span.error or ""),
                 },
-                "attributes": {
-                    k: json.dumps(v, ensure_ascii=False) for k, v in attributes.items() if v is not None
-                },
-                "events": span.events,
+                "attributes": {storable(k): storable_json(v) for k, v in attributes.items() if v is not None},
+                "events": storable_data(span.events),
             }
         )
 
