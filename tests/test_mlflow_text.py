@@ -52,7 +52,7 @@ def run_with_it_everywhere(text):
 
 
 @pytest.mark.parametrize("text", ["a\0b", "長" * 9000], ids=["nul", "long"])
-@pytest.mark.parametrize("store", ["postgres"])
+@pytest.mark.parametrize("store", ["postgres", "files"])
 def test_odd_text_everywhere_costs_nothing(store, text, request, monkeypatch, tmp_path):
     uri = request.getfixturevalue("on_postgres") if store == "postgres" else (tmp_path / "mlruns").as_uri()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)

@@ -1,6 +1,7 @@
 """Where in a run file each attempt's records are. Holding the records would double a run's memory."""
 
 import sys
+import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,10 +32,20 @@ class RunIndex:
         self._cases: dict[str, tuple[int, int, int]] = {}  # offset, repeat, and how many checks
         self._replies: dict[AttemptKey, tuple[int, int]] = {}
         self._spans: dict[AttemptKey, int] = {}
+        self._changed: dict[AttemptKey, None] = {}
+        self._lock = threading.Lock()
 
-    def catch_up(self) -> list[AttemptKey]:
+    def catch_up(self) -> None:
+        with self._lock:
+            self._read_on()
+
+    def take_changed(self) -> list[AttemptKey]:
         """The attempts that were graded since the last call."""
-        changed: dict[AttemptKey, None] = {}
+        with self._lock:
+            changed, self._changed = self._changed, {}
+        return list(changed)
+
+    def _read_on(self) -> None:
         for record in self._reader:
             at = self._reader.record_offset
             if isinstance(record, Spans | Reply | Grading):
@@ -47,14 +58,13 @@ class RunIndex:
                 elif len({verdict.check_id for verdict in record.verdicts}) >= self._cases[key[0]][2]:
                     has_failed = attempt_outcome(record.verdicts) == "failed"
                     self.graded[key] = Graded(self._cases[key[0]][0], *self._replies[key], at, has_failed)
-                    changed[key] = None
+                    self._changed[key] = None
             elif isinstance(record, PlannedCase):
                 self._cases[sys.intern(record.case_id)] = at, record.repeat, len(record.checks)
             elif isinstance(record, Start):
                 self.start, self.end, self._cases, self._spans = record, None, {}, {}
             elif isinstance(record, End):
                 self.end = record
-        return list(changed)
 
     def is_planned(self, key: AttemptKey) -> bool:
         """False for an attempt that left the sheet before a resume."""

@@ -9,20 +9,22 @@ UNCONFIRMED = "?"
 
 class SentTrace(NamedTuple):
     content: str  # a digest of the answer and its verdicts
-    reviews: str  # a digest of its reviews, or `UNCONFIRMED` until the store has taken the trace
+    reviews: str  # a digest of its reviews, or `UNCONFIRMED` until the store has taken the whole trace
+    new_id: str = ""  # where the store did not keep the id that it was given
+
+
+DELETED = SentTrace("deleted", "-")
 
 
 class Ledger:
     def __init__(self, path: Path) -> None:
         self._path = path
         lines = (line.split() for line in path.read_text().splitlines()) if path.exists() else ()
-        self.entries = {words[0]: SentTrace(*words[1:]) for words in lines if len(words) == 3}
+        self.entries = {words[0]: SentTrace(*words[1:]) for words in lines if len(words) in (3, 4)}
 
     def note(self, entries: Iterable[tuple[str, SentTrace]]) -> None:
         added = dict(entries)
         with self._path.open("a") as file:
             # Each starts its own line, so that a torn one spoils no other.
-            file.write(
-                "".join(f"\n{trace_id} {entry.content} {entry.reviews}" for trace_id, entry in added.items())
-            )
+            file.write("".join(f"\n{trace_id} {' '.join(entry)}" for trace_id, entry in added.items()))
         self.entries |= added

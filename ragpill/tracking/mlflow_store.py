@@ -5,15 +5,18 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.entities import TraceInfo
 from mlflow.exceptions import MlflowException
 from mlflow.tracing.client import TracingClient
+from mlflow.utils.uri import is_local_uri
 from sqlalchemy import Engine, event, make_url
 
 from ragpill.common.files import replacing
@@ -29,7 +32,7 @@ class Store:
     def __init__(self, home: Path) -> None:
         self.home, self.uri = home, tracking_uri(home)
         self.is_default = self.uri == default_uri(home)
-        self.is_remote = not self.uri.startswith(("sqlite:", "file:", "/"))
+        self.is_remote = not (self.uri.startswith("sqlite") or is_local_uri(self.uri))
         self._callers_folder = Path.cwd()
         if self.is_default:
             os.chdir(home)  # MLflow makes `mlruns` wherever it runs
@@ -53,6 +56,26 @@ class Store:
         return list(
             self.client.search_runs(experiment_ids, f"tags.`{RUN_ID_TAG}` = '{run_id}'", max_results=1)
         )
+
+    def can_read(self, mlflow_run_id: str) -> bool:
+        """Tells a store that is down from one that refused a single request."""
+        with suppress(Exception):
+            self.client.get_run(mlflow_run_id)
+            return True
+        return False
+
+    def traces_of(self, experiment_id: str, mlflow_run_id: str) -> Iterator[TraceInfo]:
+        token = None
+        while True:
+            page, token = self.tracing.store.search_traces(
+                locations=[experiment_id],
+                filter_string=f"request_metadata.`mlflow.sourceRun` = '{mlflow_run_id}'",
+                max_results=500,
+                page_token=token,
+            )
+            yield from page
+            if not token:
+                return
 
     def experiment_id(self) -> str:
         """The experiment that the user chose, else ragpill's own."""

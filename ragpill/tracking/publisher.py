@@ -1,49 +1,29 @@
-"""Follows a run file, and brings the MLflow run in line with it. Safe to repeat at any point."""
+"""Brings an MLflow run in line with a run file. Safe to repeat at any point."""
 
 import json
-import threading
-import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
-from mlflow.entities import Metric, Param, RunTag, TraceInfo
-from mlflow.entities import Span as MlflowSpan
+from mlflow.entities import Metric, Param, RunTag
 
-from ragpill.common.plain import digest
 from ragpill.errors import TrackingError
-from ragpill.results.reviews import Review, read_reviews
-from ragpill.results.run_results import AttemptKey, results_of
 from ragpill.results.runfile import MLFLOW_NOTE, SHEET_FOLDER
 from ragpill.tracking.destination import without_credentials
+from ragpill.tracking.failures import describe_failure
 from ragpill.tracking.index import RunIndex
-from ragpill.tracking.ledger import UNCONFIRMED, Ledger, SentTrace
 from ragpill.tracking.mlflow_store import Store, note_mlflow_run
+from ragpill.tracking.named_values import log_values
 from ragpill.tracking.run_data import params_of, tags_of
+from ragpill.tracking.signals import Report, Signals
 from ragpill.tracking.text import storable
-from ragpill.tracking.traces import AttemptTrace, trace_id
+from ragpill.tracking.trace_follower import TraceFollower
 
-T = TypeVar("T")
-Report = Callable[..., None]
-
-_TRACES_A_BATCH = 100
-_SPANS_A_REQUEST = 1000
-_REQUESTS_IN_FLIGHT = 4  # to a server. SQLite has one writer, and its pool stalls under many threads
-_HURRIED_SECONDS = 1.5
 _SLOWEST_UPLOAD = 200_000  # bytes a second
 _STATUS = {"finished": "FINISHED", "stopped": "FAILED", "interrupted": "KILLED", "unfinished": "KILLED"}
-
-
-@dataclass
-class Signals:
-    finish: threading.Event = field(default_factory=threading.Event)
-    hurry: threading.Event = field(default_factory=threading.Event)
-    # The metrics and the results table. They come with `finish`, from the caller, which has the whole run.
-    totals: dict[str, Any] = field(default_factory=dict)
 
 
 def publish(home: Path, run_file: Path, signals: Signals, report: Report) -> str:
@@ -72,25 +52,33 @@ def publish(home: Path, run_file: Path, signals: Signals, report: Report) -> str
 
 class Publisher:
     def __init__(self, store: Store, run_file: Path, signals: Signals, report: Report) -> None:
-        self._store, self._signals, self._report = store, signals, report
-        self._client, self._tracing = store.client, store.tracing
+        self._store, self._client, self._signals, self._report = store, store.client, signals, report
         self._index = RunIndex(run_file)
-        self._reviews: defaultdict[AttemptKey, list[Review]] = defaultdict(list)
-        for review in read_reviews(run_file):
-            self._reviews[review.case_id, review.attempt].append(review)
-        self._handled = 0
-        self._hurried_since: float | None = None
+        self._refused: dict[str, str] = {}  # each part that was not written, and why
 
     def follow(self) -> str:
-        changed = self._index.catch_up()
+        self._index.catch_up()
         self._open()
-        while True:
-            is_last_pass = self._signals.finish.is_set()
-            is_whole = self._send_changed(list(dict.fromkeys(changed + self._index.catch_up())))
-            if is_last_pass:
-                return self._close(is_whole)
-            changed = [] if is_whole else list(self._index.graded)
-            self._signals.finish.wait(0.5)
+        follower = TraceFollower(
+            self._store, self._index, self._experiment_id, self._id, self._signals, self._report
+        )
+        # Traces have a thread of their own, so that one that hangs cannot hold up the end of the run.
+        with ThreadPoolExecutor(1) as pool:
+            traces = pool.submit(follower.follow)
+            self._signals.finish.wait()
+            if not self._store.is_remote:
+                wait([traces])  # a store on disk has one writer
+            self._close()
+        trouble = traces.result()
+        if self._refused:
+            parts = ", ".join([*self._refused, *(["some traces"] if trouble else [])])
+            raise TrackingError(f"{parts} could not be written: {next(iter(self._refused.values()))}")
+        if trouble:
+            raise TrackingError(f"it has the run's metrics and artifacts, but {trouble}")
+        if self._store.uri.startswith("http"):
+            address = without_credentials(self._store.uri).rstrip("/")
+            return f"MLflow: {address}/#/experiments/{self._experiment_id}/runs/{self._id}"
+        return f"MLflow run {self._id}. `ragpill ui` shows it."
 
     def _open(self) -> None:
         path, start, client = self._index.path, self._index.start, self._client
@@ -100,110 +88,68 @@ class Publisher:
             experiments = {self._experiment_id, json.loads(note.read_text())["experiment_id"]}
             found = self._store.find_runs(list(experiments), start.run_id)
         if found:
-            self._id, self._experiment_id = found[0].info.run_id, found[0].info.experiment_id
+            run = found[0]
             if not self._index.end:
-                client.update_run(self._id, status="RUNNING")
+                client.update_run(run.info.run_id, status="RUNNING")
         else:
             note_mlflow_run(path, self._experiment_id, None)  # from here on, look before making another
-            created = client.create_run(
+            run = client.create_run(
                 self._experiment_id, int(start.time * 1000), tags_of(start), storable(start.name, 250)
             )
-            self._id = created.info.run_id
+        self._id, self._experiment_id, self._logged = run.info.run_id, run.info.experiment_id, run.data
         note_mlflow_run(path, self._experiment_id, self._id)
-        self._ledger = Ledger(path.with_name(f"mlflow-{self._id}.traces"))
-        if params := params_of(start):
-            client.log_batch(self._id, params=[Param(*item) for item in params.items()], synchronous=True)
+        self._has_params = False
+        with suppress(Exception):  # they are tried again at the end, where a failure is reported
+            self._log_params()
 
-    def _is_wanted(self, key: AttemptKey) -> bool:
-        traces = self._index.start.traces
-        if traces == "none" or not self._index.is_planned(key):
-            return False
-        return traces == "all" or key in self._reviews or self._index.graded[key].has_failed
-
-    def _is_out_of_time(self) -> bool:
-        if self._signals.hurry.is_set():
-            self._hurried_since = self._hurried_since or time.monotonic()
-        return self._hurried_since is not None and time.monotonic() - self._hurried_since > _HURRIED_SECONDS
-
-    def _send_changed(self, changed: list[AttemptKey]) -> bool:
-        wanted = [key for key in changed if self._is_wanted(key)]
-        self._handled += len(changed) - len(wanted)
-        for keys in _chunks(wanted, _TRACES_A_BATCH):
-            if self._is_out_of_time():
-                return False
-            self._send(keys)
-            self._handled += len(keys)
-            self._report(traces=self._handled)
-        return True
-
-    def _send(self, keys: Sequence[AttemptKey]) -> None:
-        judge = self._index.start.judge_model
-        entries: dict[str, SentTrace] = {}
-        infos: list[TraceInfo] = []
-        spans: list[MlflowSpan] = []
-        for key in keys:
-            case, of_app, reply, grading = self._index.read(key)
-            trace, reviews = AttemptTrace(self._id, case, reply), self._reviews.get(key, [])
-            entry = SentTrace(
-                digest(reply.time, grading.verdicts, case.tags, case.attributes), digest(reviews)
+    def _log_params(self) -> None:
+        def log(params: dict[str, str]) -> None:
+            self._client.log_batch(
+                self._id, params=[Param(*item) for item in params.items()], synchronous=True
             )
-            if self._ledger.entries.get(trace.id) != entry:
-                entries[trace.id] = entry
-                infos.append(
-                    trace.info(self._experiment_id, results_of(case, reply, grading), reviews, judge)
-                )
-                spans += trace.spans(of_app)
-        known = self._ledger.entries
-        self._delete([i for i, entry in entries.items() if i in known and known[i].content != entry.content])
-        self._ledger.note((i, entry._replace(reviews=UNCONFIRMED)) for i, entry in entries.items())
-        if self._store.is_remote:
-            with ThreadPoolExecutor(_REQUESTS_IN_FLIGHT) as pool:
-                for _ in pool.map(self._tracing.start_trace, infos):
-                    self._report(traces=self._handled)
-        else:
-            for info in infos:
-                self._tracing.start_trace(info)
-        for some in _chunks(spans, _SPANS_A_REQUEST):
-            self._tracing.log_spans(self._experiment_id, list(some))
-        self._ledger.note(entries.items())
 
-    def _delete(self, trace_ids: list[str]) -> None:
-        for some in _chunks(trace_ids, _TRACES_A_BATCH):
-            self._tracing.delete_traces(self._experiment_id, trace_ids=list(some))
-            self._ledger.note((i, _DELETED) for i in some)
+        log_values(params_of(self._index.start), self._logged.params, log, self._report)
+        self._has_params = True
 
-    def _close(self, is_whole: bool) -> str:
+    def _close(self) -> None:
         index, client, totals = self._index, self._client, self._signals.totals
+        index.catch_up()
         status = index.end.status if index.end else "unfinished"
         ended = int((index.end.time if index.end else index.path.stat().st_mtime) * 1000)
-        if not is_whole or status != "finished":
+        if status != "finished" or self._signals.hurry.is_set():
             client.update_run(self._id, status="KILLED")  # first, in case time runs out
-        if not is_whole:
-            raise TrackingError("the upload was cut short")
-        self._report(traces=self._handled, expect_silence=3 * index.path.stat().st_size / _SLOWEST_UPLOAD)
-        # After a resume, some attempts may no longer be in the sheet, or no longer fail.
-        wanted = {trace_id(self._id, *key) for key in index.graded if self._is_wanted(key)}
-        self._delete(
-            [i for i, entry in self._ledger.entries.items() if i not in wanted and entry != _DELETED]
-        )
+        self._report(expect_silence=3 * index.path.stat().st_size / _SLOWEST_UPLOAD)
+
+        def log_metrics(values: dict[str, float]) -> None:
+            metrics = [Metric(name, value, ended, 0) for name, value in values.items()]
+            client.log_batch(self._id, metrics, synchronous=True)
+
+        with self._part("the metrics"):
+            log_values(totals.get("metrics", {}), self._logged.metrics, log_metrics, self._report)
+        if not self._has_params:
+            with self._part("the params"):
+                self._log_params()
         tags = tags_of(index.start) | {"ragpill.status": status}
         if table := totals.get("table"):
-            client.log_artifact(self._id, table)
-            tags["mlflow.loggedArtifacts"] = json.dumps([{"path": Path(table).name, "type": "table"}])
-        metrics = [Metric(name, value, ended, 0) for name, value in totals.get("metrics", {}).items()]
-        client.log_batch(self._id, metrics, tags=[RunTag(*item) for item in tags.items()], synchronous=True)
+            with self._part(Path(table).name):
+                client.log_artifact(self._id, table)
+                tags["mlflow.loggedArtifacts"] = json.dumps([{"path": Path(table).name, "type": "table"}])
+        with self._part("the tags"):
+            client.log_batch(self._id, tags=[RunTag(*item) for item in tags.items()], synchronous=True)
         if (sheets := index.path.with_name(SHEET_FOLDER)).exists():
-            client.log_artifacts(self._id, str(sheets), SHEET_FOLDER)
-        client.log_artifact(self._id, str(index.path))
-        client.set_terminated(self._id, _STATUS[status], ended)
-        if self._store.uri.startswith("http"):
-            address = without_credentials(self._store.uri).rstrip("/")
-            return f"MLflow: {address}/#/experiments/{self._experiment_id}/runs/{self._id}"
-        return f"MLflow run {self._id}. `ragpill ui` shows it."
+            with self._part("the sheet"):
+                client.log_artifacts(self._id, str(sheets), SHEET_FOLDER)
+        with self._part(index.path.name):
+            client.log_artifact(self._id, str(index.path))
+        has_metrics = totals or self._logged.metrics  # a caller that was killed has sent none
+        client.set_terminated(self._id, _STATUS[status] if has_metrics else "KILLED", ended)
 
-
-_DELETED = SentTrace("deleted", "-")
-
-
-def _chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[at : at + size] for at in range(0, len(items), size))
+    @contextmanager
+    def _part(self, name: str) -> Iterator[None]:
+        """A part that the store refuses costs none of the others. A store that is down ends the upload."""
+        try:
+            yield
+        except Exception as error:
+            if not self._store.can_read(self._id):
+                raise
+            self._refused[name] = describe_failure(error)

@@ -168,7 +168,10 @@ class AttemptTrace:
         feedback.assessment_id = f"a-{_hex(16, self.id, name, source.source_type)}"
         return feedback
 
-    def spans(self, of_app: Sequence[Span]) -> list[MlflowSpan]:
+    def spans(
+        self, of_app: Sequence[Span], stored_id: str, verdicts: Sequence[Any], longest: int | None
+    ) -> list[MlflowSpan]:
+        """The root comes first, and holds any `verdicts`. Each text is cut to `longest`, if that is given."""
         reply = self._reply
         start = int(reply.time * 1e9)
         end = max([start + int((reply.duration or 0) * 1e9), *(span.end_ns for span in of_app)])
@@ -181,12 +184,10 @@ class AttemptTrace:
             "CHAIN",
             self._inputs,
             reply.output,
+            {"verdicts": [_as_data(verdict) for verdict in verdicts] or None},
             error=reply.error,
         )
-        spans = [
-            self._span(root, None),
-            *(self._span(span, span.parent_id or root.span_id) for span in of_app),
-        ]
+        spans = [root, *of_app]
         sources = reply.evidence.recorded_sources if reply.evidence else None
         if sources is not None and not any(span.span_type in ("RETRIEVER", "RERANKER") for span in of_app):
             documents = [{"page_content": source.text, "metadata": source.metadata} for source in sources]
@@ -200,16 +201,21 @@ class AttemptTrace:
                 self._inputs,
                 documents,
             )
-            spans.append(self._span(returned, root.span_id))
-        return spans
+            spans.append(returned)
+        return [
+            self._span(span, None if span is root else span.parent_id or root.span_id, stored_id, longest)
+            for span in spans
+        ]
 
-    def _span(self, span: Span, parent_id: str | None) -> MlflowSpan:
+    def _span(self, span: Span, parent_id: str | None, stored_id: str, longest: int | None) -> MlflowSpan:
         attributes = span.attributes | {
-            "mlflow.traceRequestId": self.id,
             "mlflow.spanType": span.span_type[:250],
             "mlflow.spanInputs": span.inputs,
             "mlflow.spanOutputs": span.outputs,
         }
+        if longest:
+            attributes = storable_data(attributes, longest)
+        attributes["mlflow.traceRequestId"] = stored_id
         return MlflowSpan.from_dict(
             {
                 "trace_id": _base64(self.id.removeprefix("tr-")),
@@ -220,12 +226,21 @@ class AttemptTrace:
                 "end_time_unix_nano": span.end_ns,
                 "status": {
                     "code": "STATUS_CODE_ERROR" if span.error else "STATUS_CODE_OK",
-                    "message": storable(span.error or ""),
+                    "message": storable(span.error or "", longest),
                 },
                 "attributes": {storable(k): storable_json(v) for k, v in attributes.items() if v is not None},
-                "events": storable_data(span.events),
+                "events": storable_data(span.events, longest),
             }
         )
+
+
+def _as_data(verdict: Feedback) -> dict[str, Any]:
+    return {
+        "name": verdict.name,
+        "value": verdict.value,
+        "reason": verdict.rationale,
+        "by": verdict.source.source_id,
+    }
 
 
 def _base64(hex_id: str) -> str:

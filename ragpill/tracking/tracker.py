@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -92,6 +93,7 @@ class Tracker:
         self._process = spare if spare and spare.poll() is None else _Process()
         self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._has_work = False
+        self._notices: dict[str, None] = {}
         threading.Thread(target=self._listen, daemon=True).start()
 
     def __enter__(self) -> Self:
@@ -104,6 +106,9 @@ class Tracker:
             self._process.kill()
         if "ipykernel" in sys.modules and not _spares:
             _spares.append(_Process())
+        notices, self._notices = self._notices, {}
+        for notice in notices:  # only now, when no progress bar is in the way
+            warnings.warn(notice, stacklevel=2)
 
     def follow(self, run_file: Path) -> None:
         """Upload what the file holds, and what is added to it."""
@@ -153,6 +158,7 @@ class Tracker:
 
     def _result(self, on_progress: Callable[[int], None], hurry: Callable[[], bool]) -> str:
         deadline, is_hurried, had_ctrl_c = time.monotonic() + _PATIENCE_AT_FIRST, False, False
+        silent_until = 0.0  # news of traces must not shorten the time that a large artifact was given
         while time.monotonic() < deadline:
             if (had_ctrl_c or hurry()) and not is_hurried:
                 self._process.send("hurry")
@@ -170,8 +176,12 @@ class Tracker:
                 return str(message["done"])
             if "error" in message:
                 raise TrackingError(f"MLflow failed: {_fit_to_show(message['error'])}.")
-            on_progress(message.get("traces", 0))
+            if "notice" in message:
+                self._notices[f"{_fit_to_show(message['notice'])}."] = None
+            if "traces" in message:
+                on_progress(message["traces"])
+            silent_until = max(silent_until, time.monotonic() + message.get("expect_silence", 0))
             if not is_hurried:
-                deadline = time.monotonic() + _PATIENCE + message.get("expect_silence", 0)
+                deadline = silent_until + _PATIENCE
         self._has_work = is_hurried  # a hurried one may still get to mark the run
         raise TrackingError("MLflow did not answer in time.")

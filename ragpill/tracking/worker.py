@@ -8,25 +8,26 @@ import threading
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from ragpill.tracking.publisher import Signals
+from ragpill.tracking.signals import Signals
 
 
 def main() -> None:
     reports = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever MLflow prints must not pass for a report
 
+    reporting = threading.Lock()
+
     def report(**message: Any) -> None:
-        with suppress(OSError):  # the caller is gone, and the run is still to be marked
+        with reporting, suppress(OSError):  # the caller is gone, and the run is still to be marked
             print(json.dumps(message), file=reports, flush=True)
 
     gc.disable()
     _import_mlflow()
     from ragpill.tracking.failures import describe_failure
     from ragpill.tracking.mlflow_store import fetch_run_file
-    from ragpill.tracking.publisher import Signals, publish
+    from ragpill.tracking.publisher import publish
 
     gc.freeze()
     gc.enable()
@@ -60,7 +61,7 @@ def _import_mlflow() -> None:
         del sys.modules[name]
 
 
-def _relay(signals: "Signals") -> None:
+def _relay(signals: Signals) -> None:
     for message in map(json.loads, sys.stdin):
         if message == "hurry":
             signals.hurry.set()

@@ -1,0 +1,16 @@
+"""What passes between the caller and an upload."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+Report = Callable[..., None]
+
+
+@dataclass
+class Signals:
+    finish: threading.Event = field(default_factory=threading.Event)
+    hurry: threading.Event = field(default_factory=threading.Event)
+    # The metrics and the results table. They come with `finish`, from the caller, which has the whole run.
+    totals: dict[str, Any] = field(default_factory=dict)
