@@ -1,9 +1,13 @@
-"""Writes a file so that no reader, and no crash, ever sees half of it."""
+"""Keeps files whole, against crashes and against other writers."""
 
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import portalocker
+
+from ragpill.common.forks import close_in_children
 
 
 @contextmanager
@@ -15,3 +19,23 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+class Locked(Exception):
+    """Someone else holds the lock."""
+
+
+@contextmanager
+def locking(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Holds a lock on this file against other processes and threads. Forked children do not keep it."""
+    # Not filelock: once that is imported, it makes `os.fork` raise if two of the app's threads fork at once.
+    with path.open("ab") as file:
+        try:
+            portalocker.lock(file, portalocker.LOCK_EX if wait else portalocker.LOCK_EX | portalocker.LOCK_NB)
+        except portalocker.AlreadyLocked:
+            raise Locked from None
+        stop_closing_in_children = close_in_children(file.fileno())
+        try:
+            yield
+        finally:
+            stop_closing_in_children()

@@ -5,8 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
+from ragpill.common.files import locking
 from ragpill.common.redaction import redact
 from ragpill.judge.prompt import Ruling
 from ragpill.settings import create_home, home
@@ -57,7 +56,7 @@ class RulingCache:
             create_home(self._path.parent)
             self._db = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)
             # Changing the journal mode does not wait for other processes.
-            with FileLock(self._path.with_suffix(".lock")):
+            with locking(self._path.with_suffix(".lock")):
                 self._db.executescript(
                     "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                     "CREATE TABLE IF NOT EXISTS rulings (key TEXT PRIMARY KEY, holds INTEGER, "

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ragpill.common.files import replacing
+from ragpill.common.files import locking, replacing
 from ragpill.common.plain import digest
 from ragpill.errors import UsageError
 from ragpill.results.runfile import REVIEWS_FILE, RUN_FILE
@@ -59,10 +59,8 @@ def reviewed_run_files() -> list[Path]:
 
 def add_reviews(run_file: Path, reviews: list[Review]) -> None:
     """A newer review of the same result replaces the older."""
-    from filelock import FileLock
-
     path = run_file.with_name(REVIEWS_FILE)
-    with FileLock(path.with_suffix(".lock")):
+    with locking(path.with_suffix(".lock")):
         merged = {review.key: review for review in (*read_reviews(run_file), *reviews)}
         with replacing(path) as draft:
             draft.write_bytes(msgspec.json.encode(_File(REVIEWS_FORMAT, list(merged.values()))))

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Self, TypeVar, cast
+from typing import Self, TypeVar
 
 import msgspec
-from filelock import FileLock, Timeout
 
-from ragpill.common.forks import close_in_children
+from ragpill.common.files import Locked, locking
 from ragpill.common.redaction import may_hold_a_secret, redact
 from ragpill.errors import StopRun, UsageError
 from ragpill.results.records import FORMAT_VERSION, End, Reply, RunRecord, Start
@@ -82,23 +82,19 @@ class RunWriter:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._owner = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
+        self._open = ExitStack()
         self._failure: StopRun | None = None
 
     def __enter__(self) -> Self:
         try:
-            self._owner.acquire()
-        except Timeout:
+            self._open.enter_context(locking(self.path.with_suffix(".lock"), wait=False))
+        except Locked:
             raise UsageError(f"run {self.path.parent.name} is still going in another process.") from None
-        # filelock has no public way to the descriptor that holds the lock.
-        self._stop_closing_in_children = close_in_children(cast(int, self._owner._context.lock_file_fd))
-        self._file = self.path.open("ab", buffering=0)
+        self._file = self._open.enter_context(self.path.open("ab", buffering=0))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
-        self._stop_closing_in_children()
-        self._owner.release()
+        self._open.close()
 
     def drop_after(self, offset: int) -> None:
         """Cut off a torn last record."""

@@ -11,7 +11,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import TraceInfo
 from mlflow.exceptions import MlflowException
@@ -19,7 +18,7 @@ from mlflow.tracing.client import TracingClient
 from mlflow.utils.uri import is_local_uri
 from sqlalchemy import Engine, event, make_url
 
-from ragpill.common.files import replacing
+from ragpill.common.files import locking, replacing
 from ragpill.errors import TrackingError
 from ragpill.results.runfile import MLFLOW_NOTE, RUN_FILE
 from ragpill.tracking.destination import default_uri, is_database, sqlite_uri, tracking_uri
@@ -100,7 +99,7 @@ def _create_sqlite_store(path: Path) -> None:
     if path.exists():
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{path.name}.lock")):
+    with locking(path.with_name(f".{path.name}.lock")):
         if not path.exists():
             with replacing(path) as draft:
                 with closing(sqlite3.connect(draft)) as database:
