@@ -67,6 +67,59 @@ def test_a_call_that_blocks_the_loop_costs_its_neighbours_nothing(start):
     assert verdicts(run)[1].reason == "the app failed: timed out after 1 s"
 
 
+def test_calls_that_each_block_the_loop_briefly_do_not_time_each_other_out():
+    async def task(_):
+        for _step in range(2):
+            time.sleep(0.2)
+            await asyncio.sleep(0.01)
+        return "ok"
+
+    assert outcomes(run_sheet(numbered_sheet(12), task, timeout=2)) == ["passed"] * 12
+
+
+def test_a_call_that_blocks_the_loop_again_and_again_times_out():
+    async def task(_):
+        while True:
+            time.sleep(0.2)
+            await asyncio.sleep(0)
+
+    assert outcomes(run_sheet(numbered_sheet(2), task, timeout=1)) == ["error"] * 2
+
+
+def test_after_ctrl_c_a_blocking_app_gets_no_further_call():
+    asked = []
+
+    async def task(question):
+        asked.append(question)
+        signal.raise_signal(signal.SIGINT)
+        return "ok"
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(Interrupted) as raised:
+            run_sheet(numbered_sheet(20), task)
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    assert (asked, outcomes(raised.value.run)) == (["q0"], ["passed"])
+
+
+@pytest.mark.parametrize("started", ["client()", ""], ids=["before the run", "on the first call"])
+def test_an_app_on_playwrights_sync_api(write, server, started):
+    server.respond = lambda _: "ok"
+    numbered_sheet(3)
+    program = f"""
+import functools, ragpill
+from playwright.sync_api import sync_playwright
+
+client = functools.cache(lambda: sync_playwright().start().request.new_context())
+task = lambda _: client().post({server.url!r}, data={{"a": 1}}).json()
+{started}
+assert ragpill.evaluate_sync(ragpill.load_testset("sheet.csv"), task, concurrency=1).summary.passed == 3
+assert task("afterwards") == "ok"
+"""
+    run_program(write, program)
+
+
 def test_a_subtask_that_blocks_the_loop_is_its_own_attempts_fault():
     async def step(question):
         await asyncio.sleep(0.01 if question == "q1" else 0.1)
@@ -146,7 +199,7 @@ assert asyncio.run(ragpill.evaluate(dataset, app.answer, concurrency=1)).summary
 
 
 def test_a_notebook_runs_a_thread_bound_app_that_has_a_loop_of_its_own():
-    """This also guards the private asyncio calls in `outside_the_loop`."""
+    """This also guards the private asyncio calls in `common/loops.py`."""
     numbered_sheet(2)
     cell = """
 import asyncio, sqlite3, ragpill
@@ -179,15 +232,14 @@ def answer(question):
 """
 
 
-@pytest.mark.parametrize("concurrency", [1, 4])
+@pytest.mark.parametrize("concurrency", [1, 16])
 def test_an_app_with_a_process_pool(cli, write, concurrency):
     write("app.py", POOL_APP)
-    command = ["run", numbered_sheet(20), "--task", "app.py:answer", "--timeout", 20]
+    command = ["run", numbered_sheet(48), "--task", "app.py:answer", "--timeout", 60]
     assert cli(*command, "--concurrency", concurrency).returncode == 0
 
 
 def test_resume_after_kill_while_the_apps_children_live_on(cli, write, with_mlflow):
-    """This also guards the private attribute of filelock that `RunWriter` reads."""
     write("app.py", POOL_APP)
     write("hold-q2", "")
     command = ["run", numbered_sheet(4), "--task", "app.py:answer", "--concurrency", "1"]

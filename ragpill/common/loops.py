@@ -60,6 +60,8 @@ class _Loops:
 
 _loops = _Loops()
 in_each_child(_loops.forget)
+# Playwright's sync API leaves its loop marked as running between calls, and needs to find it so.
+_between_calls = threading.local()
 
 
 @contextmanager
@@ -78,7 +80,7 @@ def run_here(coroutine: Coroutine[Any, Any, T], loop: Loop | None = None) -> T:
     if loop is None:
         with borrowed_loop() as loop:
             return run_here(coroutine, loop)
-    with outside_the_loop():
+    with _outside_the_loop():
         task = loop.create_task(coroutine)
         try:
             return loop.run_until_complete(task)
@@ -89,18 +91,34 @@ def run_here(coroutine: Coroutine[Any, Any, T], loop: Loop | None = None) -> T:
 
 
 @contextmanager
-def outside_the_loop() -> Iterator[None]:
+def as_blocking_code() -> Iterator[None]:
+    """For a plain function that is called on the loop's thread, which must look as it does outside a run."""
+    with _outside_the_loop():
+        asyncio._set_running_loop(getattr(_between_calls, "loop", None))
+        try:
+            yield
+        finally:
+            _between_calls.loop = asyncio._get_running_loop()
+
+
+@contextmanager
+def _outside_the_loop() -> Iterator[None]:
     """Hides this thread's running loop, so that the code in the block can run one of its own.
 
     asyncio offers these functions to those who write event loops, and has no public way.
     """
     loop = asyncio._get_running_loop()
-    if loop is None:
-        yield
+    task = asyncio.current_task() if loop else None
+    if loop is None or task is None:
+        _between_calls.loop = loop
+        asyncio._set_running_loop(None)
+        try:
+            yield
+        finally:
+            asyncio._set_running_loop(_between_calls.loop)
         return
-    task, is_the_users = asyncio.current_task(), loop not in _loops.all
-    if task:
-        asyncio._leave_task(loop, task)
+    is_the_users = loop not in _loops.all
+    asyncio._leave_task(loop, task)
     asyncio._set_running_loop(None)
     if is_the_users:  # `get_event_loop` would still give it, and it cannot be run twice at once
         if not _loops.for_blocking_code or _loops.for_blocking_code.is_closed():
@@ -112,8 +130,7 @@ def outside_the_loop() -> Iterator[None]:
         if is_the_users:
             asyncio.set_event_loop(loop)
         asyncio._set_running_loop(loop)
-        if task:
-            asyncio._enter_task(loop, task)
+        asyncio._enter_task(loop, task)
 
 
 def in_the_background(coroutine: Coroutine[Any, Any, T]) -> Future[T]:

@@ -15,7 +15,7 @@ from pydantic_evals import Case
 from ragpill.base import BaseEvaluator
 from ragpill.base.context import Context, History
 from ragpill.base.placement import global_evaluator_ids
-from ragpill.common.loops import outside_the_loop
+from ragpill.common.loops import as_blocking_code
 from ragpill.common.retrying import ask_again, even_pace, is_transient
 from ragpill.errors import NoAnswer, RagpillError, StopRun, describe_error
 from ragpill.results.records import Span
@@ -26,10 +26,10 @@ from ragpill.running.run_options import RunOptions
 from ragpill.running.stopping import Stop, run_has_ended
 from ragpill.running.tasks.python import Task, answered, arguments_for
 
-# How sqlite3, signal, greenlet and asyncio say that they were used from the wrong thread.
+# How sqlite3, signal, greenlet, asyncio and filelock say that they were used from the wrong thread.
 _BOUND_TO_A_THREAD = re.compile(
     "in that same thread|only works in main thread|switch to a different thread"
-    "|no current event loop in thread"
+    "|no current event loop in thread|bound to a different event loop|unsafe while filelock"
 )
 _NOT_GLOBAL: frozenset[int] = frozenset()
 
@@ -75,7 +75,9 @@ class LocalExecutor:
             args, kwargs = arguments_for(task, case.inputs, history)
             with Recording() as recording:
                 began = time.time()
-                call = self._start(partial(task, *args, **kwargs), task, self._timeout, self._app_threads)
+                call = self._start(
+                    partial(self._unless_stopped, task, args, kwargs), task, self._timeout, self._app_threads
+                )
                 tries.append((began, call, recording))
                 return await call.result
 
@@ -89,6 +91,10 @@ class LocalExecutor:
         ctx.reply.time, ctx.reply.held_up = began, call.held_up
         ctx.reply.duration = ctx.duration = call.ended - call.began
         return ctx, spans
+
+    def _unless_stopped(self, task: Task, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        self._stop.raise_if_wanted()  # it may have waited for the loop since it had its turn
+        return task(*args, **kwargs)
 
     def check(self, evaluator: BaseEvaluator, ctx: Context, is_global: bool) -> Awaitable[object]:
         global_evaluator_ids.set(frozenset([id(evaluator)]) if is_global else _NOT_GLOBAL)
@@ -104,7 +110,7 @@ class LocalExecutor:
         if inspect.iscoroutinefunction(declared):
             call.task = self._loop.create_task(self._on_the_loop(call, work))
         elif self._is_alone:
-            call.task = self._loop.create_task(self._on_the_loop(call, outside_the_loop()(work)))
+            call.task = self._loop.create_task(self._on_the_loop(call, partial(_in_place, call, work)))
         else:
             call.threads = threads
             threads.submit(partial(copy_context().run, self._in_a_thread, call, work))
@@ -117,7 +123,8 @@ class LocalExecutor:
                 result = await result
         except BaseException as error:
             result = self._as_result(error)
-        self._keeper.end_on_the_loop(call, result)
+        call.task = None  # its context refers back to the call, and the circle would be left to the collector
+        self._keeper.end(call, result)
 
     def _in_a_thread(self, call: Call, work: Callable[[], Any]) -> None:
         try:
@@ -147,3 +154,12 @@ class LocalExecutor:
             self._stop.interrupt()
             return run_has_ended()
         return error if isinstance(error, Exception | NoAnswer) else RagpillError(describe_error(error))
+
+
+def _in_place(call: Call, work: Callable[[], Any]) -> Any:
+    call.is_in_place = True
+    try:
+        with as_blocking_code():
+            return work()
+    finally:
+        call.is_in_place = False
