@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from ragpill.common.plain import to_text
 from ragpill.results.answers import Evidence, Usage
 
 FORMAT_VERSION = 1
@@ -135,6 +136,10 @@ class Reply(_Record, tag="reply"):
     is_masked: bool = False  # a key was masked in it, so it is no longer what the checks saw
     cut_off: bool = False  # the model reached its token limit part-way
     held_up: float = 0  # seconds of `duration` in which other code blocked the event loop
+
+    @property
+    def shown_answer(self) -> str:
+        return ("[cut off] " if self.cut_off else "") + to_text(self.output)
 
 
 class Verdict(_Part):

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import msgspec
 
-from ragpill.common.plain import shorten, to_text
+from ragpill.common.plain import shorten
 from ragpill.common.redaction import MASK
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Usage
@@ -52,8 +52,7 @@ class Result(msgspec.Struct, gc=False):
 
     @property
     def answer(self) -> str:
-        """As reports show it."""
-        return ("[cut off] " if self.reply.cut_off else "") + to_text(self.reply.output)
+        return self.reply.shown_answer
 
     @property
     def metric(self) -> str:

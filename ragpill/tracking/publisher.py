@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from mlflow.entities import Metric, Param, RunTag
 
+from ragpill.common.files import Locked, locking
 from ragpill.errors import TrackingError
 from ragpill.results.runfile import MLFLOW_NOTE, SHEET_FOLDER
 from ragpill.tracking.destination import without_credentials
@@ -27,12 +27,13 @@ _STATUS = {"finished": "FINISHED", "stopped": "FAILED", "interrupted": "KILLED",
 
 
 def publish(home: Path, run_file: Path, signals: Signals, report: Report) -> str:
-    lock = FileLock(run_file.with_name("mlflow.lock"), timeout=1)
-    while not lock.is_locked:
+    lock = ExitStack()
+    while True:
         try:
-            lock.acquire()
-        except Timeout:
-            if signals.hurry.is_set():
+            lock.enter_context(locking(run_file.with_name("mlflow.lock"), wait=False))
+            break
+        except Locked:
+            if signals.hurry.wait(0.5):
                 raise TrackingError("another process is uploading this run") from None
             report(traces=0)
 

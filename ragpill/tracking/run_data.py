@@ -96,6 +96,7 @@ def tags_of(start: Start) -> dict[str, str]:
         "ragpill.sheet_digest": start.sheet_digest,
         "ragpill.only_tags": ", ".join(start.only_tags),
         "ragpill.judge_model": start.judge_model,
+        "ragpill.earlier_code": ", ".join(start.earlier_code),
         "mlflow.source.git.commit": start.git_commit and start.git_commit.removesuffix("-dirty"),
         "mlflow.source.git.dirty": start.git_commit and str(start.git_commit.endswith("-dirty")).lower(),
         "mlflow.runType": "genai_evaluate",

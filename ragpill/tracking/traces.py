@@ -70,7 +70,7 @@ class AttemptTrace:
         self, experiment_id: str, results: Sequence[Result], reviews: Sequence[Review], judge: str | None
     ) -> TraceInfo:
         case, reply = self._case, self._reply
-        answer = to_text(reply.output)
+        answer = reply.shown_answer
         metadata = {
             "mlflow.sourceRun": self._run_id,
             "mlflow.trace_schema.version": "3",
