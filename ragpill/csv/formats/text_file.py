@@ -27,9 +27,10 @@ def read_text_file(
 ) -> Grid:
     """The separator is the one under which some row looks most like the header."""
     if encoding is None:
-        encoding = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))[
-            "encoding"
-        ]
+        found = chardet.detect(
+            _lines_beyond_ascii(data), encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data)
+        )
+        encoding = found["encoding"]
     if encoding is None:
         raise refusal(path, "this is not a text file. Save it as CSV or xlsx.")
     try:
@@ -48,6 +49,13 @@ def read_text_file(
                 SEPARATORS, key=lambda candidate: _best_score(text[:200_000], candidate, header_score)
             )
         return Grid(path, "", _rows(path, text, separator), encoding=encoding.lower(), separator=separator)
+
+
+def _lines_beyond_ascii(data: bytes) -> bytes:
+    """Many English lines would outvote the few that tell one encoding from another."""
+    if b"\0" in data or b"\x1b$" in data:  # in UTF-16 and ISO-2022, bytes below 128 are not ASCII either
+        return data
+    return b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
 
 
 @contextmanager
