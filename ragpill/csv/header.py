@@ -23,6 +23,15 @@ def header_key(text: str) -> str:
     return re.sub(r"[\W_]+", "", text[:200]).casefold()
 
 
+def lost_headers(grid: Grid, header_row: int) -> list[Problem]:
+    """Without its header, a whole column would be left out."""
+    return [
+        Problem(grid.place(number, index), doubt)
+        for (number, index), doubt in grid.doubts.items()
+        if number == header_row and grid.is_lost(number, index)
+    ]
+
+
 @dataclass
 class Tab:
     grid: Grid
@@ -61,6 +70,7 @@ class Columns:
         columns: dict[str, int] = {}
         extras: dict[str, int] = {}
         before = len(problems)
+        problems += lost_headers(grid, header_row)
         for index, text in enumerate(header):
             name = self._by_key.get(header_key(text))
             if text and (columns if name else extras).setdefault(name or text, index) != index:
@@ -148,7 +158,7 @@ def _check_cells(tab: Tab, header_row: int, problems: list[Problem], warnings: l
         warnings.append(Problem(grid.place(number, index), "this column has no header, so it is left out."))
     exact = {index for name, index in table.columns.items() if name in _EXACT}
     for (number, index), doubt in grid.doubts.items():
-        is_lost = index in table.columns.values() and not any(table.rows.get(number, ())[index : index + 1])
-        if number > header_row and (index in exact or is_lost):
+        is_named = index < width and bool(table.header[index])
+        if number > header_row and (index in exact or (is_named and grid.is_lost(number, index))):
             problems.append(Problem(grid.place(number, index), doubt))
             table.rows.pop(number, None)

@@ -17,8 +17,8 @@ from ragpill.base.metadata import TestCaseMetadata
 from ragpill.common.plain import shorten, to_plain, to_text
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
 from ragpill.csv.formats.tables import TableSource, frame_rows, read_file, read_grids
-from ragpill.csv.header import header_key
-from ragpill.csv.problems import place, refusal
+from ragpill.csv.header import header_key, lost_headers
+from ragpill.csv.problems import SheetError, place, refusal
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Answer
 from ragpill.results.records import Reply
@@ -92,8 +92,11 @@ def _records(source: TableSource, path: str, role_by_key: dict[str, str]) -> lis
     header = grid.rows[top] if grid.rows else []
     for name in {name for name in header if name and header.count(name) > 1}:
         raise refusal(grid.place(top + 1), f"there are two {name!r} columns. Rename or delete one.")
+    if problems := lost_headers(grid, top + 1):
+        raise SheetError(problems)
     for (number, column), doubt in grid.doubts.items():
-        if number > top + 1 and column < len(header) and header_key(header[column]) in role_by_key:
+        name = header[column] if number > top + 1 and column < len(header) else ""
+        if name and (header_key(name) in role_by_key or grid.is_lost(number, column)):
             raise refusal(grid.place(number, column), doubt)
     records = []
     for number, cells in enumerate(grid.rows[top + 1 :], top + 2):

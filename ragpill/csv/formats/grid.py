@@ -12,7 +12,8 @@ from ragpill.csv.problems import place
 MAX_FILE_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_ROWS = 1_000_000
-MAX_CELLS = 50_000_000
+MAX_EMPTY_CELLS = 10_000_000
+MAX_REPEATED_BYTES = 100_000_000
 MAX_CELL_LENGTH = 1_000_000
 HEADER_WITHIN_ROWS = 100
 
@@ -32,6 +33,11 @@ class Grid:
 
     def place(self, row: int | None = None, column: int | None = None) -> str:
         return place(self.path, self.tab, row, column)
+
+    def is_lost(self, row: int, column: int) -> bool:
+        """Whether the cell reads as empty though it is not, as a formula without its result does."""
+        cells = self.rows[row - 1] if row <= len(self.rows) else []
+        return (row, column) in self.doubts and not any(cells[column : column + 1])
 
 
 def trimmed(cells: list[str]) -> list[str]:

@@ -1,57 +1,159 @@
-"""What the workbook reader does not give for ods files: merged ranges, and the text that a number shows."""
+"""The size, merged ranges, shown numbers and uncalculated formulas of an ods file's tabs."""
 
-import io
+import re
 from collections.abc import Iterator
 from functools import cached_property
-from xml.etree import ElementTree
+from itertools import product
+from typing import NamedTuple
 
-_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_VALUE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value"
-_LINE = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
+from ragpill.csv.formats.details import Misread, Range, Span
+from ragpill.csv.formats.formulas import NO_RESULT, cannot_give
+from ragpill.csv.formats.markup import ATTRIBUTES, attributes_of, text_of, with_plain_text
+from ragpill.csv.formats.number_formats import AS_TEXT
 
-Range = tuple[tuple[int, int], tuple[int, int]]  # its corners, counting from 0
+# The workbook reader knows these prefixes only.
+_TAB = re.compile(rb"<table:table(?=[\s>])(" + ATTRIBUTES + rb")/?>")
+_ROW, _ROW_END = b"<table:table-row", b"</table:table-row>"
+_CELL = re.compile(rb"<table:(?:covered-)?table-cell(" + ATTRIBUTES + rb")/?>")
+_ROWS_REPEATED = re.compile(rb"""[^>]*?number-rows-repeated\s*=\s*["'](\d+)""")
+_COLUMNS_REPEATED = re.compile(rb"""number-columns-repeated\s*=\s*["'](\d+)""")
+_NOTE_OR_DRAWING = re.compile(rb"<(office:annotation|draw:[\w-]++)[^>]*+(?<!/)>.*?</\1>", re.DOTALL)
+_LINE = re.compile(rb"<text:p(?:\s[^>]*)?(?<!/)>(.*?)</text:p>", re.DOTALL)
+_VALUES = tuple(b"office:%svalue" % kind for kind in (b"", b"string-", b"boolean-", b"date-", b"time-"))
+# The two ways in which LibreOffice saves most formulas, neither of which needs a closer look.
+_WITH_A_VALUE = rb'="[^"]*+" office:value-type="\w++" office:(?:string-)?value="(?!0?"|0\.0*")'
+_IF_WITH_EMPTY_TEXT = rb'="of:=IF(?:[^"&]++|&(?!amp;))*+"[^>]*+><text:p/>'
+_FORMULA_TO_INSPECT = re.compile(rb"table:formula(?!%s|%s)" % (_WITH_A_VALUE, _IF_WITH_EMPTY_TEXT))
 
 
-class OdsContent:
-    def __init__(self, xml: bytes) -> None:
-        self._xml = xml
+class _Cell(NamedTuple):
+    rows: range  # it repeats over these
+    columns: range
+    attributes: dict[bytes, bytes]
+    content: bytes
 
-    def shown(self, tab: str, row: int, column: int) -> str | None:
-        """Where that differs from the number that is stored."""
-        return self._texts.get((tab, row, column))
+    @property
+    def text(self) -> str:
+        return text_of(b"".join(_LINE.findall(_NOTE_OR_DRAWING.sub(b"", self.content))))
 
-    def merged(self, tab: str) -> list[Range]:
-        return [corners for name, corners in self._merged if name == tab]
 
-    @cached_property
-    def _texts(self) -> dict[tuple[str, int, int], str]:
-        texts: dict[tuple[str, int, int], str] = {}
-        for tab, rows, columns, cell in self._cells():
-            text = "".join(part for line in cell.findall(_LINE) for part in line.itertext())
-            if text and text != cell.get(_VALUE, text):
-                texts |= {(tab, row, column): text for row in rows for column in columns}
-        return texts
+def ods_tabs(xml: bytes) -> dict[str, "OdsTab"]:
+    tabs: dict[str, list[bytes]] = {}
+    current: list[bytes] = []
+    for number, row in enumerate(with_plain_text(xml).split(_ROW)):
+        if number and not row.startswith((b"s", b"-")):  # `table-rows` and `table-row-group` are no rows
+            current.append(row)
+        if not number or not row.endswith(_ROW_END):  # more follows the row, perhaps the next tab's start
+            for tag in _TAB.findall(row):
+                current = tabs.setdefault(text_of(attributes_of(tag).get(b"table:name", b"")), [])
+    return {name: OdsTab(rows) for name, rows in tabs.items()}
 
-    @cached_property
-    def _merged(self) -> list[tuple[str, Range]]:
+
+class OdsTab:
+    def __init__(self, rows: list[bytes]) -> None:
+        self._rows: list[tuple[int, int, bytes]] = []  # each filled row's number, repeats and XML
+        self.repeated_bytes = 0  # how much longer the file would be with its filled cells written out
+        number, height, width, filled = 1, 0, 0, 0
+        for row in rows:
+            found = _ROWS_REPEATED.match(row) if b"rows-repeated" in row else None
+            repeats = int(found[1]) if found else 1
+            columns, cells = self._measure(row, repeats)
+            if columns:
+                self._rows.append((number, repeats, row))
+                height, filled = number + repeats - 1, filled + cells
+                if columns > width:
+                    width = columns
+            number += repeats
+        self.span = Span(height, width, filled)
+
+    def _measure(self, row: bytes, repeats: int) -> tuple[int, int]:
+        """The row's width up to its last filled cell, and how many cells are written out up to there."""
+        last = row.rfind(b"value")
+        last = max(last, row.rfind(b"table:formula", last + 1))
+        if last < 0:
+            return 0, 0
+        end = row.find(b"<", last)
+        if repeats == 1 and row.find(b"-repeated", 0, end) < 0:
+            count = row.count(b"<table:table-cell", 0, end) + row.count(b"<table:covered-", 0, end)
+            return count, count
+        width = column = count = 0
+        for tag, content in _tags_and_contents(row):
+            found = _COLUMNS_REPEATED.search(tag)
+            across = int(found[1]) if found else 1
+            column += across
+            if b"office:" in tag or b"table:formula" in tag:
+                width, count = column, count + 1
+                self.repeated_bytes += (repeats * across - 1) * (len(tag) + len(content))
+        return width, count
+
+    def shown(self, row: int, column: int, number: str) -> str:
+        return self._number_texts.get((row, column), number)
+
+    def merged(self) -> list[Range]:
         return [
-            (tab, ((rows[0] - 1, column), (rows[0] + height - 2, column)))
-            for tab, rows, columns, cell in (self._cells() if b"number-rows-spanned" in self._xml else ())
-            if (height := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1
-            for column in columns
+            ((cell.rows.start - 1, cell.columns.start), (cell.rows.start + height - 2, cell.columns.start))
+            for cell in self._cells(b"number-rows-spanned")
+            if (height := int(cell.attributes.get(b"table:number-rows-spanned", 1))) > 1
         ]
 
-    def _cells(self) -> Iterator[tuple[str, range, range, ElementTree.Element]]:
-        """Each with its tab, and the row numbers and columns over which it repeats."""
-        tab, rows = "", range(1)
-        for event, element in ElementTree.iterparse(io.BytesIO(self._xml), ("start", "end")):
-            if event == "start" and element.tag == f"{_TABLE}table":
-                tab, rows = element.get(f"{_TABLE}name", ""), range(1)
-            elif event == "end" and element.tag == f"{_TABLE}table-row":
-                rows = range(rows.stop, rows.stop + int(element.get(f"{_TABLE}number-rows-repeated", 1)))
-                columns = range(0)
-                for cell in element:
-                    width = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
-                    columns = range(columns.stop, columns.stop + width)
-                    yield tab, rows, columns, cell
-                element.clear()
+    def misread(self) -> Iterator[Misread]:
+        for cell in self._cells(b"table:formula", _FORMULA_TO_INSPECT):
+            if cell.attributes.get(b"calcext:value-type") == b"error":
+                text, doubt = cell.text, f"the cell holds the error {cell.text}. {AS_TEXT}"
+            elif _lacks_result(cell):
+                text, doubt = "", NO_RESULT
+            else:
+                continue
+            yield from (Misread(*at, text, doubt) for at in product(*self._area_filled_by(cell)))
+
+    def _area_filled_by(self, cell: _Cell) -> tuple[range, range]:
+        """An array formula is written in the first cell of its range only."""
+        bottom = cell.rows.stop + int(cell.attributes.get(b"table:number-matrix-rows-spanned", 1)) - 1
+        right = cell.columns.stop + int(cell.attributes.get(b"table:number-matrix-columns-spanned", 1)) - 1
+        return (
+            range(cell.rows.start, min(bottom, self.span.rows + 1)),
+            range(cell.columns.start, min(right, self.span.columns)),
+        )
+
+    @cached_property
+    def _number_texts(self) -> dict[tuple[int, int], str]:
+        return {
+            at: text
+            for cell in self._cells(b"office:value=")
+            if (text := cell.text) and text.encode() != cell.attributes.get(b"office:value")
+            for at in product(cell.rows, cell.columns)
+        }
+
+    def _cells(self, having: bytes, in_rows: re.Pattern[bytes] | None = None) -> Iterator[_Cell]:
+        """Those with `having` in their tag. `in_rows` spares us the rows that it does not match."""
+        for number, repeats, row in self._rows:
+            if having not in row or (in_rows and not in_rows.search(row)):
+                continue
+            column = 0
+            for tag, content in _tags_and_contents(row):
+                found = _COLUMNS_REPEATED.search(tag)
+                start, column = column, column + (int(found[1]) if found else 1)
+                if having in tag:
+                    yield _Cell(
+                        range(number, number + repeats), range(start, column), attributes_of(tag), content
+                    )
+
+
+def _tags_and_contents(row: bytes) -> Iterator[tuple[bytes, bytes]]:
+    parts = _CELL.split(row.partition(_ROW_END)[0])
+    return zip(parts[1::2], parts[2::2], strict=True)
+
+
+def _lacks_result(cell: _Cell) -> bool:
+    attributes = cell.attributes
+    is_text = attributes.get(b"office:value-type") == b"string"
+    saved = next((attributes[name] for name in _VALUES if name in attributes), None)
+    if saved is None and cell.text:
+        return not is_text  # the workbook reader takes only a text cell's value from what it shows
+    if saved and (is_text or saved not in (b"0", b"0.0")):
+        return False
+    # A spreadsheet program also saves the line that the cell shows, even an empty one.
+    if b"<text:p" not in cell.content:
+        return True
+    formula = attributes.get(b"table:formula", b"").partition(b"=")[2]
+    return cannot_give(formula, "0" if saved else "")
