@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from ragpill.common.plain import shorten
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS, MAX_CELL_LENGTH, Grid
@@ -136,8 +136,11 @@ def _check_cells(tab: Tab, header_row: int, problems: list[Problem], warnings: l
     width = len(table.header)
     unnamed = [index for index, text in enumerate(table.header) if not text]
     ignored: dict[int, int] = {}
-    for number, row in list(table.rows.items()):
-        if max(map(len, row)) > MAX_CELL_LENGTH:
+    has_long_cell = max(map(len, chain.from_iterable(table.rows.values())), default=0) > MAX_CELL_LENGTH
+    suspects = [n for n, row in table.rows.items() if has_long_cell or unnamed or len(row) > width]
+    for number in suspects:
+        row = table.rows[number]
+        if has_long_cell and max(map(len, row)) > MAX_CELL_LENGTH:
             where = grid.place(number, row.index(max(row, key=len)))
             problems.append(
                 Problem(where, f"the cell is longer than the limit of {MAX_CELL_LENGTH:,} characters.")
