@@ -52,10 +52,14 @@ def read_text_file(
 
 
 def _lines_beyond_ascii(data: bytes) -> bytes:
-    """Many English lines would outvote the few that tell one encoding from another."""
+    """Many English lines would outvote the few that tell one encoding from another.
+
+    A little of the file's start stays, since a lone `ø` in an English line would else read as Baltic.
+    """
     if b"\0" in data or b"\x1b$" in data:  # in UTF-16 and ISO-2022, bytes below 128 are not ASCII either
         return data
-    return b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+    start = data[:80] if data[:80].isascii() else b""
+    return start + b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
 
 
 @contextmanager
