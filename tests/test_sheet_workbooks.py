@@ -367,3 +367,11 @@ def test_an_xlsb_file_is_refused_because_its_formats_cannot_be_read():
     path = edited(percentage(), "_rels/.rels", ("workbook.xml", "workbook.bin"))
     with pytest.raises(SheetError, match="Save or export it as xlsx"):
         load_testset(path)
+
+
+def test_ods_text_without_a_type_is_read():
+    def untyped(shown):
+        return f"<table:table-cell><text:p>{shown}</text:p></table:table-cell>"
+
+    mixed = ods_row(ods_cell("q"), ods_cell("Contains"), untyped("x"))
+    assert checks_in(ods(mixed, ods_row(*map(untyped, ["r", "Contains", "y"])))) == ["x", "y"]

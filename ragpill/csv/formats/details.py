@@ -24,7 +24,7 @@ class Misread(NamedTuple):
     row: int
     column: int
     text: str  # what it shows; empty if that is unknown
-    doubt: str
+    doubt: str  # empty if the text is certain
 
 
 class TabDetails(Protocol):

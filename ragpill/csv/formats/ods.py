@@ -23,6 +23,8 @@ _VALUES = tuple(b"office:%svalue" % kind for kind in (b"", b"string-", b"boolean
 # The two ways in which LibreOffice saves most formulas, neither of which needs a closer look.
 _WITH_A_VALUE = rb'="[^"]*+" office:value-type="\w++" office:(?:string-)?value="(?!0?"|0\.0*")'
 _IF_WITH_EMPTY_TEXT = rb'="of:=IF(?:[^"&]++|&(?!amp;))*+"[^>]*+><text:p/>'
+# Scripts may leave out a text cell's type. Spreadsheet programs show it, but the workbook reader does not.
+_UNTYPED = re.compile(rb"<table:table-cell(?![^>]*(?:value-type|table:formula))[^>]*+(?<!/)>\s*+<text:p")
 _FORMULA_TO_INSPECT = re.compile(rb"table:formula(?!%s|%s)" % (_WITH_A_VALUE, _IF_WITH_EMPTY_TEXT))
 
 
@@ -46,11 +48,13 @@ def ods_tabs(xml: bytes) -> dict[str, "OdsTab"]:
         if not number or not row.endswith(_ROW_END):  # more follows the row, perhaps the next tab's start
             for tag in _TAB.findall(row):
                 current = tabs.setdefault(text_of(attributes_of(tag).get(b"table:name", b"")), [])
-    return {name: OdsTab(rows) for name, rows in tabs.items()}
+    has_untyped = bool(_UNTYPED.search(xml))
+    return {name: OdsTab(rows, has_untyped) for name, rows in tabs.items()}
 
 
 class OdsTab:
-    def __init__(self, rows: list[bytes]) -> None:
+    def __init__(self, rows: list[bytes], has_untyped: bool) -> None:
+        self._has_untyped = has_untyped
         self._rows: list[tuple[int, int, bytes]] = []  # each filled row's number, repeats and XML
         self.repeated_bytes = 0  # how much longer the file would be with its filled cells written out
         number, height, width, filled = 1, 0, 0, 0
@@ -70,10 +74,11 @@ class OdsTab:
         """The row's width up to its last filled cell, and how many cells are written out up to there."""
         last = row.rfind(b"value")
         last = max(last, row.rfind(b"table:formula", last + 1))
-        if last < 0:
+        untyped = self._has_untyped and _UNTYPED.search(row)
+        if last < 0 and not untyped:
             return 0, 0
         end = row.find(b"<", last)
-        if repeats == 1 and row.find(b"-repeated", 0, end) < 0:
+        if repeats == 1 and not untyped and row.find(b"-repeated", 0, end) < 0:
             count = row.count(b"<table:table-cell", 0, end) + row.count(b"<table:covered-", 0, end)
             return count, count
         width = column = count = 0
@@ -81,7 +86,7 @@ class OdsTab:
             found = _COLUMNS_REPEATED.search(tag)
             across = int(found[1]) if found else 1
             column += across
-            if b"office:" in tag or b"table:formula" in tag:
+            if b"office:" in tag or b"table:formula" in tag or (untyped and b"<text:p" in content):
                 width, count = column, count + 1
                 self.repeated_bytes += (repeats * across - 1) * (len(tag) + len(content))
         return width, count
@@ -97,6 +102,9 @@ class OdsTab:
         ]
 
     def misread(self) -> Iterator[Misread]:
+        for cell in self._cells(b"", _UNTYPED) if self._has_untyped else ():
+            if not cell.attributes.keys() & {b"office:value-type", b"table:formula"} and (text := cell.text):
+                yield from (Misread(*at, text, "") for at in product(cell.rows, cell.columns))
         for cell in self._cells(b"table:formula", _FORMULA_TO_INSPECT):
             if cell.attributes.get(b"calcext:value-type") == b"error":
                 text, doubt = cell.text, f"the cell holds the error {cell.text}. {AS_TEXT}"

@@ -106,7 +106,10 @@ def _read_tab(path: str, workbook: CalamineWorkbook, name: str, details: TabDeta
     grid = Grid(path, name, [])
     _read_values(grid, sheet, details)
     for row, column, text, doubt in details.misread():
-        grid.doubts[row, column] = doubt
+        if doubt:
+            grid.doubts[row, column] = doubt
+        if text:  # the reader leaves out the last rows if it takes them to be empty
+            grid.rows += [[] for _ in range(row - len(grid.rows))]
         _put(grid, row, column, text)
     for (top, left), (bottom, _) in (
         details.merged() if isinstance(details, OdsTab) else sheet.merged_cell_ranges
