@@ -37,3 +37,9 @@ def test_one_row_among_300_english_ones(encoding, question):
     rows.insert(150, f"{question},Contains,30 days")
     Path("t.csv").write_bytes("\r\n".join(["Question,test_type,check", *rows]).encode(encoding))
     assert load_testset("t.csv").cases[150].inputs == question
+
+
+@pytest.mark.parametrize("padding", range(0, 100, 7))
+def test_an_accent_near_the_end_of_a_short_file(padding):
+    Path("t.csv").write_bytes(f"Question,test_type,check\n{'q' * padding}?,Contains,café".encode())
+    assert load_testset("t.csv").cases[0].evaluators[0].value == "café"

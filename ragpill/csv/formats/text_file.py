@@ -27,9 +27,8 @@ def read_text_file(
 ) -> Grid:
     """The separator is the one under which some row looks most like the header."""
     if encoding is None:
-        found = chardet.detect(
-            _lines_beyond_ascii(data), encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data)
-        )
+        sample = _lines_beyond_ascii(data)
+        found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample) + 1)
         encoding = found["encoding"]
     if encoding is None:
         raise refusal(path, "this is not a text file. Save it as CSV or xlsx.")
