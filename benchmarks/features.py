@@ -21,6 +21,7 @@ from peers import OFFLINE
 
 import ragpill
 from ragpill.csv.testset import default_evaluator_classes
+from ragpill.evaluators.judged import JudgedCheck
 
 SIZES = (100, 10_000, 100_000)
 HEADER = ["Question", "test_type", "expected", "tags", "check", "team", "repeat"]
@@ -147,7 +148,7 @@ def evaluators():
     with scratch(100) as app:
         answers = {f"q{n}": app["answer"](f"q{n}") for n in range(10_000)}
         for name, kind in default_evaluator_classes.items():
-            if hasattr(kind, "stock") or kind.from_csv_line(None, set(), kind.example).uses_judge:
+            if hasattr(kind, "stock") or issubclass(kind, JudgedCheck):
                 continue
             for size in (100, 10_000):
                 write_table(
