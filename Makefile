@@ -23,6 +23,7 @@ old-mlflow: .old-mlflow/2.22/installed .old-mlflow/3.1/installed
 
 docs: .venv/has-dev
 	$(BIN)/python docs/generate.py
+	$(BIN)/python tools/cldr_words.py
 
 benchmarks: .venv/has-dev
 	$(BIN)/python benchmarks/peers.py

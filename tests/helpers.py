@@ -4,6 +4,8 @@ import sys
 import time
 from pathlib import Path
 
+from pydantic_evals import Case, Dataset
+
 import ragpill
 
 ROOT = Path(__file__).parent.parent
@@ -94,3 +96,11 @@ def traces_of(run, uri=None, spans=True):
         traces += page
         if not (token := page.token):
             return traces
+
+
+def holds(evaluator, answer):
+    """Whether a check passes, as pydantic-evals finds it. This is quicker than a run."""
+    case = Case(inputs="q", evaluators=[evaluator])
+    report = Dataset(name="one", cases=[case]).evaluate_sync(lambda _: answer, progress=False)
+    [assertion] = report.cases[0].assertions.values()
+    return assertion.value

@@ -4,14 +4,13 @@ import time
 
 import pytest
 import regex
-from helpers import assert_holds, outcomes, run_sheet, sheet, try_row
-from hypothesis import given, settings
+from helpers import assert_holds, holds, outcomes, run_sheet, sheet, try_row
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from ragpill import Answer, evaluate_sync, load_testset
 from ragpill.errors import UsageError
 from ragpill.evaluators import Number, RegexInOutputEvaluator
-from ragpill.evaluators.number import numbers_in
 
 SCHEMA = (
     '{"type": "object", "required": ["a"], "properties": {"a": {"$ref": "#/$defs/n"}}, "$defs": {"n": '
@@ -181,12 +180,16 @@ def test_every_way_of_matching_agrees_with_the_regex_library(pattern, answer):
             RegexInOutputEvaluator(pattern=pattern)
         return
     compiled = RegexInOutputEvaluator(pattern=pattern).compiled
-    assert compiled.find(answer) == (wanted and wanted[0])
+    found = compiled.find(answer)
+    if wanted or " " not in pattern:  # a typed space also stands for a line break
+        assert (found and found.text) == (wanted and wanted[0])
+    assume(" " not in pattern or wanted or not found)
     assert (compiled.find(answer.replace("'", "’").replace(" ", "\u00a0")) is None) == (wanted is None)
 
 
 @given(st.decimals(-(10**12), 10**12, places=2), st.sampled_from(["", ",", "\u202f", "'"]))
 def test_numbers_are_read_back_as_written(number, separator):
     written = f"{number:,f}".replace(",", separator)
-    assert [value for _, value in numbers_in(f"about {written} m.", ".")] == [number]
-    assert Number(value=written).value == written
+    assert holds(Number(value=str(number)), f"about {written} m.")
+    assert holds(Number(value=written), f"It is {number}.")
+    assert not holds(Number(value=str(number + 1)), f"about {written} m.")

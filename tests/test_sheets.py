@@ -236,7 +236,7 @@ def test_check_says_what_it_understood_and_what_is_doubtful(write, cli):
         "Größe?;Contains;;5;3;It is 5.;It is 25.",
         "Größe?;Contains;;5",
         "Größe?;Contains;false;5",
-        "größe ?;RegexInOutput;;yes|",
+        "größe ?;RegexInOutput;;(yes)?",
         "Other;RegexInOutput;;5;;It is 5.;It is 25.",
         "Other;LLMJudge;;Is polite;;Thanks",
         "Other;RegexInSources;;x;;Thanks",

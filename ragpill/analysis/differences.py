@@ -20,6 +20,7 @@ from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import CaseOutcome, case_outcome, saw_nothing
 
 # The lists of a comparison, in the order in which reports show them.
+VERSION = "judge or evaluator version"
 KINDS = {
     "regressed": "Regressed",
     "no_longer_checked": "No longer checked",
@@ -104,7 +105,7 @@ def _facets(result: Result) -> dict[str, object]:
         "tool calls": [
             (call.name, call.arguments) for call in (evidence and evidence.recorded_tool_calls) or ()
         ],
-        "judge or evaluator version": result.check.version,
+        VERSION: result.check.version,
     }
 
 
@@ -194,6 +195,17 @@ class Differences:
     def lost_their_record(self) -> list[Result]:
         """The checks that passed in the base, and now have nothing to look at."""
         return [now.shown for before, now in self._shared if _lost_its_record(before, now)]
+
+    @property
+    def moved_with_the_evaluator(self) -> list[Change]:
+        """The checks that regressed or were fixed, and whose judge or evaluator has another version."""
+        return [change for change in (*self.regressed, *self.fixed) if VERSION in change.causes]
+
+    @property
+    def only_the_evaluator_changed(self) -> bool:
+        """Whether every check that moved did so on the same answer and sources."""
+        moved = (*self.regressed, *self.fixed)
+        return bool(moved) and all(change.causes == [VERSION] for change in moved)
 
     @property
     def p_value(self) -> float:

@@ -70,7 +70,8 @@ class Gate:
     def _regressions(self, comparison: Differences) -> Iterator[str]:
         if count := len(comparison.cases_regressed):
             before = comparison.cases_passed_before
-            yield f"{count:,} of the {before:,} cases that passed in the baseline no longer do"
+            cause = ", since the evaluator changed" * comparison.only_the_evaluator_changed
+            yield f"{count:,} of the {before:,} cases that passed in the baseline no longer do{cause}"
         elif not comparison.cases_passed_before:
             yield "no case that passed in the baseline is in this run, so nothing was compared"
         named_anyway = {(r.case.case_id, r.check.check_id) for r in comparison.new.rows_that_saw_nothing}

@@ -25,8 +25,8 @@ from ragpill.evaluators.built_in import counted, quoted
 from ragpill.evaluators.judged import JudgedCheck
 from ragpill.evaluators.pattern import Pattern
 from ragpill.evaluators.registry import Factory
-from ragpill.evaluators.text import fold
 from ragpill.judge import Judge, JudgeSettings
+from ragpill.reading.characters import fold
 from ragpill.results.summary import worst_outcome
 from ragpill.running.plan import Plan
 from ragpill.running.run_options import with_settings

@@ -35,7 +35,7 @@ _ROWS = [
         "It is 4.9 euros.",
         "It is 14.90 euros.",
     ],
-    ["What does shipping cost?", "Contains", "false", "shipping", "free"],
+    ["What does shipping cost?", "ContainsAny", "false", "shipping", "free | no charge"],
     ["*", "Length", "true", "style", "at most 60 words"],
 ]
 _HOW_TO = [

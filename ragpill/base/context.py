@@ -26,11 +26,11 @@ _NO_SPANS = SpanTreeRecordingError("the app recorded no OpenTelemetry spans for 
 class Context(EvaluatorContext[Any, Any, Any]):
     """A `Reply` and its case, in the form that pydantic-evals gives to evaluators.
 
-    `output` is the answer alone, without an `Answer` or dict that the task put around it.
+    `output` is the answer alone, without an `Answer` or dict around it, and without a model's reasoning.
     """
 
     reply: Reply
-    any_output: Any = None  # the output, even if it is `None` or blank
+    any_output: Any = None  # the output with any reasoning, and even if it is `None` or blank
     history: History = field(default_factory=list)
     judge_usage: Usage = field(default_factory=Usage)
     # As the task and the dataset gave them. `returned` is `None` where only the reply is left.
@@ -63,6 +63,8 @@ class Context(EvaluatorContext[Any, Any, Any]):
     def set_output(self, output: Any) -> None:
         """Where there is no answer, `output` is left unset, so that any check that reads it fails."""
         self.output = self.any_output = output
+        if self.reply.reasoning is not None:
+            self.output = self.reply.answer
         # A check of the user's may still read the attributes of an object that has no text.
         has_attributes = output is not self.reply.output and is_opaque(self.reply) and _has_attributes(output)
         if why_no_answer(self.reply) and not has_attributes:
@@ -75,6 +77,10 @@ class Context(EvaluatorContext[Any, Any, Any]):
 
     def __repr__(self) -> str:
         return f"Context(inputs={self.inputs!r}, output={self.any_output!r})"
+
+    @property
+    def reasoning(self) -> str | None:
+        return self.reply.reasoning
 
     @property
     def case_metadata(self) -> TestCaseMetadata | None:

@@ -3,11 +3,12 @@
 from ragpill.evaluators.adapters.stock import stock_evaluators
 from ragpill.evaluators.any_of import AnyOf
 from ragpill.evaluators.citations import ValidCitations
-from ragpill.evaluators.json_answer import JsonField, ValidJson
+from ragpill.evaluators.json_answer import JsonField
+from ragpill.evaluators.json_schema import ValidJson
 from ragpill.evaluators.judged import Grounded, LLMJudge
 from ragpill.evaluators.limits import Length, MaxDuration, MaxTokens
 from ragpill.evaluators.number import Number
-from ragpill.evaluators.phrases import Contains, Equals, NotEmpty, Similar
+from ragpill.evaluators.phrases import Contains, ContainsAll, ContainsAny
 from ragpill.evaluators.quotes import HasQuotesEvaluator, LiteralQuoteEvaluator
 from ragpill.evaluators.regexes import (
     RegexInDocumentMetadataEvaluator,
@@ -16,10 +17,13 @@ from ragpill.evaluators.regexes import (
     SourceRank,
 )
 from ragpill.evaluators.tools import MaxToolCalls, ToolCalled, ToolOrder
+from ragpill.evaluators.whole_answer import Equals, NotEmpty, Similar
 
 __all__ = [
     "AnyOf",
     "Contains",
+    "ContainsAll",
+    "ContainsAny",
     "Equals",
     "Grounded",
     "HasQuotesEvaluator",

@@ -2,21 +2,30 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, ClassVar, cast
 
 from ragpill.base import BaseEvaluator
 from ragpill.base.context import AnyContext, as_context, evidence
 from ragpill.common.plain import shorten, to_text
 from ragpill.errors import NoAnswer, NoEvidence, SkipCheck
+from ragpill.reading import Reading
 from ragpill.results.answers import Source, ToolCall
 from ragpill.results.emptiness import why_no_answer
 
 _JSON_ESCAPE = re.compile(r'\\["\\nrt]')
 
+_REASONING_TAG = re.compile(r"<\\?/?\??think|think(?:ing)?\\?>", re.IGNORECASE)
+
 SHOULD_BE_ABSENT = "which should be absent"
 
 
 class BuiltInCheck(BaseEvaluator):
+    # Raise it with any change that can move a verdict, so that comparisons do not blame the app.
+    version: ClassVar[str | None] = "2"
+
+    def get_evaluator_version(self) -> str | None:
+        return self.version
+
     @property
     def reads_reference(self) -> bool:
         return self.needs_reference
@@ -27,7 +36,7 @@ def output_of(ctx: AnyContext) -> Any:
     reply = as_context(ctx).reply
     if reason := why_no_answer(reply):
         raise NoAnswer(reason)
-    return reply.output
+    return reply.answer
 
 
 def answer_of(ctx: AnyContext) -> str:
@@ -37,6 +46,16 @@ def answer_of(ctx: AnyContext) -> str:
     if isinstance(output, str) or not text.startswith(("{", "[")):
         return text
     return _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text)
+
+
+def reading_of(ctx: AnyContext, sought: str = "") -> Reading:
+    """The one reading that all checks of an answer share. If `sought` names the tag, it has the reasoning."""
+    context = as_context(ctx)
+    if ("<" in sought or ">" in sought) and _REASONING_TAG.search(sought) and context.reasoning is not None:
+        return Reading(to_text(context.reply.output))
+    if Reading not in context.shared:
+        context.shared[Reading] = Reading(answer_of(context))
+    return cast(Reading, context.shared[Reading])
 
 
 def given_or_reference(given: Any, ctx: AnyContext) -> Any:

@@ -1,27 +1,25 @@
-"""Numbered citations such as [1], [1, 2] and [1-3]."""
+"""Checks that numbered citations point to retrieved sources."""
 
-import re
+from bisect import bisect_right
 
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base.context import AnyContext, evidence
 from ragpill.errors import NoEvidenceEitherWay
-from ragpill.evaluators.built_in import BuiltInCheck, answer_of, counted
+from ragpill.evaluators.built_in import BuiltInCheck, counted, reading_of
 from ragpill.evaluators.limits import check_range, within
-from ragpill.evaluators.text import without_code_fences
-
-CITATION = re.compile(r"\[\^?\s*\d{1,9}(?:\s*[-–‑,;]\s*\d{1,9})*\s*\]")
-_SPAN = re.compile(r"(\d+)(?:\s*[-–‑]\s*(\d+))?")
-_INLINE_CODE = re.compile(r"`[^`\n]+`")
+from ragpill.reading import Reading
+from ragpill.reading.citations import citations_in
 
 
-def cited_ranges(text: str) -> list[tuple[int, int]]:
-    """The first and last source of each citation."""
-    return [
-        (int(first), int(last or first))
-        for citation in CITATION.findall(text)
-        for first, last in _SPAN.findall(citation)
-    ]
+def _cited_ranges(reading: Reading) -> list[tuple[int, int]]:
+    """The first and last source of each citation. Brackets in code are no citations."""
+    shown, rendered = reading.shown, reading.rendered
+    code = [at for span in rendered.code for at in shown.span_from(rendered.source, *span)]
+    outside = (
+        citation for citation in citations_in(shown.text) if not bisect_right(code, citation.start) % 2
+    )
+    return [cited for citation in outside for cited in citation.ranges]
 
 
 class ValidCitations(BuiltInCheck):
@@ -38,7 +36,7 @@ class ValidCitations(BuiltInCheck):
         sources = evidence(ctx).sources
         if sources is None:
             raise NoEvidenceEitherWay("the answer has no record of retrieval")
-        ranges = cited_ranges(_INLINE_CODE.sub("", without_code_fences(answer_of(ctx))))
+        ranges = _cited_ranges(reading_of(ctx))
         dangling = []
         for first, last in ranges:
             if not 1 <= first <= last <= len(sources):

@@ -1,8 +1,7 @@
-"""Checks on answers that are JSON."""
+"""Checks a value in the JSON of an answer."""
 
 import json
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Self
 
@@ -13,22 +12,22 @@ from ragpill.base.context import AnyContext
 from ragpill.base.parameters import parse_json_check
 from ragpill.common.json_path import MISSING, value_at
 from ragpill.common.plain import shorten, to_text
-from ragpill.errors import NoEvidence, UsageError, did_you_mean
+from ragpill.errors import NoEvidence, RagpillError, UsageError
 from ragpill.evaluators.built_in import BuiltInCheck, output_of, quoted
-from ragpill.evaluators.pattern import literal_stand_in, matching, pattern_for
-from ragpill.evaluators.text import fold
+from ragpill.evaluators.pattern import pattern_for, refuse_a_mistyped_pattern
+from ragpill.reading import Reading
+from ragpill.reading.characters import APOSTROPHES, DOUBLE_QUOTES, plain_form, replace_each
+from ragpill.reading.json_blocks import only_json
+from ragpill.reading.statements import stated_quantities
 
-_IN_A_FENCE = re.compile(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
-_SCHEMA_NOTES = (
-    *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "definitions"),
-    *("then", "else", "minContains", "maxContains", "id"),
-)
-
-
-def _parsed(ctx: AnyContext) -> Any:
-    text = to_text(output_of(ctx)).strip()
-    fenced = _IN_A_FENCE.fullmatch(text)
-    return msgspec.json.decode(fenced[1] if fenced else text)
+_IN_BRACKETS = re.compile(r"\[[^\]]*\]")
+_PATH_AND_VALUE = re.compile(r"((?:[^=\[]|\[[^\]]*\])++)==?(.*)", re.DOTALL)
+_STRAIGHT_QUOTES = dict.fromkeys(DOUBLE_QUOTES, '"') | dict.fromkeys(APOSTROPHES, "'")
+_IN_QUOTES = re.compile(r"""(["'])(.*)\1""", re.DOTALL)
+_NEEDS_JSONPATH = re.compile(r"""\*|\.\.|\[\s*["'?]|\[[^\]]*[:,]""")
+_MEANT_AS_A_COMPARISON = re.compile(r"[:=]| (?:is|equals|contains) ")
+_SEVERAL_VALUES = re.compile(r"\w ?\| ?\w|(?:[,;]| and| or) [\w.]+ ?=", re.IGNORECASE)
+_GROUPED_NUMBER = re.compile(r"-?\d+(?:[.,' ]\d+)+")
 
 
 def same_value(actual: Any, wanted: Any) -> bool:
@@ -38,120 +37,45 @@ def same_value(actual: Any, wanted: Any) -> bool:
     if isinstance(wanted, list) and isinstance(actual, list):
         return len(actual) == len(wanted) and all(map(same_value, actual, wanted))
     if isinstance(wanted, str) and isinstance(actual, str):
-        return fold(actual) == fold(wanted)
+        return plain_form(actual) == plain_form(wanted)
     if isinstance(wanted, str):
         try:
-            wanted = msgspec.json.decode(wanted.lower())
+            wanted = msgspec.json.decode(wanted if wanted.startswith(("{", "[")) else wanted.lower())
         except msgspec.DecodeError:
-            return False
+            numbers = list(stated_quantities(Reading(wanted))) if _GROUPED_NUMBER.fullmatch(wanted) else []
+            return len(numbers) == 1 and same_value(actual, float(numbers[0].value))
+        return not isinstance(wanted, str) and same_value(actual, wanted)
     return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)
 
 
-class ValidJson(BuiltInCheck):
-    """The answer is JSON, bare or in a code fence. `check` may hold a JSON Schema that it must fit."""
-
-    schema: dict[str, Any] | None = None
-
-    example = '{"type": "object", "required": ["status"]}'
-
-    @classmethod
-    def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
-        given = parse_json_check(check)
-        if given and "schema" not in given:
-            check = json.dumps({"schema": given})
-        return super().from_csv_line(expected, tags, check, **kwargs)
-
-    def __post_init__(self) -> None:
-        if self.schema:
-            _validator(json.dumps(self.schema))
-
-    async def run(self, ctx: AnyContext) -> EvaluationReason:
-        try:
-            data = _parsed(ctx)
-        except msgspec.DecodeError as error:
-            return EvaluationReason(False, f"the answer is not valid JSON ({error})")
-        if not self.schema:
-            return EvaluationReason(True, "the answer is valid JSON")
-        validator = _validator(schema_text := json.dumps(self.schema))
-        if '"patternProperties"' in schema_text:
-            validator = validator.evolve(schema=_with_literal_keys(validator.schema, set(_keys_in(data))))
-        for misfit in validator.iter_errors(data):
-            return EvaluationReason(
-                False, f"the JSON misses the schema at {misfit.json_path}: {shorten(misfit.message, 200)}"
-            )
-        return EvaluationReason(True, "the answer is JSON that fits the schema")
-
-
 @lru_cache(maxsize=1024)
-def _validator(schema_text: str) -> Any:
-    import jsonschema
-    from referencing import Registry
+def _query(path: str) -> Any:
+    """`None` for a dotted path, which leads to one value at most."""
+    if not _NEEDS_JSONPATH.search(path):
+        return None
+    import jsonpath_rfc9535 as jsonpath
 
-    schema = json.loads(schema_text)
-    for reference in _references(schema):
-        if not reference.startswith("#"):
-            raise UsageError(
-                f"the schema refers to {quoted(reference)}, but may refer only to itself (#/...)."
-            )
-    kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+    environment = jsonpath.JSONPathEnvironment()
+    for name in ("match", "search"):  # their patterns would have no time limit
+        del environment.function_extensions[name]
     try:
-        kind.check_schema(schema)
-    except jsonschema.SchemaError as error:
-        raise UsageError(f"check is not a valid JSON Schema: {shorten(error.message, 200)}.") from None
-    # A schema ignores words that it does not know, so a typo would let every answer pass.
-    for word in schema.keys() - {*kind.VALIDATORS, *_SCHEMA_NOTES}:
-        if not word.startswith(("$", "x-")):
-            raise UsageError(f"{word!r} is not a JSON Schema keyword.{did_you_mean(word, kind.VALIDATORS)}")
-
-    def bounded_pattern(
-        _validator: object, pattern: str, value: object, _schema: object
-    ) -> Iterator[Exception]:
-        if isinstance(value, str) and not matching(pattern, [value]):
-            yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
-
-    kind = jsonschema.validators.extend(kind, {"pattern": bounded_pattern})  # type: ignore[no-untyped-call]
-    # At each `$schema`, jsonschema would go back to its own class, whose patterns have no time limit.
-    schema = json.loads(schema_text, object_hook=_without_dialect)
-    return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+        return environment.compile(path if path.startswith("$") else "$" + "." * (path[0] not in "[.") + path)
+    except jsonpath.JSONPathError as error:
+        raise UsageError(f"{quoted(path)} is not a valid JSONPath: {error}.") from None
 
 
-def _without_dialect(part: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in part.items() if key != "$schema" or not isinstance(value, str)}
+def _values_at(data: Any, path: str) -> list[Any]:
+    query = _query(path)
+    values = query.find(data).values() if query else [value_at(data, path)]
+    return [value for value in values if value is not MISSING]
 
 
-def _with_literal_keys(schema: Any, keys: set[str]) -> Any:
-    """jsonschema matches `patternProperties` with `re` in several places, so they are matched here first."""
-    if isinstance(schema, list):
-        return [_with_literal_keys(part, keys) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    schema = {word: _with_literal_keys(part, keys) for word, part in schema.items()}
-    if isinstance(by_pattern := schema.get("patternProperties"), dict):
-        # The comment keeps apart two patterns that match the same keys.
-        schema["patternProperties"] = {
-            f"{literal_stand_in(pattern, keys)}(?#{number})": part
-            for number, (pattern, part) in enumerate(by_pattern.items())
-        }
-    return schema
-
-
-def _keys_in(data: Any) -> Iterator[str]:
-    if isinstance(data, dict):
-        yield from data
-    for item in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
-        yield from _keys_in(item)
-
-
-def _references(schema: Any) -> Iterator[str]:
-    for key, value in schema.items() if isinstance(schema, dict) else enumerate(schema):
-        if isinstance(value, dict | list):
-            yield from _references(value)
-        elif key in ("$ref", "$dynamicRef", "$recursiveRef"):
-            yield str(value)
+def _shown(value: Any) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False))
 
 
 class JsonField(BuiltInCheck):
-    """The JSON answer has a value at `path`; optionally one that `equals` a value or matches a `pattern`."""
+    """The answer's JSON has a value at `path`; optionally one that `equals` a value or fits a `pattern`."""
 
     path: str
     equals: Any = None
@@ -163,31 +87,60 @@ class JsonField(BuiltInCheck):
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
         given = parse_json_check(check)
-        if given is None and "=" in check:
-            path, value = re.split("==?", check, maxsplit=1)
-            check = json.dumps({"path": path.strip(), "equals": value.strip().strip('"')})
-        elif given and given.get("equals", MISSING) is None:
-            check = json.dumps(given | {"equals": "null"})
-        return super().from_csv_line(expected, tags, check, **kwargs)
+        if given is None:
+            given = cls._read_plain_cell(replace_each(check, _STRAIGHT_QUOTES))
+        elif given.get("equals", MISSING) is None:
+            given["equals"] = "null"
+        made = super().from_csv_line(expected, tags, json.dumps(given), **kwargs)
+        refuse_a_mistyped_pattern(made.pattern or "")
+        return made
+
+    @classmethod
+    def _read_plain_cell(cls, check: str) -> dict[str, Any]:
+        if not (parts := _PATH_AND_VALUE.fullmatch(check)):
+            if _MEANT_AS_A_COMPARISON.search(_IN_BRACKETS.sub("", check)):
+                raise UsageError(
+                    f"put = between the path and its value, as in {cls.example}. "
+                    "If all of it is one key, write it as ['the key']."
+                )
+            return {"path": check} if check else {}
+        path, value = parts[1].strip(), parts[2].strip()
+        if in_quotes := _IN_QUOTES.fullmatch(value):
+            value = in_quotes[2]
+        elif _SEVERAL_VALUES.search(value):
+            raise UsageError("give one path and one value. If all of it is one value, put it in quotes.")
+        return {"path": path, "equals": value}
 
     def __post_init__(self) -> None:
-        if not self.path or re.search("[<>!]", self.path):
+        if not self.path or re.search("[<>!]", _IN_BRACKETS.sub("", self.path)):
             raise UsageError(f"write a path, or a path and its value: {self.example}.")
+        _query(self.path)
         if self.pattern is not None:
             pattern_for(self.pattern)
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
+        text = to_text(output_of(ctx))
         try:
-            value = value_at(_parsed(ctx), self.path)
-        except msgspec.DecodeError as error:
-            raise NoEvidence(f"the answer is not valid JSON ({error})") from None
-        if value is MISSING:
+            data = only_json(text)
+        except ValueError as error:
+            raise NoEvidence(str(error)) from None
+        values = _values_at(data, self.path)
+        if not values:
             return EvaluationReason(False, f"the JSON has nothing at {quoted(self.path)}")
-        found = f"{quoted(self.path)} is {shorten(json.dumps(value, ensure_ascii=False))}"
-        if self.equals is not None and not same_value(value, self.equals):
-            return EvaluationReason(
-                False, f"{found}, not {shorten(json.dumps(self.equals, ensure_ascii=False))}"
+        misfits = list(map(self._misfit, values))
+        if all(misfits):
+            shown = _shown(values if len(values) > 1 else values[0])
+            return EvaluationReason(False, f"{quoted(self.path)} is {shown}, {misfits[0]}")
+        if any(misfits) and self.expected is not False:
+            raise RagpillError(
+                f"only some values at {quoted(self.path)} fit: {_shown(values)}. If one is enough, write a "
+                "filter such as items[?@.status == 'ok']. If all must fit, use != and expected=false"
             )
-        if self.pattern and pattern_for(self.pattern).find(to_text(value)) is None:
-            return EvaluationReason(False, f"{found}, which does not match {quoted(self.pattern)}")
-        return EvaluationReason(True, found)
+        return EvaluationReason(True, f"{quoted(self.path)} is {_shown(values[misfits.index(None)])}")
+
+    def _misfit(self, value: Any) -> str | None:
+        if self.equals is not None and not same_value(value, self.equals):
+            return f"not {_shown(self.equals)}"
+        if self.pattern and not pattern_for(self.pattern).find(to_text(value)):
+            return f"which does not match {quoted(self.pattern)}"
+        return None

@@ -9,8 +9,9 @@ from pydantic_evals.evaluators import EvaluationReason
 from ragpill.base.context import AnyContext, as_context, evidence
 from ragpill.base.parameters import parse_json_check
 from ragpill.errors import NoEvidence, RagpillError, UsageError
-from ragpill.evaluators.built_in import BuiltInCheck, answer_of, counted, quoted
-from ragpill.evaluators.text import fold
+from ragpill.evaluators.built_in import BuiltInCheck, answer_of, counted, quoted, reading_of
+from ragpill.reading.characters import fold
+from ragpill.reading.words import count_words
 
 _PLAIN_LENGTH = re.compile(
     r"(?:(?P<min>\d+)\s*(?:-|to)\s*|(?P<floor>at least|min|>=)\s*|(?:at most|max|<=)\s*)?"
@@ -47,7 +48,7 @@ class Length(BuiltInCheck):
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
         if parse_json_check(check) is not None:
             return super().from_csv_line(expected, tags, check, **kwargs)
-        match = _PLAIN_LENGTH.fullmatch(fold(check))
+        match = _PLAIN_LENGTH.fullmatch(fold(check).replace("–", "-"))
         if not match:
             raise UsageError(
                 f"check is {quoted(check)}. Write '80 words', 'at least 5 words' or '10-500 characters'."
@@ -71,8 +72,9 @@ class Length(BuiltInCheck):
         return self.max is not None or not expected
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        answer = answer_of(ctx).strip()
-        count = len(answer.split() if self.unit == "words" else answer)
+        count = (
+            count_words(reading_of(ctx).shown.text) if self.unit == "words" else len(answer_of(ctx).strip())
+        )
         return within(count, self.min, self.max, f"the answer has {counted(count, self.unit[:-1])}")
 
 
@@ -82,6 +84,7 @@ class MaxDuration(BuiltInCheck):
     seconds: float
 
     example = "2.5"
+    version = None
     reads_answer = False
 
     @classmethod
@@ -114,6 +117,7 @@ class MaxTokens(BuiltInCheck):
     tokens: int
 
     example = "2000"
+    version = None
     reads_answer = False
 
     def __post_init__(self) -> None:

@@ -1,38 +1,29 @@
-"""Finds the numbers in an answer and compares them with one."""
+"""Compares the quantities in an answer with a cell's."""
 
-import re
-from collections.abc import Iterator
-from decimal import Decimal
-from functools import lru_cache
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base.context import AnyContext
 from ragpill.common.plain import shorten, to_text
-from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, answer_of, given_or_reference, quoted
-from ragpill.evaluators.citations import CITATION
-from ragpill.evaluators.text import SPACES, without_emphasis
-
-_GAP = f"[ '’{SPACES}]"
-_NUMBER = re.compile(
-    r"(?=[-−–.\d])(?P<minus>(?<![\w)%])[-−–][$€£]?)?(?<![A-Za-z\d])(?<!\d[.,])"
-    rf"(?P<digits>\d{{1,3}}(?:{_GAP}\d{{3}})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)"
-    r"(?P<exponent>[eE][-+]?\d{1,3}\b)?(?:\s(?P<scale>thousand|million|billion|trillion)\b)?"
-)
-_SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
-_CITED = re.compile(rf"(?=\[)(?:(?<=[^\s:=])|(?<=[^\s:=]\s)){CITATION.pattern}")
-_LIST_MARKER = re.compile(r"^[ \t]*\d{1,2}[.)] ", re.MULTILINE)
-_PLUS_MINUS = re.compile(r"±|\+/?-")
+from ragpill.errors import RagpillError
+from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, given_or_reference, reading_of
+from ragpill.evaluators.number_target import Target, target_of
+from ragpill.reading import Reading
+from ragpill.reading.characters import fold
+from ragpill.reading.quantities import Quantity
+from ragpill.reading.statements import conclusion_of, stated_quantities
+from ragpill.reading.units import word_after
 
 
 class Number(BuiltInCheck):
-    """Some number in the answer equals this one, within a `tolerance` such as `0.5` or `2%`."""
+    """The answer states this quantity, within any `tolerance`; or one within bounds such as `< 5`."""
 
-    value: str | None = None
+    value: str | int | float | None = None
     tolerance: str = "0"
-    decimal: Literal[".", ","] = "."
+    decimal: Literal[".", ","] | None = None
+    conclusion: bool = False
 
     example = "8,849 ± 1%"
     when_unwanted = SHOULD_BE_ABSENT
@@ -44,55 +35,76 @@ class Number(BuiltInCheck):
     def needs_reference(self) -> bool:
         return self.value is None
 
-    def _target(self, value: object) -> tuple[Decimal, Decimal]:
-        """The number and its margin."""
-        text, *margins = _PLUS_MINUS.split(to_text(value), maxsplit=1)
-        margin = (margins[0] if margins else to_text(self.tolerance)).strip()
-        number = self._one_number(text) if isinstance(value, str) else Decimal(text)
-        size = abs(self._one_number(margin))
-        return number, abs(number) * size / 100 if margin.endswith("%") else size
+    def _target(self, value: object) -> Target:
+        number = value if isinstance(value, int | float) and not isinstance(value, bool) else to_text(value)
+        return target_of(number, to_text(self.tolerance), self.decimal, self.value is None)
 
-    def _one_number(self, text: str) -> Decimal:
-        found = list(numbers_in(text, self.decimal))
-        if len(found) != 1:
-            raise UsageError(f"{quoted(text.strip())} must hold exactly one number, as in {self.example}.")
-        return found[0][1]
+    def passes_by_absence(self, expected: bool) -> bool:
+        return self.conclusion or not expected
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        number, margin = self._target(given_or_reference(self.value, ctx))
-        wanted = f"{number:f}" + (f" ± {margin.normalize():f}" if margin else "")
-        found = []
-        for text, value in numbers_in(_without_markers(answer_of(ctx)), self.decimal):
-            found.append(text)
-            if abs(value - number) <= margin:
-                return EvaluationReason(True, f"found {text}" + (f", within {wanted}" if margin else ""))
-        seen = shorten("; ".join(found), 120) or "no number"
-        return EvaluationReason(False, f"did not find {wanted}; the answer has {seen}")
+        target = self._target(given_or_reference(self.value, ctx))
+        reading = conclusion_of(reading_of(ctx)) if self.conclusion else reading_of(ctx)
+        if target.exactly:
+            candidates = _of_its_kind(target, stated_quantities(reading, self.decimal), reading)
+            found = next(filter(target.holds_for, candidates), None)
+        else:
+            found = self._within_bounds(target, reading)
+        if found:
+            within = "" if target.low == target.high else f", within {target.shown}"
+            return EvaluationReason(
+                True, f"found {_listed([found], reading)}{within if target.exactly else ''}"
+            )
+        seen = _listed(stated_quantities(reading, self.decimal), reading, with_units=bool(target.units))
+        unit = f" in {' or '.join(sorted(target.units))}" if target.units and target.exactly else ""
+        part = "conclusion" if self.conclusion else "answer"
+        return EvaluationReason(
+            False, f"did not find {target.shown}{unit}; the {part} has {seen or 'no number'}"
+        )
+
+    def _within_bounds(self, target: Target, reading: Reading) -> Quantity | None:
+        """Some number of a long answer is nearly always within bounds, so all of the right kind must be."""
+        candidates = list(_of_its_kind(target, stated_quantities(reading, self.decimal), reading))
+        if not any(1500 <= bound <= 2200 for bound in (target.low, target.high)):
+            candidates = [quantity for quantity in candidates if not _may_be_a_year(quantity)] or candidates
+        if target.counted:
+            candidates = [q for q in candidates if _counts(target.counted, q, reading)] or candidates
+        inside = list(filter(target.holds_for, candidates))
+        if inside and len(inside) < len(candidates) and self.expected is not False:
+            raise RagpillError(
+                f"it is not clear which number is meant: of {_listed(candidates, reading, with_units=True)}, "
+                f"only {_listed(inside, reading)} is within the bounds. Give the unit, or set 'conclusion'"
+            )
+        return inside[0] if inside else None
 
 
-def _without_markers(answer: str) -> str:
-    """`[2]` after a statement, and the numbers of a list's items, are no quantities."""
-    if len(_LIST_MARKER.findall(answer)) > 1:
-        answer = _LIST_MARKER.sub("", answer)
-    return _CITED.sub(" ", without_emphasis(answer))
+def _of_its_kind(target: Target, quantities: Iterable[Quantity], reading: Reading) -> Iterable[Quantity]:
+    """A bare number stands for any unit, unless another number of the answer has that unit."""
+    if target.counted:
+        return (q for q in quantities if not q.units or _counts(target.counted, q, reading))
+    if not target.units:
+        return quantities
+    quantities, text = list(quantities), reading.shown.text
+    return [q for q in quantities if q.units & target.units] or [
+        q
+        for q in quantities
+        if not q.units and word_after(text, q.end) in ("", *reading.lexicon.common_words)
+    ]
 
 
-def numbers_in(text: str, decimal: str) -> Iterator[tuple[str, Decimal]]:
-    """Each number as written, and its value. `decimal` decides only where both readings are possible."""
-    for match in _NUMBER.finditer(text):
-        digits = re.sub(_GAP, "", match["digits"])
-        plain = _read(digits, decimal) or _read(digits, "," if decimal == "." else ".")
-        if plain:
-            value = Decimal(plain + (match["exponent"] or "")).scaleb(_SCALES.get(match["scale"], 0))
-            yield match[0], -value if match["minus"] else value
-        elif "." not in digits:  # a list without spaces; with dots it is a date or a version
-            yield from ((part, Decimal(part)) for part in digits.split(","))
+def _counts(word: str, quantity: Quantity, reading: Reading) -> bool:
+    """By the word's start, which its inflected forms share."""
+    return word[:4] in fold(reading.shown.text[quantity.end : quantity.end + 25])
 
 
-@lru_cache(maxsize=4096)
-def _read(digits: str, decimal: str) -> str | None:
-    group = "," if decimal == "." else "."
-    grouped = rf"[1-9]\d{{0,2}}(?:\{group}\d{{2,3}})*\{group}\d{{3}}"
-    if re.fullmatch(rf"(?:{grouped}|\d*)(?:\{decimal}\d+)?", digits):
-        return digits.replace(group, "").replace(decimal, ".")
-    return None
+def _may_be_a_year(quantity: Quantity) -> bool:
+    return len(quantity.digits) == 4 and 1500 <= quantity.value <= 2200 and not quantity.units
+
+
+def _listed(quantities: Iterable[Quantity], reading: Reading, *, with_units: bool = False) -> str:
+    text = reading.shown.text
+    shown = (
+        text[q.start : q.end] + (f" ({'/'.join(sorted(q.units))})" if with_units and q.units else "")
+        for q in quantities
+    )
+    return shorten("; ".join(shown), 120)

@@ -10,7 +10,9 @@ import regex
 
 from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators.built_in import quoted
-from ragpill.evaluators.text import APOSTROPHES, DASHES, DOUBLE_QUOTES, HYPHENS, SPACES
+from ragpill.reading import Reading
+from ragpill.reading.characters import APOSTROPHES, DASHES, DOUBLE_QUOTES, HYPHENS, SPACES, UNSPACED, clean
+from ragpill.reading.views import Found, Span, View
 
 _IGNORE_CASE = int(re.IGNORECASE)
 TIME_LIMIT = 2.0
@@ -38,6 +40,17 @@ _VERBOSE = re.compile(r"\(\?[a-zA-Z]*x")
 _FUZZY_LOOKALIKE = re.compile(r"(?<!\\)\{(?=[deis]\})")  # `regex` would read `{s}` as "with typos"
 _CUT_AT_COMMA = re.compile(r"(?<!\\)\{\d+$")
 
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_ANY_BOUNDARY = rf"(?:\b|(?<=[{UNSPACED}])|(?=[{UNSPACED}]))"
+_SPACE_BETWEEN_PARTS = re.compile(r"(?<=[^ ^]) (?=[^ $*+?{])")
+# These say what a whole text must lack, such as ^(?!.*refund) or ^[^*]*$.
+_RULES_OUT = re.compile(
+    r"(?:\(\?\w+\))?(?:\^|\\A)(?:(?:\((?:\?:)?)?\(\?!|.*(?:\[\^|\\x|\[ -~).*(?:\$|\\[Zz])\Z)"
+)
+_LOOKS_AROUND = re.compile(r"\(\?<?!")
+_NAMES_MARKUP = re.compile(r"\\[*\[\]|(]|[#`~>&_]|(?<!\?)<|\\n")
+_NEVER_MATCHES = re.compile(r"\$ ?(?:\w|\[)|\w\^")
+
 _IS_LITERAL = re.compile(r"[^\\.^$*+?{}\[\]|()]*")
 # Patterns that are valid on their face, repeat no group, and mean the same to `re` as to `regex`.
 _ATOM = r"""[^\\^$*+?{}\[\]|()]|\\[dDsSwW]|\\\W|\[\^?(?:a-z|A-Z|0-9|[\w ,.;/'"%$]|\\[dsw.-])++\]"""
@@ -50,7 +63,7 @@ _MOST_STEPS_FOR_RE = 50_000_000
 class Pattern:
     """Compiling is most of a check's time and memory, so the simplest way to the same result is taken."""
 
-    __slots__ = ("_flags", "_kind", "_overruns", "text")
+    __slots__ = ("_flags", "_kind", "_negation", "_overruns", "text")
 
     def __init__(self, text: str, case_sensitive: bool = False) -> None:
         if not text:
@@ -61,8 +74,11 @@ class Pattern:
         self._kind = (
             "literal" if _IS_LITERAL.fullmatch(text) else "simple" if _IS_SIMPLE.fullmatch(text) else "any"
         )
+        self._negation = "whole" if _RULES_OUT.match(text) else None
         if self._kind != "any":
             return
+        if not self._negation and _LOOKS_AROUND.search(text) and not _NAMES_MARKUP.search(text):
+            self._negation = "nearby"
         if _CUT_AT_COMMA.search(text):
             raise UsageError(
                 f"the pattern {quoted(text)} ends within {{...}}. If a comma cut it, put it in quotes."
@@ -75,24 +91,76 @@ class Pattern:
                 r"To look for one of ( ) [ ] * + ? as it is, put \ before it, or use Contains."
             ) from None
 
-    def find(self, text: str) -> str | None:
-        """The first match."""
-        if text.isascii() and self.text.isascii():
+    def find_in(self, reading: Reading) -> Found | None:
+        """The first match in the text as it is written, or else as a reader sees it."""
+        if self._negation == "nearby":  # markup would come between the words in `(?<!not )refundable`
+            hidden = reading.rendered.hidden
+            return self._find(reading.shown) or (self._find(reading.rendered.hidden_view) if hidden else None)
+        found = self._find(reading.written)
+        if bool(found) != (self._negation == "whole") or reading.shown is reading.written:
+            return found
+        return self._find(reading.shown)
+
+    def find(self, value: str) -> Found | None:
+        """The first match in a value that holds no markup, such as a file's name."""
+        view = View(value)
+        return self._find(view) or (None if value.isascii() or self._negation else self._find(clean(view)))
+
+    def _find(self, view: View) -> Found | None:
+        text = view.text
+        span = self._search(text)
+        if not span and " " in self.text and ("\n" in text or "  " in text or "\t" in text):
+            # A typed space stands for any gap. The cheap search spares most texts the compiling.
+            span = self._search(" ".join(text.split())) and self._search(text, any_gap=True)
+        elif span and self._negation and " " in self.text:
+            span = self._search(text, any_gap=True)
+        return Found(view, *span) if span else None
+
+    def _search(self, text: str, *, any_gap: bool = False) -> Span | None:
+        if text.isascii() and self.text.isascii() and not any_gap:
             if self._kind == "literal":
                 at = text.lower().find(self.text.lower()) if self._flags else text.find(self.text)
-                return text[at : at + len(self.text)] if at >= 0 else None
+                return (at, at + len(self.text)) if at >= 0 else None
             if self._kind == "simple" and _most_steps(self.text, len(text)) <= _MOST_STEPS_FOR_RE:
                 found = re.search(self.text, text, self._flags)
-                return found[0] if found else None
-        widen = bool(_AUTOCORRECTED.search(self.text) or _HAS_TYPOGRAPHY.search(text))
+                return found.span() if found else None
+        widen = any_gap or bool(_AUTOCORRECTED.search(self.text) or _HAS_TYPOGRAPHY.search(text))
+        is_unspaced = "\\b" in self.text and bool(_UNSPACED.search(text))
         limit = TIME_LIMIT if self._overruns < 2 else _TIME_LIMIT_AFTER_OVERRUNS
         try:
-            compiled = _compile(self.text, self._flags, widen)
-            match = compiled.search(unicodedata.normalize("NFC", text), concurrent=False, timeout=limit)
+            compiled = _compile(self.text, self._flags, widen, any_gap, is_unspaced)
+            match = compiled.search(text, concurrent=False, timeout=limit)
         except TimeoutError:
             self._overruns += 1
             raise _timed_out(self.text) from None
-        return match[0] if match else None
+        return match.span() if match else None
+
+
+def refuse_a_mistyped_pattern(pattern: str) -> None:
+    """For a cell that is valid as a pattern, but would never match, or always."""
+    if not ("$" in pattern or "^" in pattern or "|" in pattern) or _VERBOSE.search(pattern):
+        return
+    outline = _TOKEN.sub(_in_outline, pattern)
+    if _NEVER_MATCHES.search(outline):
+        raise UsageError(
+            f"the pattern {quoted(pattern)} can never match: $ means the text's end, and ^ its start. "
+            r"Write \$ or \^ for the sign itself, or use Contains."
+        )
+    while (shorter := re.sub(r"\([^()]*\)", "x", outline)) != outline:
+        outline = shorter
+    if "" in (part.strip() for part in outline.split("|")) and "|" in outline:
+        raise UsageError(
+            f"the pattern {quoted(pattern)} has a | with nothing on one side, so it matches any text."
+        )
+
+
+def _in_outline(token: re.Match[str]) -> str:
+    """A letter for what must match a visible character, and a hyphen for all else."""
+    text = token[0]
+    if text.startswith("(?") and text.endswith(":"):
+        return "("
+    is_visible = text in (r"\d", r"\w", r"\S") or (token["set"] and not re.search(r"\^|\\[snrWD]", text))
+    return "x" if is_visible else " " if text == " " else "-"
 
 
 # Looked up on use rather than kept, so that an evaluator whose field is changed never matches the old one.
@@ -129,12 +197,18 @@ def literal_stand_in(pattern: str, texts: Iterable[str], *, at_start: bool = Fal
 
 
 @lru_cache(maxsize=20_000)
-def _compile(pattern: str, flags: int, widen: bool) -> "regex.Pattern[str]":
+def _compile(
+    pattern: str, flags: int, widen: bool, any_gap: bool = False, is_unspaced: bool = False
+) -> "regex.Pattern[str]":
     pattern = _FUZZY_LOOKALIKE.sub(r"\\{", unicodedata.normalize("NFC", pattern))
-    return regex.compile(_with_typographic_forms(pattern) if widen else pattern, flags, cache_pattern=False)
+    if widen:
+        pattern = _with_typographic_forms(pattern, any_gap)
+    if is_unspaced:  # in Chinese or Thai, a word may end after any character
+        pattern = _TOKEN.sub(lambda token: _ANY_BOUNDARY if token[0] == r"\b" else token[0], pattern)
+    return regex.compile(pattern, flags, cache_pattern=False)
 
 
-def _with_typographic_forms(pattern: str) -> str:
+def _with_typographic_forms(pattern: str, any_gap: bool) -> str:
     """Widens the pattern rather than changing the text, so that the rest of it means what it did."""
     is_wording = any(map(str.isalnum, pattern))  # rather than a search for that very character
     spaces_are_layout = bool(_VERBOSE.search(pattern))
@@ -149,6 +223,8 @@ def _with_typographic_forms(pattern: str) -> str:
             return f"{opening}{_SET_MEMBER.sub(in_set, text[len(opening) : -1])}]"
         if token["autocorrected"] and is_wording:
             return f"[{_FORMS[_TYPED_FOR[text]]}]"
+        if any_gap and not spaces_are_layout and _SPACE_BETWEEN_PARTS.match(pattern, token.start()):
+            return r"\s+"
         if token["typed"] and not (text == " " and spaces_are_layout):
             return f"[{_FORMS[text[-1]]}]"
         return text

@@ -1,36 +1,51 @@
-"""Checks on the wording of the answer."""
+"""Checks that look for phrases in the answer."""
 
+import json
 import re
-import typing
+from collections.abc import Sequence
+from typing import Any, Self
 
 from pydantic_evals.evaluators import EvaluationReason
-from rapidfuzz.distance import Indel
 
-from ragpill.base.context import AnyContext, as_context
-from ragpill.base.verdicts import Finding
-from ragpill.common.plain import to_plain, to_text
+from ragpill.base.context import AnyContext
+from ragpill.base.parameters import parse_json_check
+from ragpill.common.plain import to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import (
-    SHOULD_BE_ABSENT,
-    BuiltInCheck,
-    answer_of,
-    given_or_reference,
-    output_of,
-    quoted,
-)
-from ragpill.evaluators.text import find_whole, fold, without_emphasis
-from ragpill.results.emptiness import is_hollow, why_no_answer
+from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, given_or_reference, quoted, reading_of
+from ragpill.reading.characters import plain_form
+from ragpill.reading.phrase_search import find_phrase
 
 _LOOKS_LIKE_A_LIST = re.compile(r"""\[\s*["'“‘].*\]""", re.DOTALL)
+_ALTERNATIVES = re.compile(r"[^|\s] ?[|｜] ?[^|\s]|[a-z\d\"] (?:OR|AND) [\w\"]")
+_LOOKS_LIKE_A_PATTERN = re.compile(r"(?:^|\s)\\b\w|\\[dsw][+*{]|\.[*+]\??\w|^\(\?i\)|\[0-9\]|\[a-z\]")
+_BETWEEN_PHRASES = re.compile(r"[|｜\r\n]")
+_LIST_MARKER = re.compile(r"^[-•*] +")
+_OTHER_SEPARATOR = re.compile(r"[,;] |[、，；]| (?:or|OR|AND) ")
+_AS_IT_IS = 'To look for this very text, write {"value": "..."}.'
 
 
-def _folded_answer(ctx: AnyContext, case_sensitive: bool) -> tuple[str, str]:
-    """With and without markdown's emphasis marks. Made once for all checks of an answer."""
-    shared, key = as_context(ctx).shared, ("folded answer", case_sensitive)
-    if key not in shared:
-        folded = fold(answer_of(ctx), case_sensitive=case_sensitive)
-        shared[key] = folded, without_emphasis(folded)
-    return typing.cast(tuple[str, str], shared[key])
+def _look_for(
+    phrases: Sequence[str], needed: int, ctx: AnyContext, whole_words: bool, case_sensitive: bool
+) -> EvaluationReason:
+    if not all(map(plain_form, phrases)) or not phrases:
+        raise UsageError("the reference is empty")
+    found = [
+        phrase
+        for phrase in phrases
+        if find_phrase(
+            phrase, reading_of(ctx, phrase), whole_words=whole_words, case_sensitive=case_sensitive
+        )
+    ]
+    if len(found) >= needed:
+        return EvaluationReason(True, f"found {', '.join(map(quoted, found))}")
+    missing = ", ".join(quoted(phrase) for phrase in phrases if phrase not in found)
+    so_far = f"found {len(found)} of the {needed} needed; " if found else ""
+    return EvaluationReason(False, f"{so_far}did not find {missing}")
+
+
+def _refuse_empty(phrases: Sequence[str] | None) -> None:
+    if phrases is not None and not (phrases and all(map(plain_form, phrases))):
+        raise UsageError("a phrase to look for is empty.")
 
 
 class Contains(BuiltInCheck):
@@ -43,17 +58,27 @@ class Contains(BuiltInCheck):
     whole_words: bool = True
     case_sensitive: bool = False
 
-    example = '{"any": ["30 days", "one month"]}'
+    example = "30 days"
     when_unwanted = SHOULD_BE_ABSENT
+
+    @classmethod
+    def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
+        made = super().from_csv_line(expected, tags, check, **kwargs)
+        if made.value == check and _ALTERNATIVES.search(check):
+            raise UsageError(
+                f"Contains takes {quoted(check)} as one phrase. For several, use ContainsAny or ContainsAll "
+                f"with | between them. {_AS_IT_IS}"
+            )
+        if made.value == check and _LOOKS_LIKE_A_PATTERN.search(check):
+            raise UsageError(f"{quoted(check)} looks like a pattern. Use RegexInOutputEvaluator. {_AS_IT_IS}")
+        return made
 
     def __post_init__(self) -> None:
         if [self.value, self.all, self.any].count(None) < 2:
             raise UsageError("give only one of 'value', 'all' and 'any'.")
         if self.value and _LOOKS_LIKE_A_LIST.fullmatch(self.value):
-            raise UsageError(f'say whether all or any of the list must occur: {{"all": {self.value}}}.')
-        phrases = self._phrases()
-        if phrases is not None and not (phrases and all(map(fold, phrases))):
-            raise UsageError("a phrase to look for is empty.")
+            raise UsageError("say whether all or any of the list must occur: use ContainsAll or ContainsAny.")
+        _refuse_empty(self._phrases())
         if not 1 <= self.at_least <= len(self.any or [""]):
             raise UsageError("'at_least' must be between 1 and the number of phrases in 'any'.")
 
@@ -66,81 +91,71 @@ class Contains(BuiltInCheck):
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         phrases = self._phrases() or [to_text(given_or_reference(None, ctx))]
-        texts = _folded_answer(ctx, self.case_sensitive)
-        found = [phrase for phrase in phrases if self._occurs(phrase, texts)]
         needed = self.at_least if self.any else len(phrases)
-        if len(found) >= needed:
-            return EvaluationReason(True, f"found {', '.join(map(quoted, found))}")
-        missing = ", ".join(quoted(phrase) for phrase in phrases if phrase not in found)
-        so_far = f"found {len(found)} of the {needed} needed; " if found else ""
-        return EvaluationReason(False, f"{so_far}did not find {missing}")
-
-    def _occurs(self, phrase: str, texts: tuple[str, str]) -> bool:
-        folded = fold(phrase, case_sensitive=self.case_sensitive)
-        if not folded:
-            raise UsageError("the reference is empty")
-        return any(find_whole(folded, text) >= 0 if self.whole_words else folded in text for text in texts)
+        return _look_for(phrases, needed, ctx, self.whole_words, self.case_sensitive)
 
 
-class Equals(BuiltInCheck):
-    """The whole answer is this text, apart from case, spacing and typography."""
+def _phrases_in(cell: Any) -> list[str]:
+    """One a line, with `|` between them, or as a JSON list."""
+    if isinstance(cell, str) and _LOOKS_LIKE_A_LIST.fullmatch(cell):
+        try:
+            cell = json.loads(cell)
+        except ValueError:
+            raise UsageError(
+                f"{quoted(cell)} is no valid list. Write the phrases with | between them."
+            ) from None
+    if isinstance(cell, list | tuple):
+        return list(map(to_text, cell))
+    parts = (part.strip() for part in _BETWEEN_PHRASES.split(to_text(cell)))
+    return [_LIST_MARKER.sub("", part) for part in parts if part]
 
-    value: typing.Any = None
+
+class _SeveralPhrases(BuiltInCheck):
+    phrases: list[str] | None = None
+    whole_words: bool = True
     case_sensitive: bool = False
 
-    example = "Yes"
-    when_unwanted = "which it should not be"
+    when_unwanted = SHOULD_BE_ABSENT
 
-    @property
-    def needs_reference(self) -> bool:
-        return self.value is None
-
-    async def run(self, ctx: AnyContext) -> EvaluationReason:
-        wanted, output = given_or_reference(self.value, ctx), output_of(ctx)
-        if isinstance(wanted, str) or isinstance(output, str):
-            folded = fold(to_text(wanted), case_sensitive=self.case_sensitive)
-            is_equal = folded in _folded_answer(ctx, self.case_sensitive)
-        else:
-            is_equal = to_plain(output) == to_plain(wanted)
-        if is_equal:
-            return EvaluationReason(True, f"the answer is {quoted(wanted)}")
-        return EvaluationReason(False, f"the answer is {quoted(output)}, not {quoted(wanted)}")
-
-
-class Similar(BuiltInCheck):
-    """The answer is spelled much like this text: at least `min`, from 0 to 1. Meaning plays no part."""
-
-    value: str | None = None
-    min: float = 0.8
-
-    example = '{"value": "You can return it within 30 days.", "min": 0.7}'
+    @classmethod
+    def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
+        if check and parse_json_check(check) is None:
+            phrases = _phrases_in(check)
+            if phrases == [check] and _OTHER_SEPARATOR.search(check):
+                raise UsageError(
+                    f"{quoted(check)} is read as one phrase. Put | between the phrases, or each on a line of "
+                    "its own. For one phrase, use Contains."
+                )
+            check = json.dumps({"phrases": phrases})
+        return super().from_csv_line(expected, tags, check, **kwargs)
 
     def __post_init__(self) -> None:
-        if not 0 < self.min <= 1:
-            raise UsageError("'min' must be above 0 and at most 1, such as 0.8.")
+        if isinstance(self.phrases, str):
+            self.phrases = _phrases_in(self.phrases)
+        _refuse_empty(self.phrases)
 
     @property
     def needs_reference(self) -> bool:
-        return self.value is None
+        return self.phrases is None
+
+    def _phrases(self, ctx: AnyContext) -> list[str]:
+        return self.phrases or _phrases_in(given_or_reference(None, ctx))
+
+
+class ContainsAny(_SeveralPhrases):
+    """The answer has at least one of these phrases. Write one a line, or put `|` between them."""
+
+    example = "30 days | one month"
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        wanted = to_text(given_or_reference(self.value, ctx))
-        score = round(
-            Indel.normalized_similarity(without_emphasis(fold(wanted)), _folded_answer(ctx, False)[1]), 9
-        )
-        side = "at least" if score >= self.min else "below"
-        reason = f"the similarity to {quoted(wanted)} is {score:.3f}, {side} {self.min:g}"
-        return Finding(score >= self.min, reason, score=score)
+        return _look_for(self._phrases(ctx), 1, ctx, self.whole_words, self.case_sensitive)
 
 
-class NotEmpty(BuiltInCheck):
-    """The answer has something other than spaces."""
+class ContainsAll(_SeveralPhrases):
+    """The answer has each of these phrases. Write one a line, or put `|` between them."""
 
-    def passes_by_absence(self, expected: bool) -> bool:
-        return False
+    example = "30 days | receipt"
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        reply = as_context(ctx).reply
-        if not why_no_answer(reply) and not is_hollow(reply.output):
-            return EvaluationReason(True, "the answer is not empty")
-        return EvaluationReason(False, "the answer is empty")
+        phrases = self._phrases(ctx)
+        return _look_for(phrases, len(phrases), ctx, self.whole_words, self.case_sensitive)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import PurePosixPath
 
 from pydantic_evals.evaluators import EvaluationReason
@@ -11,61 +10,19 @@ from rapidfuzz.fuzz import partial_ratio_alignment
 from ragpill.base.context import AnyContext
 from ragpill.common.plain import to_text
 from ragpill.errors import SkipCheck
-from ragpill.evaluators.blockquotes import Quote, blockquotes
-from ragpill.evaluators.built_in import BuiltInCheck, answer_of, counted, quoted, sources_of
-from ragpill.evaluators.citations import cited_ranges
+from ragpill.evaluators.built_in import BuiltInCheck, counted, quoted, reading_of, sources_of
 from ragpill.evaluators.limits import check_range, within
-from ragpill.evaluators.text import (
-    DASHES,
-    find_whole,
-    fold,
-    plain_typography,
-    replace_each,
-    splits_a_word,
-    without_emphasis,
-)
+from ragpill.reading import reading_of_source
+from ragpill.reading.blockquotes import Quote, blockquotes
+from ragpill.reading.characters import fold
+from ragpill.reading.citations import citations_in
+from ragpill.reading.verbatim import has_passages, passages_of, wording_of
 from ragpill.results.answers import Source
 
-_SKIP = re.compile(r"[\[(]\s*(?:\.\.\.|…)\s*[\])]|\.(?: ?\.){2,}|…|\n\s*\n")
-_JOINING = "‑"  # marks a hyphen inside a word, or a minus sign, while text is being normalised
-_JOINING_HYPHEN = re.compile(r"-(?:(?<=\w-)(?=\w)|(?<![^ (]-)(?=\d))")
-_DASH_RUN = re.compile(r"-[- ]+")
-_OUTER_APOSTROPHE = re.compile(r"'(?:(?<!\w')|(?!\w))")
 _NAME_KEY = re.compile(r"source|file|path|title|name|ur[il]|id$|doc", re.IGNORECASE)
 _LINK = re.compile(r"\[([^\]]+)\]\(([^)]+)\)?")
-
-
-@lru_cache(maxsize=1024)
-def _normalised(text: str) -> tuple[str, str]:
-    """The text to search, and the same with `_JOINING` marks. Sources recur, within and across answers."""
-    text = without_emphasis(plain_typography(text)).casefold().replace("[sic]", "").replace("−", "-")
-    text = " ".join(_OUTER_APOSTROPHE.sub("", replace_each(text, '"[]', "")).split())
-    marked = replace_each(_JOINING_HYPHEN.sub(_JOINING, text), DASHES, "-")
-    marked = _DASH_RUN.sub("-", marked).replace(" -", "-")
-    return marked.replace(_JOINING, "-"), marked
-
-
-def _pieces(quote: str) -> list[str]:
-    pieces = (_normalised(piece)[0].strip(" ,;:").rstrip(" .,;:") for piece in _SKIP.split(quote))
-    return [piece for piece in pieces if piece]
-
-
-def _holds(source: Source, pieces: list[str]) -> bool:
-    text, marked = _normalised(source.text)
-
-    def splits(_: str, at: int) -> bool:
-        inside_compound = marked[at - 1 : at] == _JOINING or (
-            marked[at : at + 1] == _JOINING and marked[at - 1] != " "
-        )
-        return 0 < at < len(marked) and (inside_compound or splits_a_word(marked, at))
-
-    at = 0
-    for piece in pieces:
-        at = find_whole(piece, text, at, splits)
-        if at < 0:
-            return False
-        at += len(piece)
-    return bool(pieces)
+_PLACE_IN_A_SOURCE = re.compile(r",| \(| \[|\) | (?:pp?\.|pages?|§|S\.) ?\d")
+_FILE_NAME = re.compile(r"(?<![\w/-])[\w/-]{1,80}\.(?:pdf|md|txt|docx?|html?)\b(?!\.\w)")
 
 
 def _names(source: Source) -> list[str]:
@@ -82,20 +39,36 @@ def _bare(name: str) -> str:
     return fold(name).strip(" \"'`*_()[]<>.")
 
 
-def _is_credited(credit: str, number: int, source: Source) -> bool:
-    if not any(character.isalpha() for character in credit) and (ranges := cited_ranges(f"[{credit}]")):
-        return any(first <= number <= last for first, last in ranges)
+def _cited(text: str, count: int) -> set[int] | None:
+    """The sources that a text names by number. `None` if it has no citation."""
+    ranges = [cited for citation in citations_in(text) for cited in citation.ranges]
+    return {n for first, last in ranges for n in range(first, min(last, count) + 1)} if ranges else None
+
+
+def _credited(credit: str, sources: list[Source]) -> set[int]:
     link = _LINK.search(credit)
-    # A page or a section may follow the name.
-    typed = link.groups() if link else (credit, re.split(r",| \(| \[|\) ", credit)[0])
-    return any(_bare(name) in _spellings(known) for name in typed for known in _names(source))
+    typed = link.groups() if link else (credit, _PLACE_IN_A_SOURCE.split(credit)[0])
+    names = {_bare(name) for name in (*typed, *_FILE_NAME.findall(credit))}
+    return _named(names, sources) or _cited(f"[{credit}]", len(sources)) or set()
+
+
+def _named(names: set[str], sources: list[Source]) -> set[int]:
+    return {n for n, s in enumerate(sources, 1) if any(names & _spellings(known) for known in _names(s))}
+
+
+def _mentioned(words: str, sources: list[Source]) -> set[int] | None:
+    """The sources that a signature or a lead-in names. `None` if it is about none, like a person's name."""
+    files = {_bare(name) for name in _FILE_NAME.findall(words)}
+    if named := _named({_bare(_PLACE_IN_A_SOURCE.split(words)[0]), *files}, sources):
+        return named
+    return set() if files and any(map(_names, sources)) else _cited(words, len(sources))
 
 
 class LiteralQuoteEvaluator(BuiltInCheck):
     """Each blockquote is word for word in one retrieved source: the one that it is credited to, if any."""
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        sources, quotes = sources_of(ctx), blockquotes(answer_of(ctx))
+        sources, quotes = sources_of(ctx), blockquotes(reading_of(ctx))
         if not quotes:
             raise SkipCheck("the answer quotes nothing")
         faults = [fault for quote in quotes if (fault := self._fault(quote, sources))]
@@ -107,37 +80,45 @@ class LiteralQuoteEvaluator(BuiltInCheck):
     def _fault(self, quote: Quote, sources: list[Source]) -> str | None:
         if not sources:
             return f"{quoted(quote.text)} is quoted, but nothing was retrieved"
+        credit, credited = quote.credit, _credited(quote.credit, sources) if quote.credit else None
+        for words in filter(None, (quote.signature, quote.lead_in)):
+            if credited is None:
+                credit, credited = words, _mentioned(words, sources)
+        if credited is None and quote.signature[:1].islower():  # no name, so the quote goes on after a dash
+            quote = quote._replace(text=quote.whole)
         holder = None
         for number, source in _holders(quote.text, sources):
-            if not quote.credit or _is_credited(quote.credit, number, source):
+            if credited is None or number in credited:
                 return None
             holder = holder or (number, source)
         if holder is None:
             return (
                 f"{quoted(quote.text, 160)} is in no source. The nearest is {_nearest(quote.text, sources)}"
             )
-        if quote.whole != quote.text and any(_holders(quote.whole, sources)):
+        # What looked like a credit may be the source's own text, or its own citation.
+        is_foreign = credit and any(citations_in(credit)) and credit not in holder[1].text
+        if quote.whole != quote.text and not is_foreign and any(_holders(quote.whole, sources)):
             return None
         names = _names(holder[1])
         where = f"source {holder[0]}" + (f" ({names[0]})" if names else ", which has no name in its metadata")
-        return f"{quoted(quote.text)} is credited to {quoted(_bare(quote.credit or ''))}, but is in {where}"
+        return f"{quoted(quote.text)} is credited to {quoted(_bare(credit or ''))}, but is in {where}"
 
 
 def _holders(quote: str, sources: list[Source]) -> Iterator[tuple[int, Source]]:
-    pieces = _pieces(quote)
+    passages = passages_of(quote)
     # Sources that show the quote's opening as it stands come first, which mostly saves normalising the rest.
     opening = quote.strip("\"'“‘ ")[1:30]
     for number, source in sorted(enumerate(sources, 1), key=lambda pair: opening not in pair[1].text):
-        if _holds(source, pieces):
+        if has_passages(reading_of_source(source.text), passages):
             yield number, source
 
 
 def _nearest(quote: str, sources: list[Source]) -> str:
-    words = " ".join(_pieces(quote)).split()[:40]
+    words = " ".join(passages_of(quote)).split()[:40]
     pairs = [" ".join(words[at : at + 3]) for at in range(0, len(words), 2)] + words[:8]
     number, source = max(
         enumerate(sources, 1),
-        key=lambda pair: sum(len(p) for p in pairs if p in _normalised(pair[1].text)[0]),
+        key=lambda pair: sum(len(p) for p in pairs if p in wording_of(pair[1].text)[0]),
     )
     text = " ".join(source.text.split())
     place = partial_ratio_alignment(" ".join(words)[:200], text.lower())
@@ -163,6 +144,6 @@ class HasQuotesEvaluator(BuiltInCheck):
         return self.max_quotes is not None or not expected
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        count = len(blockquotes(answer_of(ctx)))
+        count = len(blockquotes(reading_of(ctx)))
         low = 1 if self.min_quotes is None and self.max_quotes is None else self.min_quotes
         return within(count, low, self.max_quotes, f"the answer has {counted(count, 'quote')}")

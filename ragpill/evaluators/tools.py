@@ -16,6 +16,8 @@ from ragpill.evaluators.json_answer import same_value
 from ragpill.evaluators.limits import check_range, within
 from ragpill.results.answers import ToolCall
 
+_SEVERAL_NAMES = re.compile(r"[,;(|*\n]| (?:or|and) ", re.IGNORECASE)
+
 
 def _is(call: ToolCall, name: str) -> bool:
     return call.name.casefold() == name.casefold()
@@ -36,8 +38,11 @@ class ToolCalled(BuiltInCheck):
     when_unwanted = "which it should not have"
 
     def __post_init__(self) -> None:
-        if not self.name or re.search("[,(]", self.name):
-            raise UsageError(f"give the name of one tool, or JSON such as {self.example}.")
+        if not self.name or _SEVERAL_NAMES.search(self.name):
+            raise UsageError(
+                f"give the name of one tool, or JSON such as {self.example}. For several tools, write a row "
+                "for each; if one of them is enough, give those rows the same label in the any_of column."
+            )
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         calls = tool_calls_of(ctx)
@@ -52,7 +57,9 @@ class ToolCalled(BuiltInCheck):
 
     def _has_arguments(self, given: Any) -> bool:
         return all(
-            isinstance(given, Mapping) and name in given and same_value(given[name], value)
+            isinstance(given, Mapping)
+            and name in given
+            and (same_value(given[name], value) or same_value(value, given[name]))
             for name, value in (self.arguments or {}).items()
         )
 
@@ -64,6 +71,7 @@ class ToolOrder(BuiltInCheck):
     exact: bool = False
 
     example = "find_order, refund"
+    version = None
     reads_answer = False
 
     @classmethod
@@ -74,7 +82,7 @@ class ToolOrder(BuiltInCheck):
         return super().from_csv_line(expected, tags, check, **kwargs)
 
     def __post_init__(self) -> None:
-        if not self.names:
+        if not self.names or any(map(_SEVERAL_NAMES.search, self.names)):
             raise UsageError(f"list the tools, as in: {self.example}.")
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
@@ -93,10 +101,13 @@ class MaxToolCalls(BuiltInCheck):
     name: str | None = None
 
     example = "3"
+    version = None
     reads_answer = False
 
     def __post_init__(self) -> None:
         check_range(0, self.max_calls)
+        if self.name and _SEVERAL_NAMES.search(self.name):
+            raise UsageError("'name' must be the name of one tool.")
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         count = sum(self.name is None or _is(call, self.name) for call in tool_calls_of(ctx))

@@ -62,6 +62,7 @@ class _PageData:
             "title": title,
             "answer": self.text(answer),
             "checks": [self._check(run, r) for r in worst_first],
+            "reasoning": [self.text(reply.reasoning)] if reply.reasoning else [],
             **self._evidence(reply),
         }
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ragpill.analysis.differences import Change, Differences
+from ragpill.analysis.differences import VERSION, Change, Differences
 from ragpill.analysis.shifts import LATENCY, MeasureShift, RateShift
 from ragpill.analysis.statistics import percentile, rate_interval
 from ragpill.common.plain import shorten
@@ -145,19 +145,24 @@ def failure_text(run: RunResults, case: PlannedCase) -> str:
 
 
 def comparison_notices(comparison: Differences) -> list[str]:
-    of_runs = [notice for notice in (partial_notice(comparison.base), *notices(comparison.new)) if notice]
-    return of_runs + (
-        [f"{len(comparison.not_compared):,} unfinished cases are not compared."]
-        if comparison.not_compared
-        else []
-    )
+    found = [notice for notice in (partial_notice(comparison.base), *notices(comparison.new)) if notice]
+    if comparison.not_compared:
+        found.append(f"{len(comparison.not_compared):,} unfinished cases are not compared.")
+    if moved := comparison.moved_with_the_evaluator:
+        found.append(
+            f"The evaluator changed for {len(moved):,} of the checks that moved. To compare like with like, "
+            f"make a new baseline with --answers {comparison.base.run_id}."
+        )
+    return found
 
 
 def comparison_verdict(comparison: Differences) -> str:
     overall = comparison.overall
     if overall is None:
         return "The runs have no check in common"
-    if overall.direction:
+    if comparison.only_the_evaluator_changed:
+        verdict = "The evaluator changed, and not the answers"
+    elif overall.direction:
         verdict = f"It got {overall.direction}"
     elif overall.cases_better or overall.cases_worse or comparison.regressed or comparison.fixed:
         verdict = "The change is within what chance would give"
@@ -201,7 +206,7 @@ def cause_text(change: Change) -> str:
     if change.kind in ("added", "removed", "edited"):
         return ""
     causes = change.causes
-    if causes == ["judge or evaluator version"]:
+    if causes == [VERSION]:
         text = "only the judge or evaluator version changed"
     elif causes:
         text = f"changed: {', '.join(causes)}"

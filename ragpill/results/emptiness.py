@@ -19,8 +19,8 @@ def is_opaque(reply: Reply) -> bool:
 def why_no_answer(reply: Reply) -> str | None:
     if reply.output is None:
         return "the app gave no answer: it returned None"
-    if isinstance(reply.output, str) and _BLANK.fullmatch(reply.output):
-        return "the app gave no answer: its text is empty"
+    if isinstance(answer := reply.answer, str) and _BLANK.fullmatch(answer):
+        return f"the app gave no answer: {'it only reasoned' if reply.reasoning else 'its text is empty'}"
     if is_opaque(reply):
         return f"the app gave no answer: it returned {reply.output[:100]}, which has no text. Return the text"
     return None

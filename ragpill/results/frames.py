@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 CHECK_COLUMNS = (
     *("case_id", "question", "attempt", "check_id", "row", "test_type", "check", "expected", "outcome"),
     *("value", "reason", "output", "tags", "attributes", "metric", "score", "details", "version", "weight"),
-    *("sheet", "tab", "duration", "cut_off"),
+    *("sheet", "tab", "duration", "cut_off", "reasoning"),
 )
 CASE_COLUMNS = (
     *("case_id", "question", "outcome", "attempts", "attempts_passed", "threshold", "flaky"),
@@ -30,7 +30,7 @@ def check_rows(run: RunResults) -> Iterator[tuple[Any, ...]]:
             *(check.check, check.expected, verdict.outcome, verdict.value, verdict.reason, reply.output),
             *(list(check.tags), dict(check.attributes or {}), result.metric, verdict.score, verdict.details),
             *(check.version, check.weight, table and table.path, table and table.tab, reply.duration),
-            reply.cut_off,
+            *(reply.cut_off, reply.reasoning),
         )
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ragpill.common.plain import to_text
 from ragpill.results.answers import Evidence, Usage
+from ragpill.results.reasoning import split_reasoning
 
 FORMAT_VERSION = 1
 
@@ -138,8 +139,17 @@ class Reply(_Record, tag="reply"):
     held_up: float = 0  # seconds of `duration` in which other code blocked the event loop
 
     @property
+    def answer(self) -> Any:
+        """The output without the reasoning that a model put before it."""
+        return split_reasoning(self.output)[0]
+
+    @property
+    def reasoning(self) -> str | None:
+        return split_reasoning(self.output)[1]
+
+    @property
     def shown_answer(self) -> str:
-        return ("[cut off] " if self.cut_off else "") + to_text(self.output)
+        return ("[cut off] " if self.cut_off else "") + to_text(self.answer)
 
 
 class Verdict(_Part):

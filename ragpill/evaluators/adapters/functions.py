@@ -79,7 +79,7 @@ def record_for(evaluator: BaseEvaluator, ctx: Context, requires: Collection[str]
         if getattr(record, name) is None:
             raise SkipCheck(f"needs {name}, which this record lacks")
     try:
-        _ = ctx.output
+        record.output = ctx.output
     except NoAnswer as missing:
         return _RecordWithoutAnswer(record, str(missing))
     return record

@@ -60,6 +60,7 @@ function drawSide(side, answer, isAlone) {
   return make("div", "",
     side.title && make("h4", "", side.title),
     fill(make("div", "answer"), texts[side.answer] ? answer : ["(empty)"]),
+    folded(side.reasoning, "block of reasoning", ([text]) => make("div", "answer quiet", texts[text])),
     checkList(side.checks.filter((check) => !isFolded(check))),
     folded(side.checks.filter(isFolded), "other check", checkList),
     folded(side.sources, "source", numbered(([about, text]) => make("li", "", make("span", "quiet", texts[about]), texts[text]))),

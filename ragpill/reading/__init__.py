@@ -1,0 +1,45 @@
+"""An answer as a person reads it. It is read once, and every check looks at that one reading."""
+
+from functools import cached_property, lru_cache
+
+from ragpill.reading.characters import clean, folded_view
+from ragpill.reading.escapes import without_json_escapes, without_latex
+from ragpill.reading.languages import Lexicon, lexicon_for
+from ragpill.reading.markup import Rendered, render
+from ragpill.reading.views import View
+
+
+class Reading:
+    """Each view is made when it is first needed, and knows where its characters stood in `written`."""
+
+    def __init__(self, text: str) -> None:
+        self.written = View(text)
+
+    @cached_property
+    def rendered(self) -> Rendered:
+        return render(without_latex(without_json_escapes(self.written)))
+
+    @cached_property
+    def shown(self) -> View:
+        """What a reader sees: no markup, and one form for each character. Case and lines are kept."""
+        return clean(self.rendered.view)
+
+    @cached_property
+    def folded(self) -> View:
+        """The same without case, and with one kind of quote mark and single spaces."""
+        return folded_view(self.shown)
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """The words for numbers and units in the text's language."""
+        return lexicon_for(self.shown.text)
+
+    def part(self, text: str) -> "Reading":
+        """A reading of a piece of this text, which is taken to be in the same language."""
+        part = Reading(text)
+        part.lexicon = self.lexicon
+        return part
+
+
+# Sources recur, within an answer's checks and across answers.
+reading_of_source = lru_cache(maxsize=256)(Reading)

@@ -1,0 +1,95 @@
+"""Finds the blockquotes of an answer, and whom each is credited to."""
+
+import re
+from typing import NamedTuple
+
+from ragpill.reading import Reading
+from ragpill.reading.citations import CITATION, SOURCE_WORDS
+
+_LABEL = rf"(?:{SOURCE_WORDS}|file) ?:"
+_OPENING = " \t([—–-"
+_CREDIT_ON_ITS_LINE = re.compile(rf"[\s(\[—–-]*{_LABEL}(.+)", re.IGNORECASE)
+# In lower case the word may be part of a sentence, unless a bracket or a dash sets it apart.
+_CREDIT_AFTER_TEXT = re.compile(
+    rf"(?:(?<![^\W_])(?=[^\Wa-z])|(?<=[(\[—–。-])|(?<=[—–.\"”-] ))(?i:{_LABEL})(.{{1,200}})$"
+)
+_SIGNED = re.compile(r"(?:^|(?<=[.!?\"”»。]) ?)(?:[—–―]|--)+ ?(\S.{0,80})$")
+_IN_BRACKETS = re.compile(r"[(\[]([^\s()\[\]]{1,80}\.[a-z]{2,4}(?:,[^()]{0,20})?)[)\]]\.?$")
+_ALERT = re.compile(r"\[![A-Z]+\]")
+
+
+class Quote(NamedTuple):
+    text: str
+    credit: str | None = None
+    # These may name a source, or else a person or nothing.
+    signature: str = ""
+    lead_in: str = ""
+    # With what was taken for a credit on the same line, which may be part of the quoted text itself.
+    whole: str = ""
+
+
+def blockquotes(reading: Reading) -> list[Quote]:
+    rendered, shown = reading.rendered, reading.shown
+    spans = [span for span in rendered.quotes if not rendered.source.text.startswith(">>>", span[0])]
+    spans = [shown.span_from(rendered.source, *span) for span in spans]
+    edges = [0, *(at for span in spans for at in span), len(shown.text)]
+    between = [shown.text[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    quotes: list[Quote] = []
+    for (start, end), before, after in zip(spans, between, between[1:], strict=False):
+        lead_in = before.rpartition("\n")[2]
+        quotes += _quotes_in(
+            reading, start, end, lead_in if lead_in.endswith(":") else "", after.partition("\n")[0]
+        )
+    return quotes
+
+
+def _quotes_in(reading: Reading, start: int, end: int, lead_in: str, next_line: str) -> list[Quote]:
+    """A credit ends a quote, so one block may hold several."""
+    quotes: list[Quote] = []
+    lines: list[str] = []
+
+    def close(credit: str | None = None, last: str | None = None, signature: str = "") -> None:
+        whole = "\n".join(lines).strip()
+        text = whole if last is None else "\n".join([*lines[:-1], last]).strip()
+        text, cited = _without_closing_citations(text)
+        if any(character.isalnum() for character in text):
+            credit = _with_link(credit.strip(), reading) if credit else cited
+            quotes.append(Quote(text, credit, signature, lead_in, whole))
+        lines.clear()
+
+    for line in map(str.strip, reading.shown.text[start:end].split("\n")):
+        if credit := _CREDIT_ON_ITS_LINE.match(line):
+            close(credit[1])
+        elif not _ALERT.fullmatch(line):
+            lines.append(line)
+            if credit := _CREDIT_AFTER_TEXT.search(line) or _IN_BRACKETS.search(line):
+                close(credit[1], line[: credit.start()].rstrip(_OPENING))
+            elif (
+                (signed := _SIGNED.search(line))
+                and len(signed[1].split()) <= 8
+                and (signed.start() or lines[1:])
+            ):
+                close(None, line[: signed.start()], signed[1])
+    if credit := _CREDIT_ON_ITS_LINE.match(next_line):
+        close(credit[1])
+    elif next_line and not _without_closing_citations(next_line)[0]:
+        close(next_line)
+    else:
+        close(signature=signed[1] if (signed := _SIGNED.match(next_line)) else "")
+    return quotes
+
+
+def _without_closing_citations(text: str) -> tuple[str, str | None]:
+    end = len(text.rstrip(".。 "))
+    cut = end
+    for citation in reversed(list(CITATION.finditer(text, max(0, end - 200), end))):
+        if not text[citation.end() : cut].strip(" ,"):
+            cut = citation.start()
+    return (text[:cut], text[cut:end]) if cut < end else (text, None)
+
+
+def _with_link(credit: str, reading: Reading) -> str:
+    """A link's address may be what names the source."""
+    label = re.escape(credit.partition(",")[0].rstrip(")."))
+    link = re.search(rf"\[{label}\]\([^)\s]+\)", reading.written.text) if reading.rendered.hidden else None
+    return link[0] if link else credit

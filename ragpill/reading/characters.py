@@ -1,0 +1,117 @@
+"""One form for characters that a reader takes to be the same."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+import regex
+
+from ragpill.reading.views import Edit, View
+
+SPACES = "\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+APOSTROPHES = "’‘ʼ‛′＇"
+HYPHENS = "‐‑"
+DASHES = "‒–—―−﹣－"
+DOUBLE_QUOTES = "“”„‟«»″"
+# Scripts that put no spaces between words, or that attach particles to them.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+FRACTION_SLASH = "\u2044"
+
+_NOT_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")  # with the letter that a combining mark may sit on
+_GRAPHEME = regex.compile(r"\X")
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
+_OTHER_DIGIT = re.compile(r"(?![0-9])\d")
+# Compatibility forms would turn these into part of the word or number before them.
+_RAISED = re.compile("[⁻⁺]?[⁰¹²³⁴-⁹]+|[¼-¾⅐-⅞]|[™℠]")
+_BASE_OF_A_POWER = re.compile(r"(?:(?<![\d.,])\d\d?|\))\Z")
+_SHORT_UNIT = re.compile(r"(?<![^\W\d])(?:[a-z]|[kcdm]m|ft|in|mi)\Z")
+_SEPARATORS = {"٫": ".", "٬": ",", "٪": "%"}
+_ONE_FORM = {
+    **dict.fromkeys(APOSTROPHES, "'"),
+    **dict.fromkeys(DOUBLE_QUOTES + "「」『』", '"'),
+    **dict.fromkeys(HYPHENS + "−", "-"),
+    **dict.fromkeys("‒—―", "–"),
+}
+# Differences that writers of these languages do not treat as spelling. Upper case has none of some of them.
+_CASELESS = dict(zip("ıёأإآٱیکάέήίόύώ", "iеاااايكαεηιουω", strict=True))
+_OPTIONAL_MARKS = re.compile("[\u064b-\u065f\u0670\u0640\u0591-\u05bd\u05bf-\u05c7]|(?<=i)\u0307")
+
+
+def replace_each(text: str, replacements: dict[str, str]) -> str:
+    # Many times quicker than `str.translate` on long text that is not ASCII.
+    for character, replacement in replacements.items():
+        if character in text:
+            text = text.replace(character, replacement)
+    return text
+
+
+def clean(view: View) -> View:
+    """Unicode's compatibility forms, with ASCII digits and without invisible characters."""
+    if view.text.isascii():
+        return view
+    view = view.replaced(_RAISED, _lowered)
+    text = _cleaned(view.text)
+    return view if text == view.text else View(text, view, lambda: _cleaning_edits(view.text))
+
+
+def _lowered(match: re.Match[str]) -> str:
+    plain, before = (
+        unicodedata.normalize("NFKC", match[0]),
+        match.string[max(0, match.start() - 4) : match.start()],
+    )
+    if match[0] in "™℠":
+        return ""
+    if FRACTION_SLASH in plain:
+        return f" {plain}" if before[-1:].isdigit() else plain
+    if _BASE_OF_A_POWER.search(before):
+        return f"^{plain}"
+    return plain if _SHORT_UNIT.search(before) else f"[{plain}]"  # a square metre, or else a footnote
+
+
+def _cleaned(text: str) -> str:
+    text = replace_each(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)), _SEPARATORS)
+    return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), text)
+
+
+def _cleaning_edits(text: str) -> Iterator[Edit]:
+    for run in _NOT_ASCII.finditer(text):
+        if _cleaned(run[0]) != run[0]:
+            for cluster in _GRAPHEME.finditer(text, run.start(), run.end()):
+                if len(new := _cleaned(cluster[0])) != len(cluster[0]):
+                    yield cluster.start(), cluster.end(), new
+
+
+def fold(text: str, *, case_sensitive: bool = False) -> str:
+    """For comparing: without case, with straight quotes, one hyphen and one dash, and single spaces."""
+    return " ".join(_folded_characters(text, case_sensitive).split())
+
+
+def _folded_characters(text: str, case_sensitive: bool) -> str:
+    if text.isascii():
+        return text if case_sensitive else text.lower()
+    text = replace_each(text, _ONE_FORM)
+    return text if case_sensitive else _OPTIONAL_MARKS.sub("", replace_each(text.casefold(), _CASELESS))
+
+
+def folded_view(view: View, *, case_sensitive: bool = False) -> View:
+    text = _folded_characters(view.text, case_sensitive)
+
+    def changed_lengths() -> Iterator[Edit]:
+        for match in re.finditer(r"[iI]\u0307|[^\x00-\x7f]", view.text):
+            if len(new := _folded_characters(match[0], case_sensitive)) != len(match[0]):
+                yield match.start(), match.end(), new
+
+    def closed_gaps() -> Iterator[Edit]:
+        for gap in re.finditer(r"\s+", text):
+            is_inside = gap.start() > 0 and gap.end() < len(text)
+            if not is_inside or len(gap[0]) > 1:
+                yield gap.start(), gap.end(), " " * is_inside
+
+    return View(" ".join(text.split()), View(text, view, changed_lengths), closed_gaps)
+
+
+@lru_cache(maxsize=4096)
+def plain_form(text: str, case_sensitive: bool = False) -> str:
+    """A cell's text in the form in which it is looked for."""
+    return fold(clean(View(text)).text, case_sensitive=case_sensitive)

@@ -1,0 +1,118 @@
+"""Whether a phrase that was found stands whole, or is only part of a word, a compound or a number."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from ragpill.reading.characters import FRACTION_SLASH, UNSPACED
+from ragpill.reading.languages import COMMON_WORDS, Lexicon, may_be_a_month, may_be_a_number_word
+from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
+from ragpill.reading.units import unit_after, unit_before
+
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+# Arabic and Hebrew write "and", "in", "to" and "the" as part of the next word.
+_PARTICLES_BEFORE = re.compile(r"(?<!\w)(?:[وف]?[بكل]?(?:ال)?|[وف]?لل|ו?[ש]?[בהלכמ]?ה?)\Z")
+_NEGATING_PREFIX = re.compile(r"(?<!\w)(?:non|not|no|un|nicht|niet|não|не)-\Z")
+_GOES_ON = re.compile(r"(?<=n)'t\b|(?<=\w)(?:\+\+|#(?!\w)|-(?:free|less|frei|vrij)\b)")
+_ADDRESS_GOES_ON = re.compile(r"[.-]\w")
+_ORDINAL_ENDING = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
+# Text copied from a page loses the look of its footnote marks, as in "sung by Lady Gaga1."
+_FLATTENED_FOOTNOTE = re.compile(r"[1-9]{1,4}(?!\w|[.,]\d)")
+_ENDS_IN_A_DATE = re.compile(r"([^\W\d]+)(?: \d\d?)?,? [12]\d{3}\Z")
+# It also loses the spaces around bold words, as in "opened in1980" and "by the actorLeo Howard".
+_ENDS_IN_A_COMMON_WORD = re.compile(rf"\b(?:{'|'.join(w for w in COMMON_WORDS['en'].split() if w[1:])})\Z")
+_NEAR_A_NUMBER = 40
+
+
+def stands_whole(
+    text: str,
+    start: int,
+    end: int,
+    lexicon: Callable[[], Lexicon],
+    *,
+    is_a_name: bool = False,
+    case_marks_a_word: Callable[[], bool] = bool,
+) -> bool:
+    """`text` is folded. A name also counts as the second part of a compound, as Paris does in "pro-Paris"."""
+    has_a_footnote = _has_a_footnote(text, start, end)
+    is_a_day = _ORDINAL_ENDING.match(text, end) and may_be_a_month(text[start:end].partition(" ")[0])
+    if _cuts_a_word(text, end, is_start=False) and not (has_a_footnote or is_a_day):
+        return False
+    if _cuts_a_word(text, start, is_start=True):
+        is_a_number = text[start].isdigit() and _ENDS_IN_A_COMMON_WORD.search(text, max(0, start - 6), start)
+        if not is_a_number and not case_marks_a_word():
+            return False
+    found = text[start:end]
+    if start > 1 and text[start - 1] == "-" and text[start - 2].isalpha() and found[0].isalpha():
+        is_negated = _NEGATING_PREFIX.search(text, max(0, start - 7), start)
+        if is_negated or not (is_a_name or _UNSPACED.match(found) or "@" in text[start:end]):
+            return False
+    if _GOES_ON.match(text, end):
+        return False
+    if "." in found and " " not in found and found[-1].isalpha() and _ADDRESS_GOES_ON.match(text, end):
+        return False  # shop.com in shop.com.au
+    return not _cuts_a_number(text[:end] if has_a_footnote else text, start, end, lexicon)
+
+
+def _has_a_footnote(text: str, start: int, end: int) -> bool:
+    if not _FLATTENED_FOOTNOTE.match(text, end):
+        return False
+    date = _ENDS_IN_A_DATE.search(text, max(start, end - 25), end)
+    return may_be_a_month(date[1]) if date else end - start > 3 and text[end - 3 : end].isalpha()
+
+
+def _cuts_a_word(text: str, at: int, *, is_start: bool) -> bool:
+    if not 0 < at < len(text):
+        return False
+    before, after = text[at - 1], text[at]
+    if not (_is_word_character(before) and _is_word_character(after)):
+        return False
+    if unicodedata.category(after).startswith("M"):
+        return True
+    if _UNSPACED.match(before) or _UNSPACED.match(after):
+        return False
+    if before.isdigit() != after.isdigit():  # a number and its unit are two words, even with no space
+        if before.isdigit():
+            return not unit_after(text[at - 1 : at + 12].partition(" ")[0], 1)
+        if unit_before(text[max(0, at - 4) : at].upper(), min(at, 4)):
+            return False
+    particles = _PARTICLES_BEFORE.search(text, max(0, at - 4), at) if is_start else None
+    return not (particles and particles[0])
+
+
+def _is_word_character(character: str) -> bool:
+    return character.isalnum() or unicodedata.category(character).startswith("M")
+
+
+def _cuts_a_number(text: str, start: int, end: int, lexicon: Callable[[], Lexicon]) -> bool:
+    words = text[start:end].replace("-", " ").split() or [""]
+    in_digits = any(character.isdigit() for character in text[start : start + 4] + text[end - 1])
+    in_words = (
+        may_be_a_number_word(words[0]) or may_be_a_number_word(words[-1]) or not text[start:end].isascii()
+    )
+    if not in_digits and not in_words:
+        return False
+    offset = max(0, start - _NEAR_A_NUMBER)
+    near, start, end = text[offset : end + _NEAR_A_NUMBER], start - offset, end - offset
+    quantities = [
+        *quantities_in_digits(near, lexicon),
+        *(quantities_in_words(near, lexicon()) if in_words else ()),
+    ]
+    return any(_is_cut(quantity, near, start, end) for quantity in quantities) or _cuts_a_version(
+        near, start, end
+    )
+
+
+def _is_cut(quantity: Quantity, text: str, start: int, end: int) -> bool:
+    if "/" in quantity.digits and FRACTION_SLASH not in quantity.digits:
+        return False  # the 8 of a rating of 8/10
+    is_only_its_scale = quantity.digits and start > quantity.start and text[start].isalpha()
+    return (
+        quantity.start < start < quantity.end and not is_only_its_scale
+    ) or quantity.start < end < quantity.end
+
+
+def _cuts_a_version(text: str, start: int, end: int) -> bool:
+    return bool(re.match(r"\d\.\d", text[max(0, start - 2) : start + 1]) and start >= 2) or bool(
+        re.match(r"\d\.\d", text[end - 1 : end + 2])
+    )

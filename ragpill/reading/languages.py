@@ -1,0 +1,180 @@
+"""Which language a text is in, and that language's words for numbers, scales, units and months.
+
+The same letters mean other things elsewhere: `once` is 11 in Spanish, and `on` is 10 in Turkish.
+"""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ragpill.reading.characters import fold
+
+# Languages that share the Latin script are told apart by their commonest words. The first wins a tie.
+COMMON_WORDS = {
+    "en": "the a an of and to in is it that for you are was with on as be this have has not at by or from "
+    "we can will your there they he she which about but if per than were had its my i no",
+    "de": "der die das und ist sie nicht ein eine mit von den dem im für auf zu es sind hat wir ich "
+    "beträgt kostet haben innerhalb oder bei über wird werden ihre nach",
+    "fr": "le la les des est et un une vous pour dans du que pas sur il elle sont avec au de ce nous "
+    "avez votre par aux à y",
+    "es": "el la los las es de y que en un una por con para se del al su tiene son hay está más usted cuesta",
+    "pt": "o a os as é de e que em um uma para com não do da no na são tem você por foi custa há dos",
+    "it": "il lo la gli le è di e che un una per con non del della sono ha hai nel si entro costa ci",
+    "nl": "de het een en is van dat niet je u op te met voor zijn heeft hebt er binnen kost",
+    "sv": "och är att det som en ett på för med har inte du av till den inom kostar",
+    "da": "og er at det som en et på for med har ikke du af til den inden koster",
+    "nb": "og er å det som en et på for med har ikke du av til den innen koster",
+    "fi": "ja on ei se että oli ovat sinulla voit tai kun maksaa hinta noin",
+    "pl": "i w jest się na nie z do że to od masz ma są wynosi kosztuje dla przez ciągu",
+    "cs": "a je se na v že to s z do jsou máte má pro stojí není",
+    "ro": "și este în de la cu pe nu un o sunt are pentru aveți costă",
+    "hu": "a az és hogy nem van egy is vagy belül",
+    "tr": "ve bir bu için ile da de var yok olarak içinde değil gün kadar olan",
+    "id": "dan yang di ini itu dengan untuk adalah anda tidak dalam dari ada",
+    "vi": "và là của có không trong bạn được cho này với",
+}
+_SCRIPTS = {
+    "\u0400-\u04ff": ("ru", "uk"),
+    "\u0370-\u03bb\u03bd-\u03ff": ("el",),  # without the μ of μg
+    "\u0600-\u06ff": ("ar", "fa"),
+    "\u0590-\u05ff": ("he",),
+    "\u0900-\u097f": ("hi",),
+    "\uac00-\ud7af": ("ko",),
+    "\u3040-\u30ff\u3400-\u9fff": ("zh", "ja"),
+    "\u0e00-\u0e7f": ("th",),
+}
+LANGUAGES = (*COMMON_WORDS, *(language for languages in _SCRIPTS.values() for language in languages))
+
+_HAS_SCRIPT = {re.compile(f"[{letters}]{{2}}|\\d ?[{letters}]"): names for letters, names in _SCRIPTS.items()}
+_COMMON = {language: frozenset(fold(words).split()) for language, words in COMMON_WORDS.items()}
+_WORD = re.compile(r"[^\W\d_]+")
+# What people write, and CLDR does not list.
+_MORE_SCALES = {"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7, "mn": 10**6, "mln": 10**6}
+_MORE_UNITS = {
+    "USD CAD AUD MXN": "$ dollar dollars dólar dólares dollari dolar "
+    "долларов доллара доллар دولار 美元 ドル 달러",
+    "MXN": "peso pesos",
+    "EUR": "euro euros euron евро avro",
+    "GBP pound": "pound pounds",
+    "JPY CNY": "¥",
+    "JPY": "yen 円",
+    "CNY": "rmb yuan 元 块",
+    "KRW": "won 원",
+    "INR": "rs rupee rupees रुपये रुपए",
+    "RUB": "руб рубль рубля рублей",
+    "CHF": "franc francs franken",
+    "TRY": "tl lira",
+    "SEK NOK DKK": "kr kronor kroner",
+    "BRL": "reais",
+    "IDR": "rp rupiah",
+    "SAR": "ريال",
+    "cent": "cent cents ¢",
+    "percent": "pct yüzde процентов процента بالمئة بالمائة",
+    "percentage-point": "pp",
+    "microgram": "mcg ug",
+    "celsius fahrenheit": "° degree degrees grad degrés grados 度",
+    "hour": "h hrs",
+    "second": "s",
+    "pound": "lbs",
+}
+
+
+@dataclass
+class Lexicon:
+    """All keys are folded. The words of several parts have single spaces between them."""
+
+    language: str | None  # `None` where the text gives no sign of one
+    decimal: str | None
+    common_words: frozenset[str]
+    numbers: dict[str, int] = field(default_factory=dict)
+    scales: dict[str, int] = field(default_factory=dict)
+    months: set[str] = field(default_factory=set)
+    number_starts: set[str] = field(default_factory=set)  # the words with which a number may begin
+
+
+def lexicon_for(text: str) -> Lexicon:
+    words = set(_WORD.findall(fold(text[:2000])))
+    scores = Counter({language: len(common & words) for language, common in _COMMON.items()})
+    [(latin, score)] = scores.most_common(1)
+    others = (
+        ()
+        if text.isascii()
+        else [n for script, names in _HAS_SCRIPT.items() if script.search(text) for n in names]
+    )
+    return _lexicon(latin if score else None, tuple(others))
+
+
+@cache
+def _lexicon(latin: str | None, others: tuple[str, ...]) -> Lexicon:
+    main = others[0] if others else latin
+    lexicon = Lexicon(
+        main, main and _cldr()[main]["decimal"], _COMMON[latin or "en"], scales={**_MORE_SCALES}
+    )
+    sure = [*filter(None, [latin]), *others, *(["en"] if latin is None else [])]
+    # Long words are seldom shared, so other languages' count too. The sure ones come last, and win.
+    for language in (*reversed(COMMON_WORDS), *reversed(sure)):
+        words, is_sure = _cldr()[language], language in sure
+        if is_sure or latin != "en":
+            lexicon.numbers |= {w: n for w, n in words["numbers"].items() if is_sure or len(w) >= 5}
+            lexicon.scales |= {
+                w: n for w, n in words["scales"].items() if is_sure or len(w) >= 3 or w == "bn"
+            }
+        else:
+            lexicon.scales |= {w: n for w, n in words["scales"].items() if len(w) >= 6}
+        lexicon.months |= {month for month in words["months"] if is_sure or len(month) >= 5}
+    lexicon.number_starts = {words.partition(" ")[0] for words in (*lexicon.numbers, *lexicon.scales)}
+    return lexicon
+
+
+def may_be_a_scale(word: str) -> bool:
+    """In any language. This spares most numbers the question of which language the text is in."""
+    return word in _scale_starts()
+
+
+def may_be_a_number_word(word: str) -> bool:
+    return word in _number_words()
+
+
+@cache
+def _number_words() -> set[str]:
+    return {"hundred", *" ".join(number for words in _cldr().values() for number in words["numbers"]).split()}
+
+
+def may_be_a_month(word: str) -> bool:
+    return word in _months()
+
+
+@cache
+def _months() -> set[str]:
+    return {month for words in _cldr().values() for month in words["months"]}
+
+
+@cache
+def _scale_starts() -> set[str]:
+    return {scale.partition(" ")[0] for words in _cldr().values() for scale in words["scales"]} | {
+        *_MORE_SCALES
+    }
+
+
+@cache
+def units() -> dict[str, frozenset[str]]:
+    """For each word or sign of any language, the units and currencies that it may stand for."""
+    found: dict[str, set[str]] = {}
+    for language, words in _cldr().items():
+        for word, meanings in words["units"].items():
+            if language == "en" or len(word) >= 3 or not word.isascii():
+                found.setdefault(word, set()).update(meanings)
+    for meanings, words in _MORE_UNITS.items():
+        for word in fold(words).split():
+            found.setdefault(word, set()).update(meanings.split())
+    return {word: frozenset(meanings) for word, meanings in found.items()}
+
+
+@cache
+def _cldr() -> dict[str, Any]:
+    table: dict[str, Any] = json.loads(Path(__file__).with_name("cldr.json").read_bytes())
+    return table

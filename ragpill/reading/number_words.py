@@ -1,0 +1,166 @@
+"""Numbers that are spelled out: `thirty-one`, `zweihundert`, `三十`."""
+
+import re
+from collections import ChainMap
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+import regex
+
+from ragpill.reading.characters import fold
+from ragpill.reading.languages import Lexicon
+
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_LONGEST_NUMBER = 5  # words in one entry, as in "quatre vingt dix sept"
+_JOINING = ("and", "und", "e", "y", "et", "en", "och", "og", "و")
+_HALF = re.compile(r"[ -]and[ -]a[ -]half\b", re.IGNORECASE)
+_WRITTEN_AS_ONE_WORD = re.compile(
+    "hundert|tausend|honderd|duizend|cento|mila|mille|hundra|tusen|sata|tuhat|száz|ezer"
+)
+_IN_COMPOUNDS = {
+    "hundert": 100,
+    "honderd": 100,
+    "hundra": 100,
+    "tausend": 1000,
+    "duizend": 1000,
+    "mila": 1000,
+}
+
+_DIGITS = dict(zip("〇零一二两兩三四五六七八九", (0, 0, 1, 2, 2, 2, 3, 4, 5, 6, 7, 8, 9), strict=True))
+_MAGNITUDES = {
+    "十": 10,
+    "百": 100,
+    "千": 1000,
+    "万": 10**4,
+    "萬": 10**4,
+    "亿": 10**8,
+    "億": 10**8,
+    "兆": 10**12,
+}
+_MAGNITUDES |= {"백": 100, "천": 1000, "만": 10**4, "억": 10**8, "조": 10**12}
+_HAN = "〇零一二两兩三四五六七八九十百千万萬亿億兆"
+_ARABIC = r"\d{1,4}(?:,\d{3})?(?:\.\d{1,4})?"
+# 千克 and 千米 are kilograms and kilometres, and 百分 is per cent.
+_MAGNITUDE = rf"(?!千[克米瓦]|百分)[{''.join(_MAGNITUDES)}]"
+_PART = re.compile(rf"{_ARABIC}|[{_HAN}{''.join(_MAGNITUDES)}]")
+WITH_MAGNITUDES = re.compile(
+    rf"(?:{_ARABIC}(?: (?=[{_HAN}]))?(?:{_MAGNITUDE}){{1,3}}(?: (?=\d))?){{1,6}}(?:{_ARABIC})?"
+)
+IN_HAN = re.compile(
+    rf"(?:(?!千[克米瓦]|百分)[{_HAN}]){{1,30}}(?:[点點][〇零一二三四五六七八九]{{1,9}}(?![十分]))?"
+)
+# A single character is a number only before a word that counts: 一般 means "usually", and 四川 is a province.
+_COUNTER = re.compile(
+    r"[天日年月个個人次件元岁歲歳回本倍周週章季名位台张張枚条條项項度种種家つ块円]|小时|小時|時間|分钟|分鐘|[ヶかカ]月|公[里斤]"
+)
+
+
+def add_up(parts: Iterable[Decimal | int]) -> Decimal:
+    """The value of a number's parts in the order in which they are said, such as 3, 100, 20, 1000, 5."""
+    groups: list[Decimal] = []
+    for part in parts:
+        if part >= 10 and groups and groups[-1] < part and _is_a_power_of_ten(part):
+            multiplied = Decimal(0)
+            while groups and groups[-1] < part:
+                multiplied += groups.pop()
+            groups.append((multiplied or Decimal(1)) * part)
+        else:
+            groups.append(Decimal(part))
+    return sum(groups, Decimal(0))
+
+
+def _is_a_power_of_ten(value: Decimal | int) -> bool:
+    return isinstance(value, int) and str(value).rstrip("0") == "1"
+
+
+def value_with_magnitudes(text: str) -> Decimal:
+    """Of a number such as `三十五`, `二〇二四`, `3.5万` or `3만 5000`."""
+    whole, *fraction = re.split("[点點]", text)
+    tokens = _PART.findall(whole)
+    if all(token in _DIGITS for token in tokens):
+        value = Decimal("".join(str(_DIGITS[token]) for token in tokens))
+    else:
+        parts = (
+            _MAGNITUDES.get(t) or Decimal(_DIGITS[t] if t in _DIGITS else t.replace(",", "")) for t in tokens
+        )
+        value = add_up(part for part in parts if part)
+    return (
+        value + Decimal("0." + "".join(str(_DIGITS[digit]) for digit in "".join(fraction)) + "0").normalize()
+    )
+
+
+def han_numbers(text: str) -> Iterator[tuple[int, int, Decimal]]:
+    for match in IN_HAN.finditer(text):
+        is_counted = _COUNTER.match(text, match.end()) or text.endswith("分之", 0, match.start())
+        if (is_counted or len(match[0]) > 1 or len(text) <= 2) and match[0] not in ("万一", "千万", "一一"):
+            yield match.start(), match.end(), value_with_magnitudes(match[0])
+
+
+def spelled_numbers(text: str, lexicon: Lexicon) -> Iterator[tuple[int, int, Decimal]]:
+    """Each one's start, end and value."""
+    folded_text = fold(text)
+    may_be_joined = lexicon.language != "en" and _WRITTEN_AS_ONE_WORD.search(folded_text)
+    if not may_be_joined and lexicon.number_starts.isdisjoint(_WORD.findall(folded_text)):
+        return
+    matches = list(_WORD.finditer(text))
+    words = [fold(match[0]) for match in matches]
+    at = 0
+    while at < len(words):
+        parts: list[int] = []
+        after = at
+        if words[at] in lexicon.number_starts or may_be_joined:
+            parts, after = _parts_from(at, words, matches, lexicon)
+        is_after_a = at > 0 and words[at - 1] == "a"
+        if parts and (len(parts) > 1 or parts[0] <= 1000 or is_after_a or lexicon.language != "en"):
+            start, end = matches[at].start(), matches[after - 1].end()
+            half = _HALF.match(text, end)
+            yield start, half.end() if half else end, add_up(parts) + (Decimal("0.5") if half else 0)
+        at = max(after, at + 1)
+
+
+def _parts_from(
+    at: int, words: list[str], matches: list["regex.Match[str]"], lexicon: Lexicon
+) -> tuple[list[int], int]:
+    """The parts of the number that starts at this word, and the index of the word after it."""
+
+    def is_adjacent(index: int) -> bool:
+        return matches[index].string[matches[index - 1].end() : matches[index].start()] in (" ", "-", "‑")
+
+    parts: list[int] = []
+    after = at
+    while at < len(words) and (not parts or is_adjacent(at)) and len(parts) < 20:
+        if parts and parts[-1] >= 100 and at == after and words[at] in _JOINING:
+            at += 1
+            continue
+        last = at + 1
+        while last < min(len(words), at + _LONGEST_NUMBER) and is_adjacent(last):
+            last += 1
+        found = next(
+            ((end, v) for end in range(last, at, -1) if (v := _values(" ".join(words[at:end]), lexicon))),
+            None,
+        )
+        if found is None or (parts and parts[-1] < 100 and found[1][0] < 100):  # "five six" is two numbers
+            break
+        at = after = found[0]
+        parts += found[1]
+    return parts, after
+
+
+def _values(words: str, lexicon: Lexicon) -> list[int]:
+    if words in lexicon.numbers:
+        value = lexicon.numbers[words]
+        return [value // 100, 100] if " " in words and 100 < value < 1000 else [value]
+    if len(words) > 3 and words in lexicon.scales:
+        return [lexicon.scales[words]]
+    if words == "hundred":
+        return [100]
+    if " " in words or len(words) > 60 or not _WRITTEN_AS_ONE_WORD.search(words):
+        return []
+    values, known = [], ChainMap(_IN_COMPOUNDS, lexicon.numbers)
+    while words:  # a compound such as "dreihundertzwanzig"
+        start = next((words[:end] for end in range(len(words), 1, -1) if words[:end] in known), None)
+        if start is None:
+            return []
+        values.append(known[start])
+        words = words.removeprefix(start)
+    return values

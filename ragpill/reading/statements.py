@@ -1,0 +1,138 @@
+"""The numbers that an answer states, as against those that are part of a date, a name or a citation."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from ragpill.reading import Reading
+from ragpill.reading.characters import UNSPACED, fold
+from ragpill.reading.citations import citations_in
+from ragpill.reading.languages import may_be_a_month
+from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
+from ragpill.reading.units import is_money, unit_before
+from ragpill.reading.views import Span
+
+_LETTER = rf"[^\W\d_{UNSPACED}\u0590-\u06ff]"
+_NOT_QUANTITIES = re.compile(
+    r"(?<![\d.,:/-])(?=\d)(?:"
+    r"\d{1,2}(?::[0-5]\d){1,2}(?!\d)|\d{1,2}h[0-5]\d\b"  # a time
+    r"|\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{2,4}|\d\d? ?[月월] ?\d\d? ?[日号일]"  # a date
+    r"|\d{3}-\d{3,4}-\d{3,4}"  # a telephone number
+    r"|\d{1,4}-[A-Z]\d?\b)"  # a name such as 10-K
+)
+_ADDRESS = re.compile(
+    rf"(?:https?://|www\.)[^\s{UNSPACED}]+|(?<![\w.-])[\w.-]{{1,64}}(?:@[\w.-]+|\.(?:pdf|md|txt|docx?|html?)\b)"
+)
+_SIGNS_OF_AN_ADDRESS = ("://", "www.", "@", ".pdf", ".md", ".txt", ".doc", ".htm")
+_NAME_BEFORE = re.compile(rf"(?<![\d.,]){_LETTER}[-‑_]?\Z")
+_RANGE_BEFORE = re.compile(rf"\d ?{_LETTER}{{1,4}}[-‑]\Z")
+_NUMBERED_HEADING = re.compile(
+    r"\d\d?(?:\.\d\d?)*[.)] |\d\d?(?:\.\d\d?)+ (?=[A-Z])|[^\W\d]+ \d\d?(?: ?[:.–—-](?!\d)|\Z)"
+)
+_NUMBERED_STEP = re.compile(
+    r"^(?:step|option|part|case|schritt|étape|paso|passo|stap|шаг|adım|步骤|ステップ) ?\d\d? ?[:.)–—-]",
+    re.I | re.M,
+)
+_WORD_BEFORE, _WORD_AFTER = (
+    re.compile(r"([^\W\d]+)\.? \Z"),
+    re.compile(r"(?:st|nd|rd|th|er|\.)? (?:of |de )?([^\W\d]+)"),
+)
+_RANGE_JOINT = re.compile(r"(?: ?[-–~〜到至] ?| (?:to|or|and|bis|à|a|tot|до) )[$€£]?")
+_STANDS_AS_DATA = re.compile(r"(?:[=]|[\"']:|\A) ?\Z")
+
+_BOXED = re.compile(r"\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\}){0,200}\}")
+_ANNOUNCED = re.compile(
+    r"^#### (?=[-$\d])|(?:\b(?:answer|antwort|réponse|respuesta|resposta|risposta|ответ)|答案|答え)"
+    r"[*_]{0,2}(?: is\b|\s?[:：是为は])",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?。])[*_]{0,2}\s+(?=\D)|\n+")
+
+
+def stated_quantities(reading: Reading, decimal: str | None = None) -> Iterator[Quantity]:
+    """Those in digits first. Positions are in `reading.shown`."""
+    text = reading.shown.text
+    yield from _sharing_in_ranges(_stated_in_digits(reading, decimal), text)
+    yield from _sharing_in_ranges(quantities_in_words(text, reading.lexicon), text)
+
+
+def _sharing_in_ranges(quantities: Iterator[Quantity], text: str) -> Iterator[Quantity]:
+    """In "5 to 10 million euros", the first number has the scale and the unit of the second."""
+    for first in quantities:
+        joint = _RANGE_JOINT.match(text, first.end)
+        second = next(quantities, None) if joint else None
+        if joint and second and second.start == joint.end():
+            first.units, second.units = first.units or second.units, second.units or first.units
+            if first.scale == 1 and first.value * second.scale < second.value:
+                first.value *= second.scale
+        yield from (first, second) if second else (first,)
+
+
+def _stated_in_digits(reading: Reading, decimal: str | None) -> Iterator[Quantity]:
+    text = reading.shown.text
+    ignored = sorted(_other_spans(reading))
+    starts = [start for start, _ in ignored]
+    for quantity in quantities_in_digits(text, lambda: reading.lexicon, decimal):
+        at = bisect_right(starts, quantity.end - 1)
+        is_ignored = any(end > quantity.start for _, end in ignored[max(0, at - 3) : at])
+        if not is_ignored and not _is_part_of_a_name(quantity, text) and not _is_a_day(quantity, reading):
+            yield quantity
+
+
+def _other_spans(reading: Reading) -> Iterator[Span]:
+    shown, rendered = reading.shown, reading.rendered
+    text = shown.text
+    yield from (match.span() for match in _NOT_QUANTITIES.finditer(text))
+    if any(sign in text for sign in _SIGNS_OF_AN_ADDRESS):
+        yield from (match.span() for match in _ADDRESS.finditer(text))
+    if "\n" in text:
+        yield from (match.span() for match in _NUMBERED_STEP.finditer(text))
+    for start, end, _ in citations_in(text):
+        if (
+            not _STANDS_AS_DATA.search(text, max(0, start - 3), start)
+            or text[end : end + 2].strip().isalpha()
+        ):
+            yield start, end
+    for heading in rendered.headings:
+        start, end = shown.span_from(rendered.source, *heading)
+        title = text[start:end]
+        if numbered := _NUMBERED_HEADING.match(title.strip()):
+            yield start, start + len(title) - len(title.lstrip()) + numbered.end()
+
+
+def _is_part_of_a_name(quantity: Quantity, text: str) -> bool:
+    """As in GPT-4, v2 and 3D."""
+    before, after = text[max(0, quantity.start - 8) : quantity.start], text[quantity.end : quantity.end + 2]
+    if _NAME_BEFORE.search(before) and not _RANGE_BEFORE.search(before):
+        return not is_money(unit_before(text, quantity.start))  # RMB5000 is a price
+    return after[:1].isupper() and not after[1:].isalpha() and (after[0] == "G" or not quantity.units)
+
+
+def _is_a_day(quantity: Quantity, reading: Reading) -> bool:
+    """As in 31 March and March 31. A year beside them counts as a number."""
+    if len(quantity.digits) > 2 or not 1 <= quantity.value <= 31 or quantity.units:
+        return False
+    text = reading.shown.text
+    beside = (
+        _WORD_BEFORE.search(text, max(0, quantity.start - 14), quantity.start),
+        _WORD_AFTER.match(text, quantity.end),
+    )
+    words = [match[1] for match in beside if match and may_be_a_month(fold(match[1]))]
+    # In English, "may" and "march" in lower case are verbs.
+    return any(
+        fold(w) in reading.lexicon.months and (w[0].isupper() or reading.lexicon.language != "en")
+        for w in words
+    )
+
+
+def conclusion_of(reading: Reading) -> Reading:
+    """The last boxed value, else the last announced answer, else the last sentence that has a number."""
+    text = reading.written.text
+    if boxed := _BOXED.findall(text):
+        return reading.part(boxed[-1])
+    announced = [match.end() for match in _ANNOUNCED.finditer(text)]
+    sentences = _SENTENCE_END.split(text[announced[-1] :])[:3] if announced else []
+    for sentence in (*sentences, *reversed(_SENTENCE_END.split(text))):
+        if any(stated_quantities(part := reading.part(sentence.rpartition("=")[2]))):
+            return part
+    return reading

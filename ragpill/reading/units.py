@@ -1,0 +1,67 @@
+"""The unit or currency beside a number."""
+
+import re
+
+from ragpill.reading.characters import UNSPACED, fold
+from ragpill.reading.languages import COMMON_WORDS, units
+
+NO_UNIT: frozenset[str] = frozenset()
+CURRENCY_SIGN = "[$¢-¥฿\u20a0-\u20bf]"
+
+_BEFORE = re.compile(
+    rf"(?:[A-Z]{{0,2}}{CURRENCY_SIGN}|(?<![A-Za-z])(?:[A-Z]{{3}}|Rs|Rp|kr)\.?"
+    r"|(?<![\d ])%|^%|(?<=[^\d] )%|百分之|[Yy]üzde) ?[-−]?\Z"
+)
+_PART = r"[^\s,;:!?()\[\]|\"'*=+–—-]{1,24}"
+_AFTER = re.compile(rf"\.?[ -]?({_PART})(?: ({_PART}))?(?: ({_PART}))?")
+_NEXT_WORD = re.compile(r"[ -]?([^\W\d]{1,30})")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+# Short words are units by accident: "5 in a row" is no length.
+_NO_UNITS = frozenset(
+    fold(" ".join(COMMON_WORDS[language] for language in ("en", "de", "fr", "es"))).split()
+) | {"try"}
+
+
+def is_money(meanings: frozenset[str]) -> bool:
+    return any(meaning.isupper() for meaning in meanings)
+
+
+def unit_before(text: str, start: int) -> frozenset[str]:
+    """A currency, or the per cent of Turkish and Chinese."""
+    match = _BEFORE.search(text[max(0, start - 8) : start]) if start else None
+    if not match:
+        return NO_UNIT
+    word = fold(match[0]).rstrip(" .-")
+    known, sign = units(), "%" if word == "百分之" else "" if word.isalpha() else word[-1]
+    meanings = known.get(word) or known.get(sign, NO_UNIT)
+    return meanings if is_money(meanings) or "percent" in meanings else NO_UNIT
+
+
+def word_after(text: str, end: int) -> str:
+    """Folded, and empty if no word follows at once."""
+    return fold(word[1]) if (word := _NEXT_WORD.match(text, end)) else ""
+
+
+def unit_after(text: str, end: int) -> frozenset[str]:
+    """What the words after a number may stand for. One word may come between, as in "30 working days"."""
+    match = _AFTER.match(text, end)
+    if not match or (match[0].startswith(".") and text[end - 1].isdigit()):
+        return NO_UNIT
+    words, known = [fold(word) for word in match.groups() if word], units()
+    first = words[0]
+    if _UNSPACED.search(first):
+        return next((known[first[:n]] for n in range(len(first), 0, -1) if first[:n] in known), NO_UNIT)
+    phrases = [" ".join(words[:count]) for count in (3, 2, 1)] + [first.partition("/")[0]]
+    if (
+        len(words) > 1
+        and first.isalpha()
+        and (first not in _NO_UNITS or first in ("de", "of"))
+        and len(words[1]) > 2
+    ):
+        phrases.append(words[1])
+    for phrase in phrases:
+        if (phrase := phrase.rstrip(".")) in known and phrase not in _NO_UNITS:
+            return known[phrase]
+    # CLDR has few inflected forms, such as "Tagen" or "günde".
+    stems = (first.rstrip(".")[:-cut] for cut in (1, 2, 3) if len(first) - cut >= 3 + first.isascii())
+    return next((known[stem] for stem in stems if stem in known and not is_money(known[stem])), NO_UNIT)

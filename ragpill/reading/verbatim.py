@@ -1,0 +1,55 @@
+"""Whether a source has a quote word for word, apart from typography and marked omissions."""
+
+import re
+from functools import lru_cache
+
+from ragpill.reading import Reading
+from ragpill.reading.characters import UNSPACED, clean, fold
+from ragpill.reading.edges import stands_whole
+
+_OMISSION = re.compile(r"[\[(]\s{0,2}\.\.\.\s{0,2}[\])]|\.(?: ?\.){2,}|\n\s*\n")
+_NOT_WORDING = re.compile(r"\[(?:sic|\d{1,3})\]|[\"\[\]•▪◦●]|'(?:(?<!\w')|(?!\w))")
+_DASH = re.compile(r" ?(?:–|-(?!(?<=\w-)\w|(?<![^ (]-)[$€£]?\d))[-– ]*")  # not a hyphen or a minus sign
+_BREAK_IN_UNSPACED_TEXT = re.compile(f"(?<=[{UNSPACED}。、]) | (?=[{UNSPACED}])")
+_ENDS_A_CLAUSE = " ,;:、،"
+
+
+@lru_cache(maxsize=1024)
+def wording_of(text: str) -> tuple[str, str]:
+    """The text to search, with one sign for dashes and hyphens; and the same with `—` for dashes."""
+    marked = " ".join(_NOT_WORDING.sub("", fold(text)).split())
+    if "-" in marked or "–" in marked:
+        marked = _DASH.sub("—", marked)
+    if not marked.isascii():
+        marked = _BREAK_IN_UNSPACED_TEXT.sub("", marked)
+    return marked.replace("—", "-"), marked
+
+
+def passages_of(quote: str) -> list[str]:
+    """The parts of a quote between its omissions."""
+    parts = (wording_of(part)[0].lstrip(_ENDS_A_CLAUSE) for part in _OMISSION.split(quote))
+    return [passage for part in parts if (passage := part.rstrip(_ENDS_A_CLAUSE + ".。।۔"))]
+
+
+def has_passages(source: Reading, passages: list[str]) -> bool:
+    """In their order. A source that only looks like markup is also tried as it is written."""
+    return bool(passages) and (
+        _has(source.shown.text, passages, source)
+        or (source.rendered.view is not source.written and _has(clean(source.written).text, passages, source))
+    )
+
+
+def _has(text: str, passages: list[str], source: Reading) -> bool:
+    text, marked = wording_of(text)
+    at = 0
+    for passage in passages:
+        while (at := text.find(passage, at)) >= 0:
+            end = at + len(passage)
+            is_in_a_compound = marked[end : end + 1] == "-" or marked[at - 1 : at] == "-"
+            if not is_in_a_compound and stands_whole(marked, at, end, lambda: source.lexicon):
+                break
+            at += 1
+        if at < 0:
+            return False
+        at += len(passage)
+    return True
