@@ -50,6 +50,7 @@ TABLE = [
     ("Contains", "password", ["passwords"], ["passwordless"]),
     ("Contains", "William", ["William1."], ["Williams"]),
     ("Contains", "Script", ["byScript"], ["JavaScript"]),
+    ("Contains", "2025", ["2024. Opened\n2025. Closed"], ["2024. Opened"]),
     ("Contains", "email", ["an e-mail"], ["a mail"]),
     ("Contains", "March 8, 1987", ["on March 8, 19871."], ["on March 8, 1988"]),
     ("Contains", "</think>", ["<think>a</think>b"], ["b"]),

@@ -252,7 +252,7 @@ def test_check_says_what_it_understood_and_what_is_doubtful(write, cli):
         "s.csv:D3  this is a duplicate of s.csv:D2",
         "s.csv:C4  this contradicts",
         "s.csv:A5  this differs from s.csv:A2 only in case or spacing",
-        "'yes|' matches anything",
+        "'(yes)?' matches anything",
         "3 of 4 examples came out right",
         "s.csv:G6  the bad_answer passed",
         "s.csv:F7  it needs the judge",

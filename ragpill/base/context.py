@@ -12,6 +12,7 @@ from ragpill.base.metadata import TestCaseMetadata, read_case_metadata
 from ragpill.errors import NoAnswer
 from ragpill.results.answers import Evidence, Usage
 from ragpill.results.emptiness import is_opaque, why_no_answer
+from ragpill.results.reasoning import split_reasoning
 from ragpill.results.records import Reply
 from ragpill.results.replies import as_returned, metrics_of, read_answer
 
@@ -63,8 +64,9 @@ class Context(EvaluatorContext[Any, Any, Any]):
     def set_output(self, output: Any) -> None:
         """Where there is no answer, `output` is left unset, so that any check that reads it fails."""
         self.output = self.any_output = output
-        if self.reply.reasoning is not None:
-            self.output = self.reply.answer
+        answer, reasoning = split_reasoning(self.reply.output)
+        if reasoning is not None:
+            self.output = answer
         # A check of the user's may still read the attributes of an object that has no text.
         has_attributes = output is not self.reply.output and is_opaque(self.reply) and _has_attributes(output)
         if why_no_answer(self.reply) and not has_attributes:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 from ragpill.base import BaseEvaluator
 from ragpill.base.context import AnyContext, as_context, evidence
@@ -53,9 +53,10 @@ def reading_of(ctx: AnyContext, sought: str = "") -> Reading:
     context = as_context(ctx)
     if ("<" in sought or ">" in sought) and _REASONING_TAG.search(sought) and context.reasoning is not None:
         return Reading(to_text(context.reply.output))
-    if Reading not in context.shared:
-        context.shared[Reading] = Reading(answer_of(context))
-    return cast(Reading, context.shared[Reading])
+    reading: Reading | None = context.shared.get(Reading)
+    if reading is None:
+        reading = context.shared[Reading] = Reading(answer_of(context))
+    return reading
 
 
 def given_or_reference(given: Any, ctx: AnyContext) -> Any:

@@ -1,6 +1,7 @@
 """Compares the quantities in an answer with a cell's."""
 
 from collections.abc import Iterable
+from itertools import tee
 from typing import Literal
 
 from pydantic_evals.evaluators import EvaluationReason
@@ -45,26 +46,26 @@ class Number(BuiltInCheck):
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         target = self._target(given_or_reference(self.value, ctx))
         reading = conclusion_of(reading_of(ctx)) if self.conclusion else reading_of(ctx)
+        stated, for_the_reason = tee(stated_quantities(reading, self.decimal))
+        candidates = _of_its_kind(target, stated, reading)
         if target.exactly:
-            candidates = _of_its_kind(target, stated_quantities(reading, self.decimal), reading)
             found = next(filter(target.holds_for, candidates), None)
         else:
-            found = self._within_bounds(target, reading)
+            found = self._within_bounds(target, list(candidates), reading)
         if found:
             within = "" if target.low == target.high else f", within {target.shown}"
             return EvaluationReason(
                 True, f"found {_listed([found], reading)}{within if target.exactly else ''}"
             )
-        seen = _listed(stated_quantities(reading, self.decimal), reading, with_units=bool(target.units))
+        seen = _listed(for_the_reason, reading, with_units=bool(target.units))
         unit = f" in {' or '.join(sorted(target.units))}" if target.units and target.exactly else ""
         part = "conclusion" if self.conclusion else "answer"
         return EvaluationReason(
             False, f"did not find {target.shown}{unit}; the {part} has {seen or 'no number'}"
         )
 
-    def _within_bounds(self, target: Target, reading: Reading) -> Quantity | None:
+    def _within_bounds(self, target: Target, candidates: list[Quantity], reading: Reading) -> Quantity | None:
         """Some number of a long answer is nearly always within bounds, so all of the right kind must be."""
-        candidates = list(_of_its_kind(target, stated_quantities(reading, self.decimal), reading))
         if not any(1500 <= bound <= 2200 for bound in (target.low, target.high)):
             candidates = [quantity for quantity in candidates if not _may_be_a_year(quantity)] or candidates
         if target.counted:

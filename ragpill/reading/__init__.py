@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from ragpill.reading.characters import clean, folded_view
 from ragpill.reading.escapes import without_json_escapes, without_latex
 from ragpill.reading.languages import Lexicon, lexicon_for
-from ragpill.reading.markup import Rendered, render
+from ragpill.reading.markup import Rendered, may_hold_markup, render
 from ragpill.reading.views import View
 
 
@@ -14,6 +14,12 @@ class Reading:
 
     def __init__(self, text: str) -> None:
         self.written = View(text)
+        # Most of a reading's time is spared on text in which there is nothing to see through.
+        self.is_plain = (
+            text.isascii() and text.count("$") < 2 and "{" not in text and not may_hold_markup(text)
+        )
+        if self.is_plain:
+            self.shown = self.written
 
     @cached_property
     def rendered(self) -> Rendered:

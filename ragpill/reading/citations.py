@@ -33,7 +33,7 @@ class Citation(NamedTuple):
 
 
 def citations_in(text: str) -> Iterator[Citation]:
-    if any(bracket in text for bracket in "[(【〔"):
+    if "[" in text or "(" in text or "【" in text or "〔" in text:
         for match in CITATION.finditer(text):
             ranges = [(int(a), int(b or a)) for a, b in _RANGE.findall(match["numbers"] or match["labelled"])]
             if not (match[0][0] == "[" and match[0][1].isdigit() and _is_something_else(match, ranges)):

@@ -5,11 +5,12 @@ The same letters mean other things elsewhere: `once` is 11 in Spanish, and `on` 
 
 import json
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import regex
 
 from ragpill.reading.characters import fold
 
@@ -51,7 +52,9 @@ LANGUAGES = (*COMMON_WORDS, *(language for languages in _SCRIPTS.values() for la
 
 _HAS_SCRIPT = {re.compile(f"[{letters}]{{2}}|\\d ?[{letters}]"): names for letters, names in _SCRIPTS.items()}
 _COMMON = {language: frozenset(fold(words).split()) for language, words in COMMON_WORDS.items()}
-_WORD = re.compile(r"[^\W\d_]+")
+_COMMON_IN_ANY = frozenset().union(*_COMMON.values())
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_ONLY_SMALL_LETTERS = bytes(byte | 32 if bytes([byte]).isalpha() else 32 for byte in range(256))
 # What people write, and CLDR does not list.
 _MORE_SCALES = {"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7, "mn": 10**6, "mln": 10**6}
 _MORE_UNITS = {
@@ -96,16 +99,24 @@ class Lexicon:
     number_starts: set[str] = field(default_factory=set)  # the words with which a number may begin
 
 
+def words_in(text: str) -> set[str]:
+    """Folded."""
+    if text.isascii():
+        return set(text.encode().translate(_ONLY_SMALL_LETTERS).decode().split())
+    return set(_WORD.findall(fold(text)))
+
+
 def lexicon_for(text: str) -> Lexicon:
-    words = set(_WORD.findall(fold(text[:2000])))
-    scores = Counter({language: len(common & words) for language, common in _COMMON.items()})
-    [(latin, score)] = scores.most_common(1)
+    words = words_in(text[:2000]) & _COMMON_IN_ANY
+    latin = None
+    if words:  # most text is English, which needs no vote
+        latin = "en" if words <= _COMMON["en"] else max(_COMMON, key=lambda name: len(_COMMON[name] & words))
     others = (
         ()
         if text.isascii()
         else [n for script, names in _HAS_SCRIPT.items() if script.search(text) for n in names]
     )
-    return _lexicon(latin if score else None, tuple(others))
+    return _lexicon(latin, tuple(others))
 
 
 @cache

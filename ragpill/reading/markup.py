@@ -11,7 +11,7 @@ import pyromark
 from ragpill.reading.views import Edit, Span, View
 
 _PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
-_INLINE_MARKS = "*_`[<>&\\|#~"
+_INLINE_MARK = re.compile(r"[*_`\[<>&\\|#~]")
 _LINE_MARK = re.compile(r"\n(?: {4}|\t| *(?:[-+=]|\d{1,9}[.)] ))")
 _TAG = re.compile(r"<!--.{0,2000}?-->|</?(\w+)[^<>]{0,2000}>|&#?\w{1,32};", re.DOTALL)
 _TAGS_WITHIN_A_LINE = {
@@ -33,7 +33,7 @@ _TAGS_WITHIN_A_LINE = {
 _NUMBERED_LINK = re.compile(r"\[(?:\^|[A-Za-z]{3,8} ?)?\d{1,3}\]")
 # CommonMark leaves these in place next to some punctuation, as in `**「重要」**です`.
 _STRAY_MARKS = re.compile(r"(?<![\s*~])(?:\*\*|~~)(?![*~\d])|(?<![*~\d])(?:\*\*|~~)(?![\s*~])")
-_LETTER = re.compile(r"[^\W\d_]")
+_SAYS_SOMETHING = re.compile(r"[^\W\d_]|\d{3}")  # unlike the number of a list's item
 _NOTED = {"BlockQuote": "quotes", "CodeBlock": "code", "Heading": "headings"}
 _BLOCKS = ("Paragraph", "Heading", "BlockQuote", "CodeBlock", "HtmlBlock", "List", "Table")
 
@@ -59,10 +59,11 @@ class Rendered:
 
 
 def render(source: View) -> Rendered:
-    text = source.text
-    if not any(mark in text for mark in _INLINE_MARKS) and not _LINE_MARK.search(f"\n{text}"):
-        return Rendered(source, source)
-    return _Renderer(source).rendered()
+    return _Renderer(source).rendered() if may_hold_markup(source.text) else Rendered(source, source)
+
+
+def may_hold_markup(text: str) -> bool:
+    return bool(_INLINE_MARK.search(text) or _LINE_MARK.search(f"\n{text}"))
 
 
 class _Renderer:
@@ -153,7 +154,7 @@ class _Renderer:
         between, gap = self._text[self._done : start], self._gap if self._done else ""
         if between != gap:
             self._edits.append((self._done, start, gap))
-            if len(between) > 2 and _LETTER.search(between):
+            if len(between) > 2 and _SAYS_SOMETHING.search(between):
                 self._result.hidden.append((self._done, start))
         if text != self._text[start:end]:
             self._edits.append((start, end, text))

@@ -8,7 +8,7 @@ from decimal import Decimal
 import regex
 
 from ragpill.reading.characters import fold
-from ragpill.reading.languages import Lexicon
+from ragpill.reading.languages import Lexicon, words_in
 
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _LONGEST_NUMBER = 5  # words in one entry, as in "quatre vingt dix sept"
@@ -98,9 +98,8 @@ def han_numbers(text: str) -> Iterator[tuple[int, int, Decimal]]:
 
 def spelled_numbers(text: str, lexicon: Lexicon) -> Iterator[tuple[int, int, Decimal]]:
     """Each one's start, end and value."""
-    folded_text = fold(text)
-    may_be_joined = lexicon.language != "en" and _WRITTEN_AS_ONE_WORD.search(folded_text)
-    if not may_be_joined and lexicon.number_starts.isdisjoint(_WORD.findall(folded_text)):
+    may_be_joined = lexicon.language != "en" and _WRITTEN_AS_ONE_WORD.search(fold(text))
+    if not may_be_joined and lexicon.number_starts.isdisjoint(words_in(text)):
         return
     matches = list(_WORD.finditer(text))
     words = [fold(match[0]) for match in matches]

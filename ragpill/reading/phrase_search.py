@@ -59,6 +59,8 @@ def _stands_whole(found: Found, reading: Reading, is_a_name: bool) -> bool:
 
 def _views(phrase: str, reading: Reading, case_sensitive: bool) -> Iterator[View]:
     yield folded_view(reading.shown, case_sensitive=True) if case_sensitive else reading.folded
+    if reading.is_plain:
+        return
     rendered = reading.rendered
     is_about_markup = rendered.view is not reading.written and _MARKUP.search(phrase)
     if is_about_markup:

@@ -14,7 +14,7 @@ from ragpill.reading.views import Span
 
 _LETTER = rf"[^\W\d_{UNSPACED}\u0590-\u06ff]"
 _NOT_QUANTITIES = re.compile(
-    r"(?<![\d.,:/-])(?=\d)(?:"
+    r"(?=\d)(?<![\d.,:/-])(?:"
     r"\d{1,2}(?::[0-5]\d){1,2}(?!\d)|\d{1,2}h[0-5]\d\b"  # a time
     r"|\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{2,4}|\d\d? ?[月월] ?\d\d? ?[日号일]"  # a date
     r"|\d{3}-\d{3,4}-\d{3,4}"  # a telephone number
@@ -23,7 +23,7 @@ _NOT_QUANTITIES = re.compile(
 _ADDRESS = re.compile(
     rf"(?:https?://|www\.)[^\s{UNSPACED}]+|(?<![\w.-])[\w.-]{{1,64}}(?:@[\w.-]+|\.(?:pdf|md|txt|docx?|html?)\b)"
 )
-_SIGNS_OF_AN_ADDRESS = ("://", "www.", "@", ".pdf", ".md", ".txt", ".doc", ".htm")
+_SIGN_OF_AN_ADDRESS = re.compile(r"\.[A-Za-z]")
 _NAME_BEFORE = re.compile(rf"(?<![\d.,]){_LETTER}[-‑_]?\Z")
 _RANGE_BEFORE = re.compile(rf"\d ?{_LETTER}{{1,4}}[-‑]\Z")
 _NUMBERED_HEADING = re.compile(
@@ -70,20 +70,20 @@ def _sharing_in_ranges(quantities: Iterator[Quantity], text: str) -> Iterator[Qu
 
 def _stated_in_digits(reading: Reading, decimal: str | None) -> Iterator[Quantity]:
     text = reading.shown.text
-    ignored = sorted(_other_spans(reading))
-    starts = [start for start, _ in ignored]
+    ignored: list[Span] | None = None
     for quantity in quantities_in_digits(text, lambda: reading.lexicon, decimal):
-        at = bisect_right(starts, quantity.end - 1)
+        if ignored is None:
+            ignored = sorted(_other_spans(reading))
+        at = bisect_right(ignored, (quantity.end, 0))
         is_ignored = any(end > quantity.start for _, end in ignored[max(0, at - 3) : at])
         if not is_ignored and not _is_part_of_a_name(quantity, text) and not _is_a_day(quantity, reading):
             yield quantity
 
 
 def _other_spans(reading: Reading) -> Iterator[Span]:
-    shown, rendered = reading.shown, reading.rendered
-    text = shown.text
+    text = reading.shown.text
     yield from (match.span() for match in _NOT_QUANTITIES.finditer(text))
-    if any(sign in text for sign in _SIGNS_OF_AN_ADDRESS):
+    if "@" in text or "://" in text or _SIGN_OF_AN_ADDRESS.search(text):
         yield from (match.span() for match in _ADDRESS.finditer(text))
     if "\n" in text:
         yield from (match.span() for match in _NUMBERED_STEP.finditer(text))
@@ -93,8 +93,8 @@ def _other_spans(reading: Reading) -> Iterator[Span]:
             or text[end : end + 2].strip().isalpha()
         ):
             yield start, end
-    for heading in rendered.headings:
-        start, end = shown.span_from(rendered.source, *heading)
+    for heading in () if reading.is_plain else reading.rendered.headings:
+        start, end = reading.shown.span_from(reading.rendered.source, *heading)
         title = text[start:end]
         if numbered := _NUMBERED_HEADING.match(title.strip()):
             yield start, start + len(title) - len(title.lstrip()) + numbered.end()
