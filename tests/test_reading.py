@@ -227,3 +227,9 @@ def test_any_text_can_be_read(text):
         assert 0 <= start < end <= len(text) and quantity.value.is_finite()
     assert len(conclusion_of(reading).written.text) <= len(text)
     assert all(quote.text for quote in blockquotes(reading))
+
+
+def test_a_reason_says_why_what_looks_right_is_not():
+    assert try_row("Contains", "refundable", "non-refundable").reason.endswith("as whole words")
+    reason = try_row("Number", "30 days", "It costs $30, for 14 days.").reason
+    assert reason == "did not find 30 days; the answer has $30; 14 days"

@@ -93,7 +93,7 @@ def _facets(result: Result) -> dict[str, object]:
     evidence = result.reply.evidence
     return {
         "question": (result.case.question, result.case.earlier_turns),
-        "answer": (result.reply.output, result.reply.error),
+        "answer": (result.reply.output, result.reply.error, result.reply.cut_off),
         # By text and by textual metadata: a retriever's scores differ from run to run.
         "sources": [
             (

@@ -15,7 +15,7 @@ from ragpill.reading import Reading
 from ragpill.reading.characters import fold
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import conclusion_of, stated_quantities
-from ragpill.reading.units import word_after
+from ragpill.reading.units import with_its_unit, word_after
 
 
 class Number(BuiltInCheck):
@@ -57,12 +57,9 @@ class Number(BuiltInCheck):
             return EvaluationReason(
                 True, f"found {_listed([found], reading)}{within if target.exactly else ''}"
             )
-        seen = _listed(for_the_reason, reading, with_units=bool(target.units))
-        unit = f" in {' or '.join(sorted(target.units))}" if target.units and target.exactly else ""
+        seen = _listed(for_the_reason, reading)
         part = "conclusion" if self.conclusion else "answer"
-        return EvaluationReason(
-            False, f"did not find {target.shown}{unit}; the {part} has {seen or 'no number'}"
-        )
+        return EvaluationReason(False, f"did not find {target.shown}; the {part} has {seen or 'no number'}")
 
     def _within_bounds(self, target: Target, candidates: list[Quantity], reading: Reading) -> Quantity | None:
         """Some number of a long answer is nearly always within bounds, so all of the right kind must be."""
@@ -73,8 +70,8 @@ class Number(BuiltInCheck):
         inside = list(filter(target.holds_for, candidates))
         if inside and len(inside) < len(candidates) and self.expected is not False:
             raise RagpillError(
-                f"it is not clear which number is meant: of {_listed(candidates, reading, with_units=True)}, "
-                f"only {_listed(inside, reading)} is within the bounds. Give the unit, or set 'conclusion'"
+                f"it is not clear which number is meant, and only some are within the bounds: "
+                f"{_listed(candidates, reading)}. Give the unit, or set 'conclusion'"
             )
         return inside[0] if inside else None
 
@@ -102,10 +99,7 @@ def _may_be_a_year(quantity: Quantity) -> bool:
     return len(quantity.digits) == 4 and 1500 <= quantity.value <= 2200 and not quantity.units
 
 
-def _listed(quantities: Iterable[Quantity], reading: Reading, *, with_units: bool = False) -> str:
+def _listed(quantities: Iterable[Quantity], reading: Reading) -> str:
     text = reading.shown.text
-    shown = (
-        text[q.start : q.end] + (f" ({'/'.join(sorted(q.units))})" if with_units and q.units else "")
-        for q in quantities
-    )
+    shown = (with_its_unit(text, q.start, q.end) if q.units else text[q.start : q.end] for q in quantities)
     return shorten("; ".join(shown), 120)

@@ -1,7 +1,7 @@
 """What a `Number` cell asks for: one quantity, or those within some bounds."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 
@@ -72,7 +72,8 @@ def target_of(
     margin, last = margins[0] if margins else tolerance, found[-1]
     counted = "" if last.units or is_a_reference else word_after(text, last.end)
     if not bound and not is_a_range:
-        return _around(last, counted, margin, decimal)
+        target = _around(last, counted, margin, decimal)
+        return replace(target, shown=value) if last.units and not is_a_reference else target
     if margin != "0" or found[0].value > last.value:
         raise UsageError(f"{quoted(value)}: bounds go from low to high, and take no tolerance.")
     kind = bound and bound.lastgroup

@@ -40,7 +40,9 @@ def _look_for(
         return EvaluationReason(True, f"found {', '.join(map(quoted, found))}")
     missing = ", ".join(quoted(phrase) for phrase in phrases if phrase not in found)
     so_far = f"found {len(found)} of the {needed} needed; " if found else ""
-    return EvaluationReason(False, f"{so_far}did not find {missing}")
+    text = reading_of(ctx).folded.text
+    is_a_part = not case_sensitive and any(plain_form(p) in text for p in phrases if p not in found)
+    return EvaluationReason(False, f"{so_far}did not find {missing}{' as whole words' * is_a_part}")
 
 
 def _refuse_empty(phrases: Sequence[str] | None) -> None:

@@ -37,6 +37,14 @@ def unit_before(text: str, start: int) -> frozenset[str]:
     return meanings if is_money(meanings) or "percent" in meanings else NO_UNIT
 
 
+def with_its_unit(text: str, start: int, end: int) -> str:
+    """The number as it is written, with the currency before it or the word after it."""
+    if unit_before(text, start) and (before := _BEFORE.search(text, max(0, start - 8), start)):
+        return text[before.start() : end]
+    after = _AFTER.match(text, end)
+    return text[start : min(after.end(1), end + 12)].rstrip(".") if after else text[start:end]
+
+
 def word_after(text: str, end: int) -> str:
     """Folded, and empty if no word follows at once."""
     return fold(word[1]) if (word := _NEXT_WORD.match(text, end)) else ""
