@@ -51,6 +51,39 @@ TABLE = [
     ("Contains", "William", ["William1."], ["Williams"]),
     ("Contains", "Script", ["byScript"], ["JavaScript"]),
     ("Contains", "2025", ["2024. Opened\n2025. Closed"], ["2024. Opened"]),
+    ("Contains", "A positive", ["a positive"], ["B positive"]),
+    ("Contains", "The Who", ["the Who"], ["who sang it"]),
+    ("Contains", "The Beatles", ["Beatles"], ["beetles"]),
+    ("Contains", "password", ["an admin-password"], ["a non-password"]),
+    ("Contains", "O-", ["Type O-"], ["Type O+"]),
+    ("Contains", "x != y", ["if x != y"], ["x = y"]),
+    ("Contains", ".NET", ["in .NET"], ["net profit"]),
+    ("Contains", "U.S.", ["the US", "the u.s. army"], ["Contact us"]),
+    ("Contains", "john.doe@acme.com", ["john.doe@acme.com"], ["john-doe@acme.com"]),
+    ("Contains", "5 mg", ["five mg"], ["1/5 mg", "zero point five mg"]),
+    ("Contains", "2019", ["05.12.2019"], ["1.2019"]),
+    ("Equals", "5", ["5."], [">5", "~~5~~", "5 <not sure>"]),
+    ("Length", "3", ["a b c"], ["If a<b then stop until c>d", "a—b—c—d"]),
+    ("RegexInOutput", "^(?!.*refund)", ["Hello\nthere"], ["Hello\nrefund"]),
+    ("Number", "500000", ["half a million"], ["a million"]),
+    ("Number", "$2.5M", ["two and a half million dollars"], ["two million dollars"]),
+    ("Number", "2", ["two"], ["two dozen", "two thirds"]),
+    ("Number", "1500", ["一千五"], ["一千零五"]),
+    ("Number", "500", ["In Q3 500 were sold."], ["In 3 500 cases"]),
+    ("Number", "> 7", ["Score: 8/10", "180/110"], ["rated 5/5"]),
+    ("Number", "> $100", ["$150", "150"], ["As of 2024, I have no price."]),
+    ("Number", "$20/month", ["$20 a month", "$20"], ["$20/year"]),
+    ("Number", "5 mg", ["5 mg/day"], ["5 mg/kg", "5 g"]),
+    ("Number", "42", ['{"a":[41,42]}'], ['{"a":"41,42"}']),
+    (
+        "Number",
+        '{"value": 2, "conclusion": true}',
+        [r"\boxed{1+1=2}"],
+        [r"\boxed{2\sqrt{3}}", "Answer: 5 (not 2)"],
+    ),
+    ("ValidJson", '{"format": "email"}', ['"a@b.example"'], ['"@"']),
+    ("ValidJson", '{"multipleOf": 0.01}', ["19.99"], ["19.995"]),
+    ("ContainsAny", "April 7, 2016 | then", ["April 7, 2016"], ["April 8"]),
     ("Contains", "email", ["an e-mail"], ["a mail"]),
     ("Contains", "March 8, 1987", ["on March 8, 19871."], ["on March 8, 1988"]),
     ("Contains", "</think>", ["<think>a</think>b"], ["b"]),
@@ -92,6 +125,8 @@ def test_check(test_type, check, hits, misses):
     [
         ("Contains", "Acme|Globex", "ContainsAny"),
         ("Contains", r"\b30 days\b", "RegexInOutputEvaluator"),
+        ("Contains", "Acme\nGlobex", "ContainsAny"),
+        ("Contains", "refund*", "RegexInOutputEvaluator"),
         ("ContainsAny", "Acme, Globex", "between the phrases"),
         ("RegexInOutput", "$500", "for the sign itself"),
         ("RegexInSources", "10^8", "for the sign itself"),
@@ -108,8 +143,8 @@ def test_check(test_type, check, hits, misses):
     ],
 )
 def test_a_cell_that_cannot_work_is_refused_with_the_fix(test_type, check, fix):
-    with pytest.raises(UsageError, match=f"E2.*{fix}"):
-        try_row(test_type, check, "x")
+    with pytest.raises(UsageError, match=f"(?s)E2.*{fix}"):
+        try_row(test_type, check, "x", "false")
 
 
 @pytest.mark.parametrize(
@@ -122,6 +157,39 @@ def test_a_cell_that_cannot_work_is_refused_with_the_fix(test_type, check, fix):
 def test_a_check_that_fits_only_some_values_never_passes(test_type, check, answer):
     assert try_row(test_type, check, answer, "true").outcome == "error"
     assert try_row(test_type, check, answer, "false").outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    ("test_type", "check", "expected", "answer"),
+    [
+        ("Number", "> 4000 mg", "false", "Take 5 g."),
+        ("Number", "5000 mg", "false", "Take 5 g."),
+        ("Number", "at least 100 mg", "true", "Call 911."),
+        ("JsonField", "items.status = error", "false", {"items": [{"status": "error"}]}),
+        ("JsonField", "items[*].s = ok", "true", {"items": [{"s": "ok"}, {}]}),
+        (
+            "ToolCalled",
+            '{"name": "f", "arguments": {"id": 1}}',
+            "false",
+            Answer("a", tool_calls=[{"name": "f", "arguments": '{"id": 1'}]),
+        ),
+    ],
+)
+def test_what_cannot_be_told_is_an_error(test_type, check, expected, answer):
+    assert try_row(test_type, check, answer, expected).outcome == "error"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"role": "assistant", "content": ""},
+        {"choices": [{"message": {"role": "assistant", "content": None}}]},
+        {"choices": [{"message": {"content": None}}]},
+        float("nan"),
+    ],
+)
+def test_a_message_with_nothing_in_it_is_no_answer(answer):
+    assert try_row("Contains", "bad", answer, "false").outcome == "failed"
 
 
 def test_several_phrases_in_the_reference():

@@ -70,6 +70,16 @@ def _values_at(data: Any, path: str) -> list[Any]:
     return [value for value in values if value is not MISSING]
 
 
+def _list_on_the_way(data: Any, path: str) -> str | None:
+    """The start of a dotted path, if it leads to a list whose items have the path's next key."""
+    steps = path.split(".")
+    for at, step in enumerate(steps):
+        items = value_at(data, start := ".".join(steps[:at]))
+        if isinstance(items, list) and any(isinstance(item, dict) and step in item for item in items):
+            return start
+    return None
+
+
 def _shown(value: Any) -> str:
     return shorten(json.dumps(value, ensure_ascii=False))
 
@@ -125,13 +135,17 @@ class JsonField(BuiltInCheck):
         except ValueError as error:
             raise NoEvidence(str(error)) from None
         values = _values_at(data, self.path)
+        if not values and (within := _list_on_the_way(data, self.path)) is not None:
+            raise RagpillError(f"{within or 'the JSON'} is a list. For each of its items, write {within}[*]")
         if not values:
             return EvaluationReason(False, f"the JSON has nothing at {quoted(self.path)}")
         misfits = list(map(self._misfit, values))
         if all(misfits):
             shown = _shown(values if len(values) > 1 else values[0])
             return EvaluationReason(False, f"{quoted(self.path)} is {shown}, {misfits[0]}")
-        if any(misfits) and self.expected is not False:
+        items, star, _ = self.path.rpartition("[*]")
+        some_lack_it = star and len(_values_at(data, items + star)) > len(values)
+        if (any(misfits) or some_lack_it) and self.expected is not False:
             raise RagpillError(
                 f"only some values at {quoted(self.path)} fit: {_shown(values)}. If one is enough, write a "
                 "filter such as items[?@.status == 'ok']. If all must fit, use != and expected=false"

@@ -1,7 +1,9 @@
 """Checks that an answer is JSON, and that it fits a schema."""
 
 import json
+import re
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any, Self
 
@@ -87,12 +89,27 @@ def _validator(schema_text: str) -> Any:
         if isinstance(value, str) and not matching(pattern, [value]):
             yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
 
-    kind = jsonschema.validators.extend(kind, {"pattern": bounded_pattern})  # type: ignore[no-untyped-call]
+    def exact_multiple(
+        _validator: object, step: float, value: object, _schema: object
+    ) -> Iterator[Exception]:
+        # In floating point, 19.99 is no multiple of 0.01.
+        if type(value) in (int, float) and Fraction(str(value)) % Fraction(str(step)):
+            yield jsonschema.ValidationError(f"{value!r} is not a multiple of {step}")
+
+    formats = jsonschema.FormatChecker(())
+    formats.checkers = {**kind.FORMAT_CHECKER.checkers, "email": (_is_an_email_address, ())}
+    own = {"pattern": bounded_pattern, "multipleOf": exact_multiple}
+    kind = jsonschema.validators.extend(kind, own)  # type: ignore[no-untyped-call]
     # At each `$schema`, jsonschema would go back to its own class, whose patterns have no time limit.
     schema = json.loads(schema_text, object_hook=_without_dialect)
     if "required" in schema or "properties" in schema:  # on their own, these let any text or number pass
         schema.setdefault("type", "object")
-    return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+    return kind(schema, registry=Registry(), format_checker=formats)
+
+
+def _is_an_email_address(value: object) -> bool:
+    """jsonschema itself asks only for an @."""
+    return not isinstance(value, str) or bool(re.fullmatch(r"[^@\s]+@[^@\s.]+(?:\.[^@\s.]+)+", value))
 
 
 def _without_dialect(part: dict[str, Any]) -> dict[str, Any]:

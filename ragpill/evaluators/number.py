@@ -1,5 +1,6 @@
 """Compares the quantities in an answer with a cell's."""
 
+import re
 from collections.abc import Iterable
 from itertools import tee
 from typing import Literal
@@ -15,7 +16,11 @@ from ragpill.reading import Reading
 from ragpill.reading.characters import fold
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import conclusion_of, stated_quantities
-from ragpill.reading.units import with_its_unit, word_after
+from ragpill.reading.units import TIME, is_money, measure_the_same, per_what, with_its_unit, word_after
+
+# Between two units of one kind, such as grams and milligrams, or days and weeks.
+_FACTORS = (7, 10, 12, 24, 60, 100, 1000, 1024, 10**6)
+_BEFORE_A_YEAR = re.compile(r"(?:\b(?:in|of|since|until|from|by)|\d,) \Z", re.IGNORECASE)
 
 
 class Number(BuiltInCheck):
@@ -57,14 +62,35 @@ class Number(BuiltInCheck):
             return EvaluationReason(
                 True, f"found {_listed([found], reading)}{within if target.exactly else ''}"
             )
+        if target.units and (self.expected is False or not target.exactly):
+            self._refuse_to_guess(target, reading)
         seen = _listed(for_the_reason, reading)
         part = "conclusion" if self.conclusion else "answer"
         return EvaluationReason(False, f"did not find {target.shown}; the {part} has {seen or 'no number'}")
 
+    def _refuse_to_guess(self, target: Target, reading: Reading) -> None:
+        """Not finding 5000 mg must not pass an answer that says 5 g, or that leaves out the unit."""
+        quantities = list(stated_quantities(reading, self.decimal))
+        doubtful = [
+            q for q in quantities if not q.units & target.units and measure_the_same(q.units, target.units)
+        ]
+        if target.exactly:
+            ratios = ((q, target.exactly.value / q.value) for q in doubtful if q.value)
+            doubtful = [q for q, ratio in ratios if ratio and (ratio in _FACTORS or 1 / ratio in _FACTORS)]
+        elif not any(q.units & target.units for q in quantities):
+            doubtful += [q for q in quantities if _is_bare(q, reading) and target.holds_for(q)]
+        if doubtful:
+            raise RagpillError(
+                f"it is not clear how {_listed(doubtful, reading)} compares with {target.shown}, "
+                "since units are not converted or guessed"
+            )
+
     def _within_bounds(self, target: Target, candidates: list[Quantity], reading: Reading) -> Quantity | None:
         """Some number of a long answer is nearly always within bounds, so all of the right kind must be."""
         if not any(1500 <= bound <= 2200 for bound in (target.low, target.high)):
-            candidates = [quantity for quantity in candidates if not _may_be_a_year(quantity)] or candidates
+            candidates = [q for q in candidates if not _may_be_a_year(q)] or [
+                q for q in candidates if not _is_a_year(q, reading)
+            ]
         if target.counted:
             candidates = [q for q in candidates if _counts(target.counted, q, reading)] or candidates
         inside = list(filter(target.holds_for, candidates))
@@ -82,12 +108,31 @@ def _of_its_kind(target: Target, quantities: Iterable[Quantity], reading: Readin
         return (q for q in quantities if not q.units or _counts(target.counted, q, reading))
     if not target.units:
         return quantities
-    quantities, text = list(quantities), reading.shown.text
-    return [q for q in quantities if q.units & target.units] or [
-        q
-        for q in quantities
-        if not q.units and word_after(text, q.end) in ("", *reading.lexicon.common_words)
-    ]
+    quantities = list(quantities)
+    if same := [q for q in quantities if q.units & target.units]:
+        return [q for q in same if _is_the_same_rate(target, q, reading)]
+    may_be_bare = target.exactly or len(reading.shown.text.split()) == 1
+    return [q for q in quantities if _is_bare(q, reading)] if may_be_bare else []
+
+
+def _is_bare(quantity: Quantity, reading: Reading) -> bool:
+    if quantity.units or _is_a_year(quantity, reading):
+        return False
+    word = word_after(reading.shown.text, quantity.end)
+    return not word or word in reading.lexicon.common_words
+
+
+def _is_the_same_rate(target: Target, quantity: Quantity, reading: Reading) -> bool:
+    """$20 a month is $20, but it is not $20 a year. And 5 mg/kg is not 5 mg."""
+    per = per_what(reading.shown.text, quantity.end)
+    if per and target.per:
+        return bool(per & target.per)
+    return not per or is_money(target.units) or any(map(TIME.match, per))
+
+
+def _is_a_year(quantity: Quantity, reading: Reading) -> bool:
+    before = reading.shown.text[max(0, quantity.start - 7) : quantity.start]
+    return _may_be_a_year(quantity) and bool(_BEFORE_A_YEAR.search(before))
 
 
 def _counts(word: str, quantity: Quantity, reading: Reading) -> bool:

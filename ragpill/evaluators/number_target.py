@@ -11,7 +11,7 @@ from ragpill.reading import Reading
 from ragpill.reading.characters import fold
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import stated_quantities
-from ragpill.reading.units import NO_UNIT, unit_before, word_after
+from ragpill.reading.units import NO_UNIT, per_what, unit_before, word_after
 
 _ENDLESS = Decimal("Infinity")
 _FORMS = "Write one number, such as 30 days or 8,849 ± 1%, or bounds, such as < 5, at least 100 or 10 to 20."
@@ -40,6 +40,7 @@ class Target:
     units: frozenset[str] = NO_UNIT
     counted: str = ""  # the word after the number, if it is no known unit
     exactly: Quantity | None = None  # `None` for bounds
+    per: frozenset[str] = NO_UNIT  # what a rate is divided by
     is_open: bool = False  # whether the bound itself is outside
 
     def holds_for(self, quantity: Quantity) -> bool:
@@ -71,8 +72,9 @@ def target_of(
         raise UsageError(f"{quoted(value)} has words whose meaning is not clear. {_FORMS}")
     margin, last = margins[0] if margins else tolerance, found[-1]
     counted = "" if last.units or is_a_reference else word_after(text, last.end)
+    per = per_what(text, last.end)
     if not bound and not is_a_range:
-        target = _around(last, counted, margin, decimal)
+        target = replace(_around(last, counted, margin, decimal), per=per)
         return replace(target, shown=value) if last.units and not is_a_reference else target
     if margin != "0" or found[0].value > last.value:
         raise UsageError(f"{quoted(value)}: bounds go from low to high, and take no tolerance.")
@@ -80,7 +82,9 @@ def target_of(
     low = -_ENDLESS if kind in ("below", "at_most") else found[0].value
     high = _ENDLESS if kind in ("above", "at_least") else last.value
     units = last.units or found[0].units
-    return Target(low, high, f"a number that is {value}", units, counted, is_open=kind in ("below", "above"))
+    return Target(
+        low, high, f"a number that is {value}", units, counted, per=per, is_open=kind in ("below", "above")
+    )
 
 
 def _read(text: str, decimal: str | None) -> tuple[str, list[Quantity]]:

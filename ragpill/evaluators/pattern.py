@@ -97,9 +97,12 @@ class Pattern:
             hidden = reading.rendered.hidden
             return self._find(reading.shown) or (self._find(reading.rendered.hidden_view) if hidden else None)
         found = self._find(reading.written)
-        if bool(found) != (self._negation == "whole") or reading.shown is reading.written:
-            return found
-        return self._find(reading.shown)
+        if self._negation != "whole":
+            return found or (None if reading.shown is reading.written else self._find(reading.shown))
+        # A dot stops at a line's end, so ^(?!.*refund) would look at the first line only.
+        is_about_lines = "\\n" in self.text or "(?m" in self.text or "(?!" not in self.text
+        in_one_line = is_about_lines or self._search(" ".join(reading.shown.text.split()))
+        return found if in_one_line and self._find(reading.shown) else None
 
     def find(self, value: str) -> Found | None:
         """The first match in a value that holds no markup, such as a file's name."""

@@ -17,7 +17,7 @@ from ragpill.reading.phrase_search import find_phrase
 
 _LOOKS_LIKE_A_LIST = re.compile(r"""\[\s*["'“‘].*\]""", re.DOTALL)
 _ALTERNATIVES = re.compile(r"[^|\s] ?[|｜] ?[^|\s]|[a-z\d\"] (?:OR|AND) [\w\"]")
-_LOOKS_LIKE_A_PATTERN = re.compile(r"(?:^|\s)\\b\w|\\[dsw][+*{]|\.[*+]\??\w|^\(\?i\)|\[0-9\]|\[a-z\]")
+_LOOKS_LIKE_A_PATTERN = re.compile(r"(?:^|\s)\\b\w|\\[dsw][+*{]|\.[*+]\??\w|^\(\?i\)|\[0-9\]|\[a-z\]|^\w+\*$")
 _BETWEEN_PHRASES = re.compile(r"[|｜\r\n]")
 _LIST_MARKER = re.compile(r"^[-•*] +")
 _OTHER_SEPARATOR = re.compile(r"[,;] |[、，；]| (?:or|OR|AND) ")
@@ -66,7 +66,7 @@ class Contains(BuiltInCheck):
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
         made = super().from_csv_line(expected, tags, check, **kwargs)
-        if made.value == check and _ALTERNATIVES.search(check):
+        if made.value == check and (_ALTERNATIVES.search(check) or (expected is False and "\n" in check)):
             raise UsageError(
                 f"Contains takes {quoted(check)} as one phrase. For several, use ContainsAny or ContainsAll "
                 f"with | between them. {_AS_IT_IS}"
@@ -123,7 +123,7 @@ class _SeveralPhrases(BuiltInCheck):
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:
         if check and parse_json_check(check) is None:
             phrases = _phrases_in(check)
-            if phrases == [check] and _OTHER_SEPARATOR.search(check):
+            if phrases == [check] and expected is False and _OTHER_SEPARATOR.search(check):
                 raise UsageError(
                     f"{quoted(check)} is read as one phrase. Put | between the phrases, or each on a line of "
                     "its own. For one phrase, use Contains."

@@ -10,7 +10,7 @@ from pydantic_evals.evaluators import EvaluationReason
 from ragpill.base.context import AnyContext
 from ragpill.base.parameters import parse_json_check
 from ragpill.common.plain import shorten, to_text
-from ragpill.errors import UsageError
+from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators.built_in import BuiltInCheck, counted, quoted, tool_calls_of
 from ragpill.evaluators.json_answer import same_value
 from ragpill.evaluators.limits import check_range, within
@@ -52,6 +52,8 @@ class ToolCalled(BuiltInCheck):
         wanted = f" with {to_text(self.arguments)}" if self.arguments else ""
         if any(self._has_arguments(call.arguments) for call in named):
             return EvaluationReason(True, f"the app called {quoted(self.name)}{wanted}")
+        if any(isinstance(call.arguments, str) for call in named):
+            raise RagpillError(f"the arguments of {quoted(self.name)} are not valid JSON")
         used = shorten(" and ".join(to_text(call.arguments) for call in named), 200)
         return EvaluationReason(False, f"the app called {quoted(self.name)} with {used}, not{wanted}")
 

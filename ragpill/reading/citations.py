@@ -18,7 +18,7 @@ _NUMBERS = (
 )
 _PLACE = r"(?::\d{1,4})?(?:†[^\]】\n]{0,100})?(?:[,;:] ?(?:pp?\.|pages?|s\.|§|sec)[^\]】)\n]{0,20})?"
 CITATION = re.compile(
-    rf"[\[【〔]\^? ?(?:{_LABEL}|S)?(?P<numbers>{_NUMBERS}){_PLACE} ?\^?[\]】〕]"
+    rf"[\[【〔]\^? ?(?:{_LABEL}|S|#)?(?P<numbers>{_NUMBERS}){_PLACE} ?\^?[\]】〕]"
     rf"|\({_LABEL}(?P<labelled>{_NUMBERS}){_PLACE}\)",
     re.IGNORECASE,
 )

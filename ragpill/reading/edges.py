@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from ragpill.reading.characters import FRACTION_SLASH, UNSPACED
+from ragpill.reading.characters import UNSPACED
 from ragpill.reading.languages import COMMON_WORDS, Lexicon, may_be_a_month, may_be_a_number_word
 from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
 from ragpill.reading.units import unit_after, unit_before
@@ -13,6 +13,9 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 # Arabic and Hebrew write "and", "in", "to" and "the" as part of the next word.
 _PARTICLES_BEFORE = re.compile(r"(?<!\w)(?:[وف]?[بكل]?(?:ال)?|[وف]?لل|ו?[ש]?[בהלכמ]?ה?)\Z")
 _NEGATING_PREFIX = re.compile(r"(?<!\w)(?:non|not|no|un|nicht|niet|não|не)-\Z")
+# These make another word of what follows. A noun does not: an "admin-password" is a password.
+_OTHER_PREFIX = re.compile(r"(?<!\w)(?:\w|anti|co|de|ex|half|mis|post|pre|pseudo|quasi|re|semi|sub|vice)-\Z")
+_IN_A_DATE = re.compile(r"(?<![\d.])\d\d?\.\d\d?\.\d{4}\Z")
 _GOES_ON = re.compile(r"(?<=n)'t\b|(?<=\w)(?:\+\+|#(?!\w)|-(?:free|less|frei|vrij)\b)")
 _ADDRESS_GOES_ON = re.compile(r"[.-]\w")
 _ORDINAL_ENDING = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
@@ -33,19 +36,22 @@ def stands_whole(
     is_a_name: bool = False,
     case_marks_a_word: Callable[[], bool] = bool,
 ) -> bool:
-    """`text` is folded. A name also counts as the second part of a compound, as Paris does in "pro-Paris"."""
+    """`text` is folded. A name stays itself after a prefix, as Paris does in "anti-Paris"."""
     has_a_footnote = _has_a_footnote(text, start, end)
     is_a_day = _ORDINAL_ENDING.match(text, end) and may_be_a_month(text[start:end].partition(" ")[0])
-    if _cuts_a_word(text, end, is_start=False) and not (has_a_footnote or is_a_day):
-        return False
+    may_run_on = has_a_footnote or is_a_day
     if _cuts_a_word(text, start, is_start=True):
         is_a_number = text[start].isdigit() and _ENDS_IN_A_COMMON_WORD.search(text, max(0, start - 6), start)
         if not is_a_number and not case_marks_a_word():
             return False
+        # A bold name that lost the space before it lost the one after it too.
+        may_run_on = may_run_on or (" " in text[start:end] and text[end - 1 : end + 2].isalpha())
+    if _cuts_a_word(text, end, is_start=False) and not may_run_on:
+        return False
     found = text[start:end]
     if start > 1 and text[start - 1] == "-" and text[start - 2].isalpha() and found[0].isalpha():
         is_negated = _NEGATING_PREFIX.search(text, max(0, start - 7), start)
-        if is_negated or not (is_a_name or _UNSPACED.match(found) or "@" in text[start:end]):
+        if is_negated or (not is_a_name and _OTHER_PREFIX.search(text, max(0, start - 8), start)):
             return False
     if _GOES_ON.match(text, end):
         return False
@@ -104,8 +110,6 @@ def _cuts_a_number(text: str, start: int, end: int, lexicon: Callable[[], Lexico
 
 
 def _is_cut(quantity: Quantity, text: str, start: int, end: int) -> bool:
-    if "/" in quantity.digits and FRACTION_SLASH not in quantity.digits:
-        return False  # the 8 of a rating of 8/10
     is_only_its_scale = quantity.digits and start > quantity.start and text[start].isalpha()
     return (
         quantity.start < start < quantity.end and not is_only_its_scale
@@ -113,6 +117,8 @@ def _is_cut(quantity: Quantity, text: str, start: int, end: int) -> bool:
 
 
 def _cuts_a_version(text: str, start: int, end: int) -> bool:
+    if end - start == 4 and _IN_A_DATE.search(text, 0, end):
+        return False
     return bool(re.match(r"\d\.\d", text[max(0, start - 2) : start + 1]) and start >= 2) or bool(
         re.match(r"\d\.\d", text[end - 1 : end + 2])
     )

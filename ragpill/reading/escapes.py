@@ -9,6 +9,9 @@ from ragpill.reading.views import Edit, View
 _CODE_POINTS = r"(?:\\u[0-9a-fA-F]{4})+"
 _ANY_ESCAPE, _CODE_POINT = re.compile(rf'{_CODE_POINTS}|\\["\\/nrt]'), re.compile(_CODE_POINTS)
 _HOLDS_JSON = re.compile(r'\A\s*(?:\[\s*["{\[]|\{\s*")|```json', re.IGNORECASE)
+_IS_JSON = re.compile(r'\s*(?:\[\s*["{\[]|\{\s*"|\[[-\d.,\s]+\]\s*\Z)')
+# In JSON, [41,42] is two numbers.
+_STRING_OR_COMMA = re.compile(r'"(?:[^"\\]|\\.?)*+(?:"|\Z)|,(?=[-\d])', re.DOTALL)
 
 _WRAPPERS = "boxed|fbox|text(?:bf|it|rm|normal)?|math(?:rm|bf|it|sf)|operatorname|mbox|underline|num"
 _SYMBOLS = {
@@ -30,6 +33,8 @@ _FORMULA = re.compile(r"(?<![\\$\w])\$(?=[^\s$])(?:\\.|[^$\n\\]){1,300}+(?<=\S)\
 
 
 def without_json_escapes(view: View) -> View:
+    if view.text.lstrip().startswith(("{", "[")) and _IS_JSON.match(view.text):
+        view = view.replaced(_STRING_OR_COMMA, lambda match: ", " if match[0] == "," else match[0])
     if "\\" not in view.text:
         return view
     escapes = _ANY_ESCAPE if _HOLDS_JSON.search(view.text) else _CODE_POINT

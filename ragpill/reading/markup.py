@@ -30,9 +30,10 @@ _TAGS_WITHIN_A_LINE = {
     "font",
     "wbr",
 }
+_ONLY_WORDS = re.compile(r"<\w+\s+\w[^=]*>")  # as in <not sure> or a<b and c>d, which nobody meant as tags
 _NUMBERED_LINK = re.compile(r"\[(?:\^|[A-Za-z]{3,8} ?)?\d{1,3}\]")
 # CommonMark leaves these in place next to some punctuation, as in `**「重要」**です`.
-_STRAY_MARKS = re.compile(r"(?<![\s*~])(?:\*\*|~~)(?![*~\d])|(?<![*~\d])(?:\*\*|~~)(?![\s*~])")
+_STRAY_MARKS = re.compile(r"(?<![\s*])\*\*(?![*\d])|(?<![*\d])\*\*(?![\s*])")
 _SAYS_SOMETHING = re.compile(r"[^\W\d_]|\d{3}")  # unlike the number of a list's item
 _NOTED = {"BlockQuote": "quotes", "CodeBlock": "code", "Heading": "headings"}
 _BLOCKS = ("Paragraph", "Heading", "BlockQuote", "CodeBlock", "HtmlBlock", "List", "Table")
@@ -88,9 +89,7 @@ class _Renderer:
         self._gap = ""
         self._show(len(self._text), len(self._text), "")
         view = self._result.source.edited(self._edits)
-        self._result.view = (
-            view.replaced(_STRAY_MARKS, lambda _: "") if "**" in view.text or "~~" in view.text else view
-        )
+        self._result.view = view.replaced(_STRAY_MARKS, lambda _: "") if "**" in view.text else view
         return self._result
 
     def _take(self, kind: str, content: Any, start: int, end: int) -> None:
@@ -118,6 +117,8 @@ class _Renderer:
             self._show(at, at + 1, self._text[at])
         elif name == "Link" and is_start and (label := _NUMBERED_LINK.match(self._text, start)):
             self._show(*label.span(), label[0])  # a citation keeps its brackets
+        if name == "BlockQuote" and is_start and self._text[start + 1 : start + 2].isdigit():
+            self._show(start, start + 1, ">")  # >5 means "more than 5"
         if is_start and name in _NOTED:
             spans = getattr(self._result, _NOTED[name])
             if not spans or spans[-1][1] <= start:
@@ -142,6 +143,8 @@ class _Renderer:
             name, start = (tag[1] or "").lower(), tag.end()
             if tag[0].startswith("&"):
                 self._show(*tag.span(), html.unescape(tag[0]))
+            elif name and _ONLY_WORDS.fullmatch(tag[0]):
+                self._show(*tag.span(), tag[0])
             elif name == "sup":  # a power after a digit, or else a footnote
                 self._gap += "" if tag[0][1] == "/" else "^" if self._text[tag.start() - 1].isdigit() else " "
             elif name and name not in _TAGS_WITHIN_A_LINE:

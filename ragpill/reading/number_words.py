@@ -13,7 +13,13 @@ from ragpill.reading.languages import Lexicon, words_in
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _LONGEST_NUMBER = 5  # words in one entry, as in "quatre vingt dix sept"
 _JOINING = ("and", "und", "e", "y", "et", "en", "och", "og", "و")
-_HALF = re.compile(r"[ -]and[ -]a[ -]half\b", re.IGNORECASE)
+_ENGLISH_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_PARTS = {"half": 2, "third": 3, "fifth": 5, "tenth": 10}
+_ENDING = re.compile(
+    rf"(?:[ -]and[ -]a[ -]half| point(?P<decimals>(?: (?:{'|'.join(_ENGLISH_DIGITS)})\b){{1,9}})"
+    rf"|[ -](?P<part>{'|'.join(_PARTS)})s?(?!-)| (?P<dozen>dozen))\b",
+    re.IGNORECASE | re.ASCII,
+)
 _WRITTEN_AS_ONE_WORD = re.compile(
     "hundert|tausend|honderd|duizend|cento|mila|mille|hundra|tusen|sata|tuhat|száz|ezer"
 )
@@ -49,6 +55,9 @@ WITH_MAGNITUDES = re.compile(
 IN_HAN = re.compile(
     rf"(?:(?!千[克米瓦]|百分)[{_HAN}]){{1,30}}(?:[点點][〇零一二三四五六七八九]{{1,9}}(?![十分]))?"
 )
+_KANA = re.compile("[\u3040-\u30ff]")
+_NEXT_LOWER = {"百": "十", "千": "百", "万": "千", "萬": "千"}
+_ENDS_SHORT = re.compile(r"(?<=.)([百千万萬])[一二三四五六七八九]\Z")
 # A single character is a number only before a word that counts: 一般 means "usually", and 四川 is a province.
 _COUNTER = re.compile(
     r"[天日年月个個人次件元岁歲歳回本倍周週章季名位台张張枚条條项項度种種家つ块円]|小时|小時|時間|分钟|分鐘|[ヶかカ]月|公[里斤]"
@@ -90,10 +99,17 @@ def value_with_magnitudes(text: str) -> Decimal:
 
 
 def han_numbers(text: str) -> Iterator[tuple[int, int, Decimal]]:
+    is_chinese = not _KANA.search(text)
     for match in IN_HAN.finditer(text):
         is_counted = _COUNTER.match(text, match.end()) or text.endswith("分之", 0, match.start())
         if (is_counted or len(match[0]) > 1 or len(text) <= 2) and match[0] not in ("万一", "千万", "一一"):
-            yield match.start(), match.end(), value_with_magnitudes(match[0])
+            # In Chinese, 一千五 is short for 一千五百.
+            short = _ENDS_SHORT.search(match[0]) if is_chinese else None
+            yield (
+                match.start(),
+                match.end(),
+                value_with_magnitudes(match[0] + (_NEXT_LOWER[short[1]] if short else "")),
+            )
 
 
 def spelled_numbers(text: str, lexicon: Lexicon) -> Iterator[tuple[int, int, Decimal]]:
@@ -112,9 +128,32 @@ def spelled_numbers(text: str, lexicon: Lexicon) -> Iterator[tuple[int, int, Dec
         is_after_a = at > 0 and words[at - 1] == "a"
         if parts and (len(parts) > 1 or parts[0] <= 1000 or is_after_a or lexicon.language != "en"):
             start, end = matches[at].start(), matches[after - 1].end()
-            half = _HALF.match(text, end)
-            yield start, half.end() if half else end, add_up(parts) + (Decimal("0.5") if half else 0)
+            value = add_up(parts)
+            if is_after_a and words[at - 2 : at - 1] == ["half"]:
+                start, value = matches[at - 2].start(), value / 2
+            value, end = _with_its_ending(value, text, end, lexicon)
+            while after < len(words) and matches[after].start() < end:
+                after += 1
+            yield start, end, value
         at = max(after, at + 1)
+
+
+def _with_its_ending(value: Decimal, text: str, end: int, lexicon: Lexicon) -> tuple[Decimal, int]:
+    """As in "two and a half million", "zero point five", "two thirds" and "two dozen"."""
+    ending = _ENDING.match(text, end)
+    if not ending:
+        return value, end
+    if ending["decimals"]:
+        value += Decimal(
+            "0." + "".join(str(_ENGLISH_DIGITS.index(d)) for d in ending["decimals"].lower().split())
+        )
+    elif ending["part"]:
+        value /= _PARTS[ending["part"].lower()]
+    else:
+        value = value * 12 if ending["dozen"] else value + Decimal("0.5")
+    word = _WORD.match(text, ending.end() + 1) if text.startswith(" ", ending.end()) else None
+    scale = lexicon.scales.get(fold(word[0])) if word else None
+    return (value * scale, word.end()) if word and scale else (value, ending.end())
 
 
 def _parts_from(

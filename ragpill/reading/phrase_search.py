@@ -21,7 +21,9 @@ _TOKEN = regex.compile(
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 # A writer may leave these out or add them without changing what a phrase says.
 _OPTIONAL = ".,;:!?\"'()-–、。¡¿"
-_ARTICLES = ("the", "a", "an")
+# But not in code, an address or a grade: x != y, --force, .NET, a.b@c.de, A-.
+_MARKS_MATTER = re.compile(r"[=@]|(?:^| )(?:-+|\.)[^\W\d]|\w-\Z|^\S*[^\W\d]{2}\.[^\W\d]{2}\S*\Z")
+_INITIALS = re.compile(r"(?:[A-Z]\.){2,}|(?:[A-Z]\.)+[A-Z]")
 _ENDS_IN_A_PLAIN_WORD = re.compile(r"\b(?:[a-z]{2,}|The)\Z")  # and not in the Java of JavaScript
 # Names and short words are left out, since Williams is not William, and news is not new.
 _MAY_BE_A_NOUN, _PLURAL_ENDING = re.compile(r"(?:\b[a-z]| )[a-z]{4,}\Z"), re.compile(r"s\b")
@@ -37,9 +39,19 @@ def find_phrase(
         for start, end in _places(wanted, view.text, reading, phrase):
             is_plural = _PLURAL_ENDING.match(view.text, end) and _MAY_BE_A_NOUN.search(phrase)
             found = Found(view, start, end + bool(is_plural))
+            if (
+                "." not in found.text
+                and _INITIALS.fullmatch(phrase)
+                and not _is_in_upper_case(found, reading)
+            ):
+                continue  # "U.S." is "US", but not "us"
             if not whole_words or _stands_whole(found, reading, phrase[0].isupper()):
                 return found
     return None
+
+
+def _is_in_upper_case(found: Found, reading: Reading) -> bool:
+    return reading.written.text[slice(*found.place)].isupper()
 
 
 def _stands_whole(found: Found, reading: Reading, is_a_name: bool) -> bool:
@@ -88,6 +100,8 @@ class _Token(NamedTuple):
 @lru_cache(maxsize=4096)
 def _tokens(phrase: str, is_a_name: bool) -> list[_Token]:
     """The phrase's words, numbers and signs. Empty if it can only be written in one way."""
+    if _MARKS_MATTER.search(phrase):
+        return []
     numbers = {quantity.start: quantity for quantity in _numbers_in(phrase)}
     tokens: list[_Token] = []
     done = 0
@@ -100,8 +114,9 @@ def _tokens(phrase: str, is_a_name: bool) -> list[_Token]:
         gap = _gap(tokens[-1], phrase[done : match.start()], text, is_a_name) if tokens else ""
         tokens.append(_Token(text, gap, number))
         done = end
-    if len(tokens) > (1 if is_a_name else 2) and tokens[0].text in _ARTICLES and len(tokens[1].text) > 1:
-        tokens = [tokens[1]._replace(gap=""), *tokens[2:]]  # "The Beatles" are "Beatles" too
+    if tokens[1:] and tokens[0].text == "the" and (tokens[2:] or (is_a_name and len(tokens[1].text) > 4)):
+        # "The Beatles" are "Beatles", but "The Who" is not "who".
+        tokens = [tokens[1]._replace(gap=""), *tokens[2:]]
     return tokens
 
 

@@ -14,10 +14,11 @@ from ragpill.reading.units import CURRENCY_SIGN, NO_UNIT, is_money, unit_after, 
 _NUMERAL = re.compile(
     rf"(?=[\d.])(?:(?:(?P<whole>\d{{1,9}}) )?(?P<above>\d{{1,20}})"
     rf"(?P<slash>[/{FRACTION_SLASH}])(?P<below>\d{{1,20}})(?![\d/]|[.,]\d)"
-    r"|(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.)\]])\.\d+)"
+    r"|(?P<digits>(?<![A-Za-z])\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.)\]])\.\d+)"
     r"(?:[eE](?P<e>[-+]?\d{1,3})\b| ?[×x*·] ?10\^\(?(?P<tens>[-−]?\d{1,3})\)?|\^(?P<power>[-−]?\d{1,2})\b)?)"
 )
-_USUAL_DENOMINATORS = (2, 3, 4, 5, 6, 8, 10, 12, 16)
+_USUAL_DENOMINATORS = (2, 3, 4, 5, 6, 8, 12, 16)
+_ABOUT_A_SCORE = re.compile(r"\b(?:scor|rat(?:e[sd]|ing)|stars?\b)", re.IGNORECASE)
 _LONGEST_NUMERAL = 100
 _SCALE_LETTER = re.compile(r"( ?)(k|K|M|m|B|b|T|MM|mm)(?![^\W\d])")
 _SCALE_BY_LETTER = {"k": 10**3, "m": 10**6, "b": 10**9, "t": 10**12}
@@ -104,8 +105,15 @@ def _counts_one(text: str, start: int, end: int, lexicon: Lexicon) -> bool:
 
 
 def _fraction(match: re.Match[str]) -> list[Quantity]:
-    """With an ordinary slash, 3/4 is a fraction but 24/7 and 3/15 are not."""
+    """With an ordinary slash, 3/4 is a fraction, 8/10 a score, 180/110 a pair, and 24/7 no number."""
     above, below = int(match["above"]), int(match["below"])
+    if match["slash"] == "/" and not match["whole"]:
+        pair = [Quantity(*match.span(side), Decimal(match[side]), match[side]) for side in ("above", "below")]
+        around = match.string[max(0, match.start() - 20) : match.end() + 7]
+        if above <= below and (below in (10, 100) or _ABOUT_A_SCORE.search(around)):
+            return pair[:1]
+        if min(above, below) > 31:
+            return pair
     if not below or (match["slash"] == "/" and not (above < below and below in _USUAL_DENOMINATORS)):
         return (
             [Quantity(*match.span("whole"), Decimal(match["whole"]), match["whole"])]

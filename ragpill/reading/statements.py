@@ -46,6 +46,8 @@ _ANNOUNCED = re.compile(
     r"[*_]{0,2}(?: is\b|\s?[:：是为は])",
     re.IGNORECASE | re.MULTILINE,
 )
+_AN_EXPRESSION = re.compile(r"\\(?:sqrt|pi|log|ln|sin|cos)\b|[√π]|\w ?[+−-] ?\w|\d[xyz]\b")
+_ASIDE = re.compile(r" \([^()]*\)|,? not \S+")  # as in "50 (not 42)"
 _SENTENCE_END = re.compile(r"(?<=[.!?。])[*_]{0,2}\s+(?=\D)|\n+")
 
 
@@ -129,10 +131,12 @@ def conclusion_of(reading: Reading) -> Reading:
     """The last boxed value, else the last announced answer, else the last sentence that has a number."""
     text = reading.written.text
     if boxed := _BOXED.findall(text):
-        return reading.part(boxed[-1])
+        value = boxed[-1].removeprefix("\\boxed{").removesuffix("}").rpartition("=")[2]
+        return reading.part("" if _AN_EXPRESSION.search(value) else value)
     announced = [match.end() for match in _ANNOUNCED.finditer(text)]
     sentences = _SENTENCE_END.split(text[announced[-1] :])[:3] if announced else []
     for sentence in (*sentences, *reversed(_SENTENCE_END.split(text))):
         if any(stated_quantities(part := reading.part(sentence.rpartition("=")[2]))):
-            return part
+            plain = reading.part(_ASIDE.sub("", part.written.text))
+            return plain if any(stated_quantities(plain)) else part
     return reading

@@ -14,6 +14,13 @@ _BEFORE = re.compile(
 )
 _PART = r"[^\s,;:!?()\[\]|\"'*=+–—-]{1,24}"
 _AFTER = re.compile(rf"\.?[ -]?({_PART})(?: ({_PART}))?(?: ({_PART}))?")
+TIME = re.compile("^(?:(?:milli)?second|minute|hour|day|week|month|year)$")
+_KINDS = (
+    TIME,
+    *map(re.compile, ("gram$|tonne|ounce", "liter$|gallon", "byte$", "watt$", "hertz$")),
+    re.compile("^(?:(?:kilo|centi|milli)?meter|mile|foot|inch)$"),
+)
+_PER = re.compile(r" ?[^\s\d/.,;]{0,12}?(?: ?/ ?| (?:per|an?|pro|par|por) (?!cent|mil))([^\W\d]{1,12})")
 _NEXT_WORD = re.compile(r"[ -]?([^\W\d]{1,30})")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 # Short words are units by accident: "5 in a row" is no length.
@@ -35,6 +42,17 @@ def unit_before(text: str, start: int) -> frozenset[str]:
     known, sign = units(), "%" if word == "百分之" else "" if word.isalpha() else word[-1]
     meanings = known.get(word) or known.get(sign, NO_UNIT)
     return meanings if is_money(meanings) or "percent" in meanings else NO_UNIT
+
+
+def measure_the_same(one: frozenset[str], other: frozenset[str]) -> bool:
+    """As grams and milligrams do."""
+    return any(all(any(map(kind.search, side)) for side in (one, other)) for kind in _KINDS)
+
+
+def per_what(text: str, end: int) -> frozenset[str]:
+    """The unit that a rate is divided by, such as the month of "$20 a month"."""
+    per = _PER.match(text, end)
+    return units().get(fold(per[1]), NO_UNIT) if per else NO_UNIT
 
 
 def with_its_unit(text: str, start: int, end: int) -> str:

@@ -8,6 +8,7 @@ _ONLY_MARKS = re.compile(r"(?<!\S)[^\w\s]+(?!\S)")
 
 def count_words(text: str) -> int:
     """A word is what stands between spaces, if it has a letter or a digit. ICU splits the other scripts."""
+    text = text.replace("—", " ")
     if text.isascii() or not _NEEDS_A_DICTIONARY.search(text):
         return len(text.split()) - len(_ONLY_MARKS.findall(text))
     from icu4py.breakers import WordBreaker  # loads ICU, which most runs never need

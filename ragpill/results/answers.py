@@ -165,7 +165,7 @@ def _read_tool_call(call: object) -> ToolCall:
     name = _field(function, "name", "tool_name")
     if not isinstance(name, str):
         raise RagpillError(f"cannot read the tool call {shorten(repr(call))}: it has no 'name'")
-    arguments = _field(function, "arguments", "args", "input")
+    arguments = _field(function, "arguments", "args", "input", "parameters")
     if isinstance(arguments, str):
         with suppress(msgspec.DecodeError):
             arguments = msgspec.json.decode(to_plain(arguments))

@@ -3,12 +3,14 @@
 import re
 from typing import Any
 
+from ragpill.common.json_path import value_at
 from ragpill.results.records import Reply
 
 _BLANK = re.compile(r"[\s\x00\u00ad\u200b-\u200f\u2060\ufeff]*")
 # How an object is stored that has no data or text of its own, such as `<app.Result object>`.
 _ONLY_A_NAME = re.compile(r"<[^\n]*>")
 _NESTED_ONLY_A_NAME = re.compile(r"<(?:[\w.<>]+ object|\w+ object [\w.<>]+)>")
+_PARTS_OF_A_MESSAGE = ("content", "tool_calls", "function_call", "refusal", "audio", "parsed")
 
 
 def is_opaque(reply: Reply) -> bool:
@@ -21,9 +23,22 @@ def why_no_answer(reply: Reply) -> str | None:
         return "the app gave no answer: it returned None"
     if isinstance(answer := reply.answer, str) and _BLANK.fullmatch(answer):
         return f"the app gave no answer: {'it only reasoned' if reply.reasoning else 'its text is empty'}"
+    if isinstance(answer, dict) and _is_an_empty_message(answer):
+        return "the app gave no answer: it returned a chat message with nothing in it"
+    if reply.output_type == "float" and answer == "nan":
+        return "the app gave no answer: it returned NaN"
     if is_opaque(reply):
         return f"the app gave no answer: it returned {reply.output[:100]}, which has no text. Return the text"
     return None
+
+
+def _is_an_empty_message(data: dict[str, Any]) -> bool:
+    """Its role, id and finish reason are words too, and would hide that it says nothing."""
+    message = value_at(data, "choices.0.message") if "choices" in data else data
+    if not isinstance(message, dict) or "content" not in message:
+        return False
+    is_a_reply = message is not data or message.get("role") == "assistant" or message.get("type") == "ai"
+    return is_a_reply and _holds_nothing([message.get(part) for part in _PARTS_OF_A_MESSAGE])
 
 
 def is_hollow(output: Any) -> bool:

@@ -27,6 +27,8 @@ def read_answer(returned: object) -> tuple[Any, Reply]:
         reply.returned_in = "Answer" if answer is returned else "dict"
     reply.output = to_plain(output)
     reply.output_type = None if isinstance(output, _JSON_TYPES) else type(output).__name__
+    if isinstance(output, float) and math.isnan(output):  # how pandas says that a value is missing
+        reply.output_type = "float"
     if isinstance(reply.output, dict) and "choices" in reply.output:
         reply.cut_off = was_cut_off(reply.output)
     return output, reply
