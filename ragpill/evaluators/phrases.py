@@ -27,7 +27,7 @@ _AS_IT_IS = 'To look for this very text, write {"value": "..."}.'
 def _look_for(
     phrases: Sequence[str], needed: int, ctx: AnyContext, whole_words: bool, case_sensitive: bool
 ) -> EvaluationReason:
-    if not all(map(plain_form, phrases)) or not phrases:
+    if not (phrases and all(map(plain_form, phrases))):
         raise UsageError("the reference is empty")
     found = [
         phrase

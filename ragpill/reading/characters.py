@@ -21,9 +21,9 @@ FRACTION_SLASH = "\u2044"
 _NOT_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")  # with the letter that a combining mark may sit on
 _GRAPHEME = regex.compile(r"\X")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
-_OTHER_DIGIT = re.compile(r"(?![0-9])\d")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 # Compatibility forms would turn these into part of the word or number before them.
-_RAISED = re.compile("[⁻⁺]?[⁰¹²³⁴-⁹]+|[¼-¾⅐-⅞]|[™℠]")
+_RAISED = re.compile("[⁻⁺⁰¹²³⁴-⁹¼-¾⅐-⅞™℠](?:(?<=[⁻⁺⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]+|(?<![⁻⁺]))")
 _BASE_OF_A_POWER = re.compile(r"(?:(?<![\d.,])\d\d?|\))\Z")
 _SHORT_UNIT = re.compile(r"(?<![^\W\d])(?:[a-z]|[kcdm]m|ft|in|mi)\Z")
 _SEPARATORS = {"٫": ".", "٬": ",", "٪": "%"}
@@ -35,7 +35,7 @@ _ONE_FORM = {
 }
 # Differences that writers of these languages do not treat as spelling. Upper case has none of some of them.
 _CASELESS = dict(zip("ıёأإآٱیکάέήίόύώ", "iеاااايكαεηιουω", strict=True))
-_OPTIONAL_MARKS = re.compile("[\u064b-\u065f\u0670\u0640\u0591-\u05bd\u05bf-\u05c7]|(?<=i)\u0307")
+_OPTIONAL_MARKS = re.compile("[\u064b-\u065f\u0670\u0640\u0591-\u05bd\u05bf-\u05c7\u0307](?<![^i]\u0307)")
 
 
 def replace_each(text: str, replacements: dict[str, str]) -> str:
@@ -85,6 +85,9 @@ def _cleaning_edits(text: str) -> Iterator[Edit]:
 def fold(text: str, *, case_sensitive: bool = False) -> str:
     """For comparing: without case, with straight quotes, one hyphen and one dash, and single spaces."""
     return " ".join(_folded_characters(text, case_sensitive).split())
+
+
+fold_word = lru_cache(maxsize=8192)(fold)  # words recur, where whole texts seldom do
 
 
 def _folded_characters(text: str, case_sensitive: bool) -> str:

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import regex
 
-from ragpill.reading.characters import fold
+from ragpill.reading.characters import fold, fold_word
 from ragpill.reading.languages import Lexicon, words_in
 
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
@@ -118,7 +118,7 @@ def spelled_numbers(text: str, lexicon: Lexicon) -> Iterator[tuple[int, int, Dec
     if not may_be_joined and lexicon.number_starts.isdisjoint(words_in(text)):
         return
     matches = list(_WORD.finditer(text))
-    words = [fold(match[0]) for match in matches]
+    words = [fold_word(match[0]) for match in matches]
     at = 0
     while at < len(words):
         parts: list[int] = []
@@ -152,7 +152,7 @@ def _with_its_ending(value: Decimal, text: str, end: int, lexicon: Lexicon) -> t
     else:
         value = value * 12 if ending["dozen"] else value + Decimal("0.5")
     word = _WORD.match(text, ending.end() + 1) if text.startswith(" ", ending.end()) else None
-    scale = lexicon.scales.get(fold(word[0])) if word else None
+    scale = lexicon.scales.get(fold_word(word[0])) if word else None
     return (value * scale, word.end()) if word and scale else (value, ending.end())
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
-from ragpill.reading.characters import FRACTION_SLASH, UNSPACED, fold
+from ragpill.reading.characters import FRACTION_SLASH, UNSPACED, fold_word
 from ragpill.reading.languages import Lexicon, may_be_a_scale
 from ragpill.reading.number_words import WITH_MAGNITUDES, han_numbers, spelled_numbers, value_with_magnitudes
 from ragpill.reading.units import CURRENCY_SIGN, NO_UNIT, is_money, unit_after, unit_before
@@ -164,10 +164,10 @@ def _scale_after(text: str, start: int, end: int, lexicon: Callable[[], Lexicon]
         if is_price or (not letter[1] and letter[2] in "kKMB"):  # otherwise 5 m is metres, and 300 K kelvins
             return _SCALE_BY_LETTER[letter[2][0].lower()], letter.end()
     words = _NEXT_WORDS.match(text, end)
-    if not words or not may_be_a_scale(first := fold(words[1])):
+    if not words or not may_be_a_scale(first := fold_word(words[1])):
         return 1, end
     scales = lexicon().scales
-    if words[3] and (both := f"{first} {fold(words[3])}") in scales:  # as in "mil millones"
+    if words[3] and (both := f"{first} {fold_word(words[3])}") in scales:  # as in "mil millones"
         return scales[both], words.end(3)
     return (scales[first], words.end(1)) if first in scales else (1, end)
 

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from ragpill.reading import Reading
-from ragpill.reading.characters import UNSPACED, fold
+from ragpill.reading.characters import UNSPACED, fold_word
 from ragpill.reading.citations import citations_in
 from ragpill.reading.languages import may_be_a_month
 from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
@@ -119,10 +119,10 @@ def _is_a_day(quantity: Quantity, reading: Reading) -> bool:
         _WORD_BEFORE.search(text, max(0, quantity.start - 14), quantity.start),
         _WORD_AFTER.match(text, quantity.end),
     )
-    words = [match[1] for match in beside if match and may_be_a_month(fold(match[1]))]
+    words = [match[1] for match in beside if match and may_be_a_month(fold_word(match[1]))]
     # In English, "may" and "march" in lower case are verbs.
     return any(
-        fold(w) in reading.lexicon.months and (w[0].isupper() or reading.lexicon.language != "en")
+        fold_word(w) in reading.lexicon.months and (w[0].isupper() or reading.lexicon.language != "en")
         for w in words
     )
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ragpill.reading.characters import UNSPACED, fold
+from ragpill.reading.characters import UNSPACED, fold, fold_word
 from ragpill.reading.languages import COMMON_WORDS, units
 
 NO_UNIT: frozenset[str] = frozenset()
@@ -38,7 +38,7 @@ def unit_before(text: str, start: int) -> frozenset[str]:
     match = _BEFORE.search(text[max(0, start - 8) : start]) if start else None
     if not match:
         return NO_UNIT
-    word = fold(match[0]).rstrip(" .-")
+    word = fold_word(match[0]).rstrip(" .-")
     known, sign = units(), "%" if word == "百分之" else "" if word.isalpha() else word[-1]
     meanings = known.get(word) or known.get(sign, NO_UNIT)
     return meanings if is_money(meanings) or "percent" in meanings else NO_UNIT
@@ -52,7 +52,7 @@ def measure_the_same(one: frozenset[str], other: frozenset[str]) -> bool:
 def per_what(text: str, end: int) -> frozenset[str]:
     """The unit that a rate is divided by, such as the month of "$20 a month"."""
     per = _PER.match(text, end)
-    return units().get(fold(per[1]), NO_UNIT) if per else NO_UNIT
+    return units().get(fold_word(per[1]), NO_UNIT) if per else NO_UNIT
 
 
 def with_its_unit(text: str, start: int, end: int) -> str:
@@ -65,7 +65,7 @@ def with_its_unit(text: str, start: int, end: int) -> str:
 
 def word_after(text: str, end: int) -> str:
     """Folded, and empty if no word follows at once."""
-    return fold(word[1]) if (word := _NEXT_WORD.match(text, end)) else ""
+    return fold_word(word[1]) if (word := _NEXT_WORD.match(text, end)) else ""
 
 
 def unit_after(text: str, end: int) -> frozenset[str]:
@@ -73,7 +73,7 @@ def unit_after(text: str, end: int) -> frozenset[str]:
     match = _AFTER.match(text, end)
     if not match or (match[0].startswith(".") and text[end - 1].isdigit()):
         return NO_UNIT
-    words, known = [fold(word) for word in match.groups() if word], units()
+    words, known = [fold_word(word) for word in match.groups() if word], units()
     first = words[0]
     if _UNSPACED.search(first):
         return next((known[first[:n]] for n in range(len(first), 0, -1) if first[:n] in known), NO_UNIT)

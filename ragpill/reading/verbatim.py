@@ -4,24 +4,28 @@ import re
 from functools import lru_cache
 
 from ragpill.reading import Reading
-from ragpill.reading.characters import UNSPACED, clean, fold
+from ragpill.reading.characters import UNSPACED, clean, fold, replace_each
 from ragpill.reading.edges import stands_whole
 
 _OMISSION = re.compile(r"[\[(]\s{0,2}\.\.\.\s{0,2}[\])]|\.(?: ?\.){2,}|\n\s*\n")
-_NOT_WORDING = re.compile(r"\[(?:sic|\d{1,3})\]|[\"\[\]•▪◦●]|'(?:(?<!\w')|(?!\w))")
-_DASH = re.compile(r" ?(?:–|-(?!(?<=\w-)\w|(?<![^ (]-)[$€£]?\d))[-– ]*")  # not a hyphen or a minus sign
-_BREAK_IN_UNSPACED_TEXT = re.compile(f"(?<=[{UNSPACED}。、]) | (?=[{UNSPACED}])")
+_NOTE, _OUTER_APOSTROPHE = re.compile(r"\[(?:sic|\d{1,3})\]"), re.compile(r"'(?:(?<!\w')|(?!\w))")
+_NOT_WORDING = dict.fromkeys('"[]•▪◦●', "")
+_DASH = re.compile(r"(?:–|-(?!(?<=\w-)\w|(?<![^ (]-)[$€£]?\d))[-– ]*")  # not a hyphen or a minus sign
+_BREAK_IN_UNSPACED_TEXT = re.compile(f" (?:(?<=[{UNSPACED}。、] )|(?=[{UNSPACED}]))")
 _ENDS_A_CLAUSE = " ,;:、،"
 
 
 @lru_cache(maxsize=1024)
 def wording_of(text: str) -> tuple[str, str]:
     """The text to search, with one sign for dashes and hyphens; and the same with `—` for dashes."""
-    marked = " ".join(_NOT_WORDING.sub("", fold(text)).split())
+    marked = replace_each(_OUTER_APOSTROPHE.sub("", _NOTE.sub("", fold(text))), _NOT_WORDING)
+    if "  " in marked:
+        marked = " ".join(marked.split())
     if "-" in marked or "–" in marked:
-        marked = _DASH.sub("—", marked)
+        marked = _DASH.sub("—", marked).replace(" —", "—")
     if not marked.isascii():
         marked = _BREAK_IN_UNSPACED_TEXT.sub("", marked)
+    marked = marked.strip()
     return marked.replace("—", "-"), marked
 
 
