@@ -1,5 +1,6 @@
 import csv
 import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -104,3 +105,11 @@ def holds(evaluator, answer):
     report = Dataset(name="one", cases=[case]).evaluate_sync(lambda _: answer, progress=False)
     [assertion] = report.cases[0].assertions.values()
     return assertion.value
+
+
+def run_program(write, text):
+    result = subprocess.run(
+        [sys.executable, write("program.py", text)], capture_output=True, text=True, timeout=120
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result

@@ -1,9 +1,7 @@
-"""Where users' code runs, what a timeout does, and what a run leaves behind."""
+"""Where users' code runs, and what a timeout does."""
 
 import asyncio
-import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -18,9 +16,8 @@ import nbformat
 import psutil
 import pytest
 from fixtures.judge_server import fair_reply
-from helpers import numbered_sheet, outcomes, run_sheet, sheet, try_row, verdicts, wait_until
+from helpers import numbered_sheet, outcomes, run_program, run_sheet, sheet, verdicts, wait_until
 from nbclient import NotebookClient
-from opentelemetry import trace
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill import column_evaluator, evaluate, evaluator, load_run, load_testset
@@ -29,14 +26,6 @@ from ragpill.api.evaluating import perform, prepare
 from ragpill.base import BaseEvaluator
 from ragpill.common.loops import run_here
 from ragpill.running.execution import Execution
-
-
-def run_program(write, text):
-    result = subprocess.run(
-        [sys.executable, write("program.py", text)], capture_output=True, text=True, timeout=120
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result
 
 
 def with_evaluate(path, task, **options):
@@ -273,152 +262,6 @@ if not (child := os.fork()):
     sys.exit(passes())
 assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
 assert passes() == 2
-"""
-    run_program(write, program)
-
-
-RUNAWAY, LONG = "^(a|a)+$", "a" * 60 + "!"
-
-
-@pytest.mark.parametrize(
-    ("test_type", "check", "answer"),
-    [
-        ("ValidJson", {"patternProperties": {RUNAWAY: {}}, "additionalProperties": False}, {LONG: 1}),
-        (
-            "ValidJson",
-            {
-                "$schema": "https://json-schema.org/draft/2020-12/schema",
-                "items": {"$ref": "#"},
-                "pattern": RUNAWAY,
-            },
-            [LONG],
-        ),
-        ("HasMatchingSpan", {"query": {"or_": [{"name_matches_regex": RUNAWAY}]}}, ""),
-    ],
-    ids=["patternProperties", "behind $ref", "span name"],
-)
-def test_every_pattern_is_bound_by_the_time_limit(test_type, check, answer):
-    def task(_):
-        trace.get_tracer("app").start_span(LONG).end()
-        return answer
-
-    [verdict] = verdicts(run_sheet(sheet(["q", test_type, "false", "", json.dumps(check)]), task))
-    assert verdict.outcome == "error"
-    assert "too many ways to match" in verdict.reason
-
-
-@pytest.mark.parametrize(("pattern", "length"), [(r".*\w?\w?\w?@", 10_000), (r"\w*\w*\w*\w*\w*\w*@", 300)])
-def test_a_search_that_could_take_long_never_goes_to_re(pattern, length, monkeypatch):
-    """`re` has no timeout. It needs 5 seconds for the first, and hours for the second."""
-    search = re.search
-    monkeypatch.setattr(re, "search", lambda text, *more: 1 / 0 if text == pattern else search(text, *more))
-    assert try_row("RegexInOutput", pattern, "a" * length).outcome == "failed"
-
-
-def test_pattern_properties_still_mean_what_they_did():
-    schema = {
-        "patternProperties": {"^n": {"type": "number"}, "1$": {"minimum": 5}},
-        "additionalProperties": False,
-    }
-    answers = ({"n1": 5}, {"n1": 4}, {"n1": "5"}, {"other": 5})
-    found = [try_row("ValidJson", json.dumps(schema), answer).outcome for answer in answers]
-    assert found == ["passed", "failed", "failed", "failed"]
-
-
-def test_ragpill_imports_nothing_once_threads_are_at_work(write, judge):
-    """Two threads that import parts of one package can each see it half made."""
-    rows = [
-        ["Similar", "", "", "x"],
-        ["LiteralQuote"],
-        ["ValidJson", "", "", '{"type": "object"}'],
-        ["column"],
-    ]
-    sheet(*(["q", *row] for row in [*rows, ["LLMJudge", "", "", "Mentions x"]]))
-    program = """
-import sys, ragpill
-
-late = []
-def note(event, arguments):
-    if event == "import":
-        frame = sys._getframe(1)
-        while frame.f_globals["__name__"].startswith(("importlib", "_frozen")):
-            frame = frame.f_back
-        if frame.f_globals["__name__"].startswith("ragpill"):
-            late.append(arguments[0])
-
-def task(question):
-    sys.addaudithook(note)
-    return ragpill.Answer("> invented", ["a source"])
-
-column = ragpill.column_evaluator(alias="column")(lambda frame: frame.output != "")
-run = ragpill.evaluate_sync(ragpill.load_testset("sheet.csv", evaluators=[column]), task)
-assert (run.summary.error, late) == (0, []), late
-"""
-    run_program(write, program)
-
-
-@pytest.mark.parametrize("imports_mlflow", ["before", "during"])
-def test_a_run_leaves_the_process_as_it_found_it(write, imports_mlflow):
-    sheet(["q", "RegexInSources", "", "", "doc"])
-    program = f"""
-import csv, gc, os, signal, sys, threading
-from concurrent.futures import ThreadPoolExecutor
-from opentelemetry import trace
-from opentelemetry.sdk.trace import Span
-import ragpill
-{"import mlflow" * (imports_mlflow == "before")}
-
-def state():
-    methods = [vars(threading.Thread)["start"], vars(ThreadPoolExecutor)["submit"], vars(Span)["start"]]
-    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
-    provider = type(trace.get_tracer_provider())
-    return [*map(id, methods), handlers, csv.field_size_limit(), provider, collector()]
-
-def collector():
-    return gc.isenabled(), gc.get_freeze_count(), gc.get_threshold()
-
-def task(question):
-    import mlflow
-    assert collector() == before[-1]
-    return str(mlflow.trace(lambda: ["doc"], span_type="RETRIEVER")())
-
-before = state()
-for _ in range(2):
-    assert ragpill.evaluate_sync(ragpill.load_testset("sheet.csv"), task).summary.passed == 1
-    assert state() == before
-    from mlflow.tracing.provider import provider
-    assert not hasattr(type(provider).get_or_init_tracer, "__wrapped__")
-for thread in threading.enumerate():
-    if thread.name.startswith("ragpill"):
-        thread.join()
-"""
-    run_program(write, program)
-
-
-def test_an_unrelated_thread_keeps_its_mlflow_traces_during_a_run(write):
-    numbered_sheet(1)
-    program = """
-import threading, mlflow, ragpill
-mlflow.set_tracking_uri("sqlite:///mine.db")
-experiment = mlflow.set_experiment("mine").experiment_id
-meeting = threading.Barrier(2)
-
-def serve():
-    meeting.wait()
-    mlflow.trace(lambda: "served", name="unrelated")()
-    meeting.wait()
-
-@mlflow.trace
-def task(question):
-    meeting.wait()
-    meeting.wait()
-    return "ok"
-
-threading.Thread(target=serve).start()
-ragpill.evaluate_sync(ragpill.load_testset("sheet.csv"), task)
-mlflow.flush_trace_async_logging()
-traces = mlflow.search_traces(locations=[experiment], return_type="list")
-assert [trace.data.spans[0].name for trace in traces] == ["unrelated"]
 """
     run_program(write, program)
 
