@@ -68,6 +68,9 @@ class Length(BuiltInCheck):
             raise UsageError("give 'min', 'max' or both.")
         check_range(self.min, self.max)
 
+    def prepare(self) -> None:
+        import icu4py.breakers  # noqa: F401  # now, since an import during a run can deadlock with the app's
+
     def passes_by_absence(self, expected: bool) -> bool:
         return self.max is not None or not expected
 
