@@ -51,7 +51,7 @@ class Number(BuiltInCheck):
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         target = self._target(given_or_reference(self.value, ctx))
         reading = conclusion_of(reading_of(ctx)) if self.conclusion else reading_of(ctx)
-        stated, for_the_reason = tee(stated_quantities(reading, self.decimal))
+        stated, again = tee(stated_quantities(reading, self.decimal))
         candidates = _of_its_kind(target, stated, reading)
         if target.exactly:
             found = next(filter(target.holds_for, candidates), None)
@@ -62,28 +62,12 @@ class Number(BuiltInCheck):
             return EvaluationReason(
                 True, f"found {_listed([found], reading)}{within if target.exactly else ''}"
             )
+        quantities = list(again)
         if target.units and (self.expected is False or not target.exactly):
-            self._refuse_to_guess(target, reading)
-        seen = _listed(for_the_reason, reading)
+            _refuse_to_guess(target, quantities, reading)
+        seen = _listed(quantities, reading)
         part = "conclusion" if self.conclusion else "answer"
         return EvaluationReason(False, f"did not find {target.shown}; the {part} has {seen or 'no number'}")
-
-    def _refuse_to_guess(self, target: Target, reading: Reading) -> None:
-        """Not finding 5000 mg must not pass an answer that says 5 g, or that leaves out the unit."""
-        quantities = list(stated_quantities(reading, self.decimal))
-        doubtful = [
-            q for q in quantities if not q.units & target.units and measure_the_same(q.units, target.units)
-        ]
-        if target.exactly:
-            ratios = ((q, target.exactly.value / q.value) for q in doubtful if q.value)
-            doubtful = [q for q, ratio in ratios if ratio and (ratio in _FACTORS or 1 / ratio in _FACTORS)]
-        elif not any(q.units & target.units for q in quantities):
-            doubtful += [q for q in quantities if _is_bare(q, reading) and target.holds_for(q)]
-        if doubtful:
-            raise RagpillError(
-                f"it is not clear how {_listed(doubtful, reading)} compares with {target.shown}, "
-                "since units are not converted or guessed"
-            )
 
     def _within_bounds(self, target: Target, candidates: list[Quantity], reading: Reading) -> Quantity | None:
         """Some number of a long answer is nearly always within bounds, so all of the right kind must be."""
@@ -100,6 +84,23 @@ class Number(BuiltInCheck):
                 f"{_listed(candidates, reading)}. Give the unit, or set 'conclusion'"
             )
         return inside[0] if inside else None
+
+
+def _refuse_to_guess(target: Target, quantities: list[Quantity], reading: Reading) -> None:
+    """Not finding 5000 mg must not pass an answer that says 5 g, or that leaves out the unit."""
+    doubtful = [
+        q for q in quantities if not q.units & target.units and measure_the_same(q.units, target.units)
+    ]
+    if target.exactly:
+        ratios = ((q, target.exactly.value / q.value) for q in doubtful if q.value)
+        doubtful = [q for q, ratio in ratios if ratio and (ratio in _FACTORS or 1 / ratio in _FACTORS)]
+    elif not any(q.units & target.units for q in quantities):
+        doubtful += [q for q in quantities if _is_bare(q, reading) and target.holds_for(q)]
+    if doubtful:
+        raise RagpillError(
+            f"it is not clear how {_listed(doubtful, reading)} compares with {target.shown}, "
+            "since units are not converted or guessed"
+        )
 
 
 def _of_its_kind(target: Target, quantities: Iterable[Quantity], reading: Reading) -> Iterable[Quantity]:

@@ -11,7 +11,16 @@ import regex
 from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators.built_in import quoted
 from ragpill.reading import Reading
-from ragpill.reading.characters import APOSTROPHES, DASHES, DOUBLE_QUOTES, HYPHENS, SPACES, UNSPACED, clean
+from ragpill.reading.characters import (
+    APOSTROPHES,
+    DASHES,
+    DOUBLE_QUOTES,
+    HYPHENS,
+    SPACES,
+    UNSPACED,
+    UNSPACED_CHARACTER,
+    clean,
+)
 from ragpill.reading.views import Found, Span, View
 
 _IGNORE_CASE = int(re.IGNORECASE)
@@ -40,7 +49,6 @@ _VERBOSE = re.compile(r"\(\?[a-zA-Z]*x")
 _FUZZY_LOOKALIKE = re.compile(r"(?<!\\)\{(?=[deis]\})")  # `regex` would read `{s}` as "with typos"
 _CUT_AT_COMMA = re.compile(r"(?<!\\)\{\d+$")
 
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _ANY_BOUNDARY = rf"(?:\b|(?<=[{UNSPACED}])|(?=[{UNSPACED}]))"
 _SPACE_BETWEEN_PARTS = re.compile(r"(?<=[^ ^]) (?=[^ $*+?{])")
 # These say what a whole text must lack, such as ^(?!.*refund) or ^[^*]*$.
@@ -128,7 +136,7 @@ class Pattern:
                 found = re.search(self.text, text, self._flags)
                 return found.span() if found else None
         widen = any_gap or bool(_AUTOCORRECTED.search(self.text) or _HAS_TYPOGRAPHY.search(text))
-        is_unspaced = "\\b" in self.text and bool(_UNSPACED.search(text))
+        is_unspaced = "\\b" in self.text and bool(UNSPACED_CHARACTER.search(text))
         limit = TIME_LIMIT if self._overruns < 2 else _TIME_LIMIT_AFTER_OVERRUNS
         try:
             compiled = _compile(self.text, self._flags, widen, any_gap, is_unspaced)

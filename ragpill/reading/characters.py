@@ -16,6 +16,8 @@ DASHES = "‒–—―−﹣－"
 DOUBLE_QUOTES = "“”„‟«»″"
 # Scripts that put no spaces between words, or that attach particles to them.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
+WORD = regex.compile(r"[\p{L}\p{M}]+")
 FRACTION_SLASH = "\u2044"
 
 _NOT_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")  # with the letter that a combining mark may sit on

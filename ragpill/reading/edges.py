@@ -4,12 +4,11 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from ragpill.reading.characters import UNSPACED
+from ragpill.reading.characters import UNSPACED_CHARACTER
 from ragpill.reading.languages import COMMON_WORDS, Lexicon, may_be_a_month, may_be_a_number_word
 from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
 from ragpill.reading.units import unit_after, unit_before
 
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 # Arabic and Hebrew write "and", "in", "to" and "the" as part of the next word.
 _PARTICLES_BEFORE = re.compile(r"(?<!\w)(?:[وف]?[بكل]?(?:ال)?|[وف]?لل|ו?[ש]?[בהלכמ]?ה?)\Z")
 _NEGATING_PREFIX = re.compile(r"(?<!\w)(?:non|not|no|un|nicht|niet|não|не)-\Z")
@@ -75,7 +74,7 @@ def _cuts_a_word(text: str, at: int, *, is_start: bool) -> bool:
         return False
     if unicodedata.category(after).startswith("M"):
         return True
-    if _UNSPACED.match(before) or _UNSPACED.match(after):
+    if UNSPACED_CHARACTER.match(before) or UNSPACED_CHARACTER.match(after):
         return False
     if before.isdigit() != after.isdigit():  # a number and its unit are two words, even with no space
         if before.isdigit():

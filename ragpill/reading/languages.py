@@ -10,9 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import regex
-
-from ragpill.reading.characters import fold
+from ragpill.reading.characters import WORD, fold
 
 # Languages that share the Latin script are told apart by their commonest words. The first wins a tie.
 COMMON_WORDS = {
@@ -53,7 +51,6 @@ LANGUAGES = (*COMMON_WORDS, *(language for languages in _SCRIPTS.values() for la
 _HAS_SCRIPT = {re.compile(f"[{letters}]{{2}}|\\d ?[{letters}]"): names for letters, names in _SCRIPTS.items()}
 _COMMON = {language: frozenset(fold(words).split()) for language, words in COMMON_WORDS.items()}
 _COMMON_IN_ANY = frozenset().union(*_COMMON.values())
-_WORD = regex.compile(r"[\p{L}\p{M}]+")
 _ONLY_SMALL_LETTERS = bytes(byte | 32 if bytes([byte]).isalpha() else 32 for byte in range(256))
 # What people write, and CLDR does not list.
 _MORE_SCALES = {"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7, "mn": 10**6, "mln": 10**6}
@@ -103,7 +100,7 @@ def words_in(text: str) -> set[str]:
     """Folded."""
     if text.isascii():
         return set(text.encode().translate(_ONLY_SMALL_LETTERS).decode().split())
-    return set(_WORD.findall(fold(text)))
+    return set(WORD.findall(fold(text)))
 
 
 def lexicon_for(text: str) -> Lexicon:

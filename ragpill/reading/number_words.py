@@ -7,10 +7,9 @@ from decimal import Decimal
 
 import regex
 
-from ragpill.reading.characters import fold, fold_word
+from ragpill.reading.characters import WORD, fold, fold_word
 from ragpill.reading.languages import Lexicon, words_in
 
-_WORD = regex.compile(r"[\p{L}\p{M}]+")
 _LONGEST_NUMBER = 5  # words in one entry, as in "quatre vingt dix sept"
 _JOINING = ("and", "und", "e", "y", "et", "en", "och", "og", "و")
 _ENGLISH_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -117,7 +116,7 @@ def spelled_numbers(text: str, lexicon: Lexicon) -> Iterator[tuple[int, int, Dec
     may_be_joined = lexicon.language != "en" and _WRITTEN_AS_ONE_WORD.search(fold(text))
     if not may_be_joined and lexicon.number_starts.isdisjoint(words_in(text)):
         return
-    matches = list(_WORD.finditer(text))
+    matches = list(WORD.finditer(text))
     words = [fold_word(match[0]) for match in matches]
     at = 0
     while at < len(words):
@@ -151,7 +150,7 @@ def _with_its_ending(value: Decimal, text: str, end: int, lexicon: Lexicon) -> t
         value /= _PARTS[ending["part"].lower()]
     else:
         value = value * 12 if ending["dozen"] else value + Decimal("0.5")
-    word = _WORD.match(text, ending.end() + 1) if text.startswith(" ", ending.end()) else None
+    word = WORD.match(text, ending.end() + 1) if text.startswith(" ", ending.end()) else None
     scale = lexicon.scales.get(fold_word(word[0])) if word else None
     return (value * scale, word.end()) if word and scale else (value, ending.end())
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from ragpill.reading import Reading
-from ragpill.reading.characters import UNSPACED, clean, folded_view, plain_form
+from ragpill.reading.characters import UNSPACED, UNSPACED_CHARACTER, clean, folded_view, plain_form
 from ragpill.reading.edges import stands_whole
 from ragpill.reading.languages import lexicon_for, may_be_a_number_word
 from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
@@ -18,7 +18,6 @@ _MARKUP = re.compile(r"[*_`<>\\|#~\[\]{}$&^™℠]")
 _TOKEN = regex.compile(
     rf"[{UNSPACED}]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+|\d+(?:[.,:/]\d+)*|\S", regex.VERSION1
 )
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 # A writer may leave these out or add them without changing what a phrase says.
 _OPTIONAL = ".,;:!?\"'()-–、。¡¿"
 # But not in code, an address or a grade: x != y, --force, .NET, a.b@c.de, A-.
@@ -138,7 +137,9 @@ def _gap(before: _Token, typed: str, after: str, is_a_name: bool) -> str:
     has_a_comma = is_a_name or last.isdigit() or first.isdigit()
     allowed = rf"[ \"()\-{marks}{'.' * is_initial}{',' * has_a_comma}{'–' * ('-' in typed)}]"
     is_between_words = (
-        last.isalpha() and first.isalpha() and not (_UNSPACED.match(last) or _UNSPACED.match(first))
+        last.isalpha()
+        and first.isalpha()
+        and not (UNSPACED_CHARACTER.match(last) or UNSPACED_CHARACTER.match(first))
     )
     is_needed = is_between_words and " " in typed and not (is_initial and len(before.text) == len(after) == 1)
     return rf"{_CITED}{allowed}{{{int(is_needed)},4}}"

@@ -2,7 +2,7 @@
 
 import re
 
-from ragpill.reading.characters import UNSPACED, fold, fold_word
+from ragpill.reading.characters import UNSPACED_CHARACTER, fold, fold_word
 from ragpill.reading.languages import COMMON_WORDS, units
 
 NO_UNIT: frozenset[str] = frozenset()
@@ -22,7 +22,6 @@ _KINDS = (
 )
 _PER = re.compile(r" ?[^\s\d/.,;]{0,12}?(?: ?/ ?| (?:per|an?|pro|par|por) (?!cent|mil))([^\W\d]{1,12})")
 _NEXT_WORD = re.compile(r"[ -]?([^\W\d]{1,30})")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 # Short words are units by accident: "5 in a row" is no length.
 _NO_UNITS = frozenset(
     fold(" ".join(COMMON_WORDS[language] for language in ("en", "de", "fr", "es"))).split()
@@ -75,7 +74,7 @@ def unit_after(text: str, end: int) -> frozenset[str]:
         return NO_UNIT
     words, known = [fold_word(word) for word in match.groups() if word], units()
     first = words[0]
-    if _UNSPACED.search(first):
+    if UNSPACED_CHARACTER.search(first):
         return next((known[first[:n]] for n in range(len(first), 0, -1) if first[:n] in known), NO_UNIT)
     phrases = [" ".join(words[:count]) for count in (3, 2, 1)] + [first.partition("/")[0]]
     if (
