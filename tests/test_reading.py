@@ -7,11 +7,12 @@ import pytest
 from helpers import ROOT, assert_holds, holds, outcomes, run_sheet, sheet, try_row
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic_evals import Case, Dataset
 
 import ragpill
 from ragpill import Answer, Source, compare
 from ragpill.errors import UsageError
-from ragpill.evaluators import Contains, RegexInDocumentMetadataEvaluator
+from ragpill.evaluators import Contains, Number, RegexInDocumentMetadataEvaluator
 from ragpill.evaluators.pattern import Pattern
 from ragpill.reading import Reading
 from ragpill.reading.blockquotes import blockquotes
@@ -84,6 +85,7 @@ TABLE = [
     ("ValidJson", '{"format": "email"}', ['"a@b.example"'], ['"@"']),
     ("ValidJson", '{"multipleOf": 0.01}', ["19.99"], ["19.995"]),
     ("ContainsAny", "April 7, 2016 | then", ["April 7, 2016"], ["April 8"]),
+    ("Number", '{"value": 0.001, "conclusion": true}', [r"\boxed{1e-3}"], [r"\boxed{1-3}"]),
     ("Contains", "email", ["an e-mail"], ["a mail"]),
     ("Contains", "March 8, 1987", ["on March 8, 19871."], ["on March 8, 1988"]),
     ("Contains", "</think>", ["<think>a</think>b"], ["b"]),
@@ -186,10 +188,18 @@ def test_what_cannot_be_told_is_an_error(test_type, check, expected, answer):
         {"choices": [{"message": {"role": "assistant", "content": None}}]},
         {"choices": [{"message": {"content": None}}]},
         float("nan"),
+        "<p>&nbsp;</p>\n<br/>",
     ],
 )
 def test_a_message_with_nothing_in_it_is_no_answer(answer):
     assert try_row("Contains", "bad", answer, "false").outcome == "failed"
+
+
+def test_expected_false_on_the_case_does_not_pass_another_unit():
+    metadata = ragpill.base.TestCaseMetadata(expected=False)
+    case = Case(inputs="q", metadata=metadata, evaluators=[Number(value="5000 mg")])
+    run = ragpill.evaluate_sync(Dataset(name="d", cases=[case]), lambda _: "Take 5 g.", quiet=True)
+    assert outcomes(run) == ["error"]
 
 
 def test_several_phrases_in_the_reference():

@@ -26,6 +26,10 @@ class BuiltInCheck(BaseEvaluator):
     def get_evaluator_version(self) -> str | None:
         return self.version
 
+    def is_unwanted(self, ctx: AnyContext) -> bool:
+        """Whether `expected` is false, which the case may also have set."""
+        return not self.expectation(as_context(ctx).case_metadata, self.metadata.is_global)
+
     @property
     def reads_reference(self) -> bool:
         return self.needs_reference

@@ -145,7 +145,7 @@ class JsonField(BuiltInCheck):
             return EvaluationReason(False, f"{quoted(self.path)} is {shown}, {misfits[0]}")
         items, star, _ = self.path.rpartition("[*]")
         some_lack_it = star and len(_values_at(data, items + star)) > len(values)
-        if (any(misfits) or some_lack_it) and self.expected is not False:
+        if (any(misfits) or some_lack_it) and not self.is_unwanted(ctx):
             raise RagpillError(
                 f"only some values at {quoted(self.path)} fit: {_shown(values)}. If one is enough, write a "
                 "filter such as items[?@.status == 'ok']. If all must fit, use != and expected=false"

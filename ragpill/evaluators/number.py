@@ -56,34 +56,37 @@ class Number(BuiltInCheck):
         if target.exactly:
             found = next(filter(target.holds_for, candidates), None)
         else:
-            found = self._within_bounds(target, list(candidates), reading)
+            found = _within_bounds(target, list(candidates), reading, self.is_unwanted(ctx))
         if found:
             within = "" if target.low == target.high else f", within {target.shown}"
             return EvaluationReason(
                 True, f"found {_listed([found], reading)}{within if target.exactly else ''}"
             )
         quantities = list(again)
-        if target.units and (self.expected is False or not target.exactly):
+        if target.units and (self.is_unwanted(ctx) or not target.exactly):
             _refuse_to_guess(target, quantities, reading)
         seen = _listed(quantities, reading)
         part = "conclusion" if self.conclusion else "answer"
         return EvaluationReason(False, f"did not find {target.shown}; the {part} has {seen or 'no number'}")
 
-    def _within_bounds(self, target: Target, candidates: list[Quantity], reading: Reading) -> Quantity | None:
-        """Some number of a long answer is nearly always within bounds, so all of the right kind must be."""
-        if not any(1500 <= bound <= 2200 for bound in (target.low, target.high)):
-            candidates = [q for q in candidates if not _may_be_a_year(q)] or [
-                q for q in candidates if not _is_a_year(q, reading)
-            ]
-        if target.counted:
-            candidates = [q for q in candidates if _counts(target.counted, q, reading)] or candidates
-        inside = list(filter(target.holds_for, candidates))
-        if inside and len(inside) < len(candidates) and self.expected is not False:
-            raise RagpillError(
-                f"it is not clear which number is meant, and only some are within the bounds: "
-                f"{_listed(candidates, reading)}. Give the unit, or set 'conclusion'"
-            )
-        return inside[0] if inside else None
+
+def _within_bounds(
+    target: Target, candidates: list[Quantity], reading: Reading, is_unwanted: bool
+) -> Quantity | None:
+    """Some number of a long answer is nearly always within bounds, so all of the right kind must be."""
+    if not any(1500 <= bound <= 2200 for bound in (target.low, target.high)):
+        candidates = [q for q in candidates if not _may_be_a_year(q)] or [
+            q for q in candidates if not _is_a_year(q, reading)
+        ]
+    if target.counted:
+        candidates = [q for q in candidates if _counts(target.counted, q, reading)] or candidates
+    inside = list(filter(target.holds_for, candidates))
+    if inside and len(inside) < len(candidates) and not is_unwanted:
+        raise RagpillError(
+            f"it is not clear which number is meant, and only some are within the bounds: "
+            f"{_listed(candidates, reading)}. Give the unit, or set 'conclusion'"
+        )
+    return inside[0] if inside else None
 
 
 def _refuse_to_guess(target: Target, quantities: list[Quantity], reading: Reading) -> None:

@@ -46,7 +46,7 @@ _ANNOUNCED = re.compile(
     r"[*_]{0,2}(?: is\b|\s?[:：是为は])",
     re.IGNORECASE | re.MULTILINE,
 )
-_AN_EXPRESSION = re.compile(r"\\(?:sqrt|pi|log|ln|sin|cos)\b|[√π]|\w ?[+−-] ?\w|\d[xyz]\b")
+_AN_EXPRESSION = re.compile(r"\\(?:sqrt|pi|log|ln|sin|cos)\b|[√π]|\w(?<!\d[eE]) ?[+−-] ?\w|\d[xyz]\b")
 _ASIDE = re.compile(r" \([^()]*\)|,? not \S+")  # as in "50 (not 42)"
 _SENTENCE_END = re.compile(r"(?<=[.!?。])[*_]{0,2}\s+(?=\D)|\n+")
 

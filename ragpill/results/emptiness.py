@@ -6,7 +6,7 @@ from typing import Any
 from ragpill.common.json_path import value_at
 from ragpill.results.records import Reply
 
-_BLANK = re.compile(r"[\s\x00\u00ad\u200b-\u200f\u2060\ufeff]*")
+_BLANK = re.compile(r"(?:[\s\x00\u00ad\u200b-\u200f\u2060\ufeff]|&nbsp;|</?(?:p|br|div|span) ?/?>)*+")
 # How an object is stored that has no data or text of its own, such as `<app.Result object>`.
 _ONLY_A_NAME = re.compile(r"<[^\n]*>")
 _NESTED_ONLY_A_NAME = re.compile(r"<(?:[\w.<>]+ object|\w+ object [\w.<>]+)>")
