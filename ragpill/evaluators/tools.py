@@ -52,6 +52,8 @@ class ToolCalled(BuiltInCheck):
         wanted = f" with {to_text(self.arguments)}" if self.arguments else ""
         if any(self._has_arguments(call.arguments) for call in named):
             return EvaluationReason(True, f"the app called {quoted(self.name)}{wanted}")
+        if any(call.arguments is None for call in named):
+            raise RagpillError(f"the app called {quoted(self.name)}, but did not record the arguments")
         if any(isinstance(call.arguments, str) for call in named):
             raise RagpillError(f"the arguments of {quoted(self.name)} are not valid JSON")
         used = shorten(" and ".join(to_text(call.arguments) for call in named), 200)

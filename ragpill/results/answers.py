@@ -32,7 +32,7 @@ class ToolCall:
 
     Attributes:
         name: The tool's name.
-        arguments: What it was given, usually as a dict.
+        arguments: What it was given, usually as a dict. `None` means that this was not recorded.
         result: What it gave back, if that is known.
     """
 
@@ -80,6 +80,17 @@ class Usage(msgspec.Struct, omit_defaults=True, gc=False):
             self.cost = (self.cost or 0) + other.cost
 
 
+class ModelCall(msgspec.Struct, omit_defaults=True, gc=False):
+    """One request of the app's to a model. The cached tokens are among the `input_tokens`."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    model: str | None = None
+    provider: str | None = None
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+
 class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
     """What is known of how an answer came about. `None` means that there is no record."""
 
@@ -88,6 +99,7 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
     usage: Usage | None = None
     sources_error: str | None = None
     tool_calls_error: str | None = None
+    model_calls: list[ModelCall] | None = None  # what `usage` adds up, for pricing
 
     @property
     def sources(self) -> list[Source] | None:
@@ -103,6 +115,12 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
             raise RagpillError(self.tool_calls_error)
         return self.recorded_tool_calls
 
+    def count(self, calls: list[ModelCall]) -> None:
+        """Make `usage` the sum of these calls, if there are any."""
+        if calls:
+            sent, received = sum(c.input_tokens for c in calls), sum(c.output_tokens for c in calls)
+            self.model_calls, self.usage = calls, Usage(len(calls), sent, received, sent + received)
+
     def fill_from(self, other: "Evidence") -> None:
         """Take from `other` what this has no record of."""
         if self.recorded_sources is None and not self.sources_error:
@@ -112,7 +130,8 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
                 other.recorded_tool_calls,
                 other.tool_calls_error,
             )
-        self.usage = self.usage or other.usage
+        if not self.usage:
+            self.usage, self.model_calls = other.usage, other.model_calls
 
 
 def read_sources(documents: object) -> list[Source]:
