@@ -73,7 +73,7 @@ class Agreement:
             agrees = review.passes == (outcome == "passed")
             kind = f"{'true' if agrees else 'false'}_{'passes' if outcome == 'passed' else 'fails'}"
             setattr(counts, kind, getattr(counts, kind) + 1)
-            question = "*" if check.is_global else result.case.question
+            question = "*" if check.is_global else result.case.label()
             key = (question, check.row, check.check_id)
             row = rows.get(key) or rows.setdefault(
                 key, OverruledRow(run.place(check), question, check.test_type, check.check)

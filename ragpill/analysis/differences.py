@@ -53,6 +53,9 @@ class Change:
     def question(self) -> str:
         return self.latest.case.question
 
+    def label(self, width: int | None = None) -> str:
+        return self.latest.case.label(width)
+
     @property
     def case_id(self) -> str:
         return self.latest.case.case_id
@@ -73,6 +76,7 @@ class Change:
         check = self.latest.check
         fields = {
             "question": self.question,
+            "inputs": dict(self.latest.case.keywords or {}),
             "case_id": self.case_id,
             "check_id": self.check_id,
             "row": check.row,
@@ -92,7 +96,7 @@ class Change:
 def _facets(result: Result) -> dict[str, object]:
     evidence = result.reply.evidence
     return {
-        "question": (result.case.question, result.case.earlier_turns),
+        "question": result.case.asked,
         "answer": (result.reply.output, result.reply.error, result.reply.cut_off),
         # By text and by textual metadata: a retriever's scores differ from run to run.
         "sources": [
@@ -158,6 +162,8 @@ class Differences:
         self._shared: list[Shared] = []
         only_before = {case_id: case for case_id, case in base.planned.items() if case_id not in new.planned}
         for case_id, case in (new.planned | only_before).items():
+            if any(run.start.only_some_cases and case_id not in run.planned for run in (base, new)):
+                continue  # left out by a filter, which is no change to the sheet
             if "unfinished" in (base.case_outcomes.get(case_id), new.case_outcomes.get(case_id)):
                 self.not_compared.append(case)
             else:

@@ -1,4 +1,4 @@
-"""Tells change from noise: in pass rates, scores, latency and tokens."""
+"""Tells change from noise: in pass rates, scores, latency, tokens and cost."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -10,9 +10,12 @@ from ragpill.analysis.statistics import ALPHA, Interval, difference_interval, ho
 from ragpill.results.groups import grouping_attributes, groups_of
 from ragpill.results.records import Reply
 from ragpill.results.run_results import RunResults
+from ragpill.results.spending import cost_of, tokens_of
 
 Shared = tuple[Standing, Standing]
 LATENCY = "Median latency"
+FIRST_TOKEN = "Median time to the first token"
+COST = "Cost of 1,000 answers"
 _TINY = 1e-12
 
 
@@ -115,13 +118,12 @@ def score_shifts(shared: Iterable[Shared]) -> list[MeasureShift]:
 
 
 def cost_shifts(base: RunResults, new: RunResults) -> list[MeasureShift]:
-    def tokens(reply: Reply) -> float | None:
-        return reply.evidence.usage.total_tokens if reply.evidence and reply.evidence.usage else None
-
     shifts = []
     for name, read, summarise in (
         (LATENCY, lambda reply: None if reply.error else reply.duration, median),
-        ("Tokens an answer", tokens, fmean),
+        (FIRST_TOKEN, lambda reply: reply.first_token, median),
+        ("Tokens an answer", tokens_of, fmean),
+        (COST, lambda reply: None if (cost := cost_of(reply)) is None else 1000 * cost, fmean),
     ):
         before, now = _by_case(base, read), _by_case(new, read)
         if pairs := [

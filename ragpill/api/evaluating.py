@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from pydantic_evals import Dataset
 
@@ -18,6 +18,8 @@ from ragpill.errors import TrackingError, UsageError
 from ragpill.judge import Judge, JudgeSettings
 from ragpill.reports.progress import Progress
 from ragpill.reports.terminal import print_run, print_text
+from ragpill.reports.wording import failed_cases
+from ragpill.results.records import Choice
 from ragpill.results.run_results import RunResults
 from ragpill.results.runfile import RUN_FILE
 from ragpill.running.execution import Execution
@@ -43,8 +45,8 @@ def evaluate_sync(
 
     Args:
         dataset: What `load_testset` gave, or any other pydantic-evals `Dataset`.
-        task: The app: a sync or async function of the question. It returns text, an `Answer`, a dict with
-            `answer` and `sources`, or any other object, which is checked as JSON.
+        task: The app: a sync or async function of the question. It returns text, an `Answer`, a framework's
+            own result, a stream, or any other object, which is checked as JSON.
     """
     return concluded(run_here(perform(prepare(dataset, task, options))))
 
@@ -84,17 +86,35 @@ def prepare(
         reference = resume if isinstance(resume, str) else None
         resumed = run_to_resume(reference, sheets_of(dataset), even_finished=bool(options["retry_errors"]))
         options = with_settings(options_to_resume(resumed.start, given))
-    tags = options["tags"] or ()
+    if hasattr(task, "request_template") or app.answers:
+        _refuse_options_of_python_tasks(given, options)
+    failed_in = load_run(cast(Run, options["failed_in"])) if options["failed_in"] else None
+    choice = Choice(_texts(options["cases"]), failed_in.run_id if failed_in else None, options["limit"])
     plan = Plan(
         dataset,
         Judge(options["judge"] or JudgeSettings(), cache=options["cache"]),
         repeat=options["repeat"],
         threshold=options["threshold"],
-        tags=[tags] if isinstance(tags, str) else tags,
+        tags=_texts(options["tags"]),
         only_cases=only_cases,
+        chosen_by=None if choice == Choice() else choice,
+        failed={case.case_id for case in failed_cases(failed_in)} if failed_in else None,
         stored_attempts=app.answers.count if app.answers else None,
     )
     return Execution(plan, app, options, resumed)
+
+
+def _texts(given: Collection[str] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given or ())
+
+
+def _refuse_options_of_python_tasks(given: RunOptions, options: RunOptions) -> None:
+    if any(given.get(name) for name in ("body", "answer_path", "sources_path")):
+        raise UsageError(
+            "body, answer_path and sources_path do not go with recorded answers, "
+            "and an HttpTask takes them itself."
+        )
+    options["answer_path"] = options["sources_path"] = None  # from the RAGPILL_* variables
 
 
 def _stored_answers(given: Any) -> StoredAnswers | None:

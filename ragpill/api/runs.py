@@ -9,6 +9,7 @@ from ragpill import reports
 from ragpill.analysis.differences import Differences
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.frames import cases_frame, checks_frame
+from ragpill.results.records import Start
 from ragpill.results.run_results import RunResults
 from ragpill.results.stored_runs import find_run_file, runs_called, stored_runs
 from ragpill.tracking import Tracker, may_be_in_mlflow
@@ -117,8 +118,10 @@ def load_run(reference: RunReference = "latest") -> Run:
     raise UsageError(f"there is no run {reference!r}.{hint}")
 
 
-def load_baseline(reference: RunReference, of_run: str, *, for_a_gate: bool = False) -> tuple[Run, list[str]]:
-    """The run to compare the one with this id against, and a sentence on each run that was passed over.
+def load_baseline(
+    reference: RunReference, of_run: Start, *, for_a_gate: bool = False
+) -> tuple[Run, list[str]]:
+    """The baseline of the run that `of_run` opens, and a sentence on each run that was passed over.
 
     A name or `latest` never means that run itself. For a gate it also never means a run that failed its own
     baseline gate, or running twice would turn any red gate green.
@@ -127,13 +130,21 @@ def load_baseline(reference: RunReference, of_run: str, *, for_a_gate: bool = Fa
     passed_over = []
     for candidate in candidates:
         run_id = candidate.start.run_id
-        if run_id == of_run:
+        if run_id == of_run.run_id:
             passed_over.append(
                 f"Run {run_id} is not the baseline, since it is the run that is being compared."
             )
         elif for_a_gate and candidate.failed_its_baseline:
             passed_over.append(
                 f"Run {run_id} is not the baseline, since it did not pass its own baseline gate."
+            )
+        elif (
+            for_a_gate
+            and candidate.start.only_some_cases
+            and (not of_run.only_some_cases or candidate.start.chosen_by != of_run.chosen_by)
+        ):
+            passed_over.append(
+                f"Run {run_id} is not the baseline, since it was filtered to only some of its sheet's cases."
             )
         else:
             return Run.read(candidate.path), passed_over
@@ -151,4 +162,4 @@ def compare(base: RunReference, new: RunReference) -> Comparison:
         new: The later run, given in the same way.
     """
     later = load_run(new)
-    return Comparison(load_baseline(base, later.run_id)[0], later)
+    return Comparison(load_baseline(base, later.start)[0], later)

@@ -10,19 +10,20 @@ from pydantic_evals import Dataset
 
 from ragpill.api.evaluating import concluded, perform, prepare
 from ragpill.api.runs import Run
-from ragpill.base.metadata import TestCaseMetadata
+from ragpill.base.metadata import TestCaseMetadata, split_inputs
 from ragpill.common.loops import run_here
 from ragpill.common.options import explaining
 from ragpill.common.plain import digest, to_text
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.recorded import read_recorded
 from ragpill.errors import UsageError
+from ragpill.results.records import with_inputs
 from ragpill.running.execution import Execution
 from ragpill.running.run_options import RunOptions
 from ragpill.running.tasks.stored import StoredAnswers
 
 
-@explaining(RunOptions, without=("task_factory", "answers"))
+@explaining(RunOptions, without=("task_factory", "answers", "body", "answer_path", "sources_path"))
 def score(
     data: TableSource,
     evaluators: Sequence[Any],
@@ -52,14 +53,17 @@ def prepare_scoring(
     seen: Counter[str] = Counter()
     replies = []
     for case, reply in recorded.rows:
-        question = to_text(case.inputs)
-        seen[question] += 1  # one question may have several recorded answers, each a case of its own
-        case_id = digest(question, seen[question])
+        question, keywords = split_inputs(case.inputs, case.metadata)
+        asked = with_inputs(to_text(question), keywords)
+        seen[asked] += 1  # one question may have several recorded answers, each a case of its own
+        case_id = digest(asked, seen[asked])
         case.metadata = TestCaseMetadata(
-            case_id=case_id, attributes=case.metadata.attributes if case.metadata else {}
+            case_id=case_id,
+            attributes=case.metadata.attributes if case.metadata else {},
+            named_inputs=bool(keywords),
         )
         dataset.cases.append(case)
-        replies.append((case_id, question, reply))
+        replies.append((case_id, to_text(question), keywords, reply))
     answers = StoredAnswers.of_cases(f"answers in {name}", replies)
     answers.input_columns = recorded.roles
     return prepare(dataset, None, options | {"name": options.get("name") or name}, answers=answers)

@@ -127,7 +127,8 @@ def _describe(tab: Tab) -> str:
         else ""
     )
     extras = f"; extra columns: {', '.join(tab.extras)}" if tab.extras else ""
-    return f"{grid.place()}{how}: {counted(len(tab.table.rows), 'row')}{extras}"
+    inputs = f"; inputs: {', '.join(tab.inputs)}" if tab.inputs else ""
+    return f"{grid.place()}{how}: {counted(len(tab.table.rows), 'row')}{inputs}{extras}"
 
 
 def _judge_calls(evaluators: list[BaseEvaluator], batch_size: int) -> int:
@@ -187,6 +188,12 @@ def _similar_questions(loaded: Loaded) -> Iterator[Problem]:
         if first.question != row.question:
             message = (
                 f"this differs from {first.place('question')} only in case or spacing, but is asked apart."
+            )
+            yield Problem(row.place("question"), message)
+        elif first.inputs and not row.inputs:
+            message = (
+                f"this has none of the inputs of {first.place('question')}, so it is asked apart, "
+                "without them. If it checks the same answer, repeat them."
             )
             yield Problem(row.place("question"), message)
 

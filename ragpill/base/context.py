@@ -8,12 +8,13 @@ from pydantic_evals import Case
 from pydantic_evals.evaluators import EvaluatorContext
 from pydantic_evals.otel import SpanTree, SpanTreeRecordingError
 
-from ragpill.base.metadata import TestCaseMetadata, read_case_metadata
+from ragpill.base.metadata import TestCaseMetadata, read_case_metadata, split_inputs
+from ragpill.common.plain import to_text
 from ragpill.errors import NoAnswer
 from ragpill.results.answers import Evidence, Usage
 from ragpill.results.emptiness import is_opaque, why_no_answer
 from ragpill.results.reasoning import split_reasoning
-from ragpill.results.records import Reply
+from ragpill.results.records import Reply, with_inputs
 from ragpill.results.replies import as_returned, metrics_of, read_answer
 
 AnyContext: TypeAlias = EvaluatorContext[Any, Any, Any]
@@ -89,6 +90,20 @@ class Context(EvaluatorContext[Any, Any, Any]):
         return self.metadata if isinstance(self.metadata, TestCaseMetadata) else None
 
     @property
+    def question(self) -> Any:
+        return split_inputs(self.inputs, self.metadata)[0]
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The inputs besides the question."""
+        return split_inputs(self.inputs, self.metadata)[1]
+
+    @property
+    def asked(self) -> str:
+        """The question with its other inputs, as the judge is shown it."""
+        return with_inputs(to_text(self.question), self.keywords)
+
+    @property
     def evidence(self) -> Evidence:
         return self.reply.evidence or Evidence()
 
@@ -116,8 +131,8 @@ def as_context(ctx: AnyContext) -> Context:
         return ctx
     known: Context | None = vars(ctx).get(_LINK)
     if known is None:
-        output, reply = read_answer(ctx.output)
         metadata = read_case_metadata(ctx.metadata) or ctx.metadata
+        output, reply = read_answer(ctx.output, split_inputs(ctx.inputs, metadata)[0])
         known = vars(ctx)[_LINK] = Context(**_values(ctx), output=output, metadata=metadata, reply=reply)
         known.set_output(output)
     return known

@@ -1,5 +1,6 @@
 """What cases and evaluators say about themselves, and how the two combine."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -9,9 +10,9 @@ from ragpill.common.plain import digest
 from ragpill.errors import UsageError
 
 
-def case_digest(question: str, conversation_id: str | None) -> str:
+def case_digest(question: str, conversation_id: str | None, keywords: Mapping[str, Any] | None) -> str:
     """The id of a case that its author gave none."""
-    return digest(question, conversation_id)
+    return digest(question, conversation_id, keywords) if keywords else digest(question, conversation_id)
 
 
 @dataclass(kw_only=True, slots=True)
@@ -26,6 +27,7 @@ class TestCaseMetadata:
         repeat: How many times to ask.
         threshold: The share of those attempts that must pass.
         conversation_id: Cases with the same one are asked in order, as one conversation.
+        named_inputs: The case's `inputs` are a dict of the `question` and of the task's keyword arguments.
     """
 
     __test__: ClassVar[bool] = False  # not for pytest to collect
@@ -37,6 +39,16 @@ class TestCaseMetadata:
     repeat: int | None = None
     threshold: float | None = None
     conversation_id: str | None = None
+    named_inputs: bool = False
+
+
+def split_inputs(inputs: Any, metadata: object) -> tuple[Any, dict[str, Any]]:
+    """A case's question, and the keyword arguments that go with it."""
+    if not (isinstance(metadata, TestCaseMetadata) and metadata.named_inputs):
+        return inputs, {}
+    if not isinstance(inputs, Mapping) or "question" not in inputs:
+        raise UsageError("with named_inputs, a case's inputs must be a dict that has the key 'question'.")
+    return inputs["question"], {name: value for name, value in inputs.items() if name != "question"}
 
 
 def read_case_metadata(given: object) -> TestCaseMetadata | None:

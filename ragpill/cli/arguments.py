@@ -1,6 +1,8 @@
 """The arguments and options that several commands share."""
 
 import inspect
+import json
+import re
 from collections.abc import Callable
 from functools import partial, wraps
 from pathlib import Path
@@ -41,12 +43,38 @@ def _share(text: str) -> float:
     return read_share(text)
 
 
+def _body(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise UsageError(
+            f'--body is not valid JSON ({error}). Write the placeholder in quotes: "{{{{question}}}}".'
+        ) from None
+
+
+def _prices(given: list[str]) -> dict[str, tuple[float, float]]:
+    prices = {}
+    for text in given:
+        model, _, amounts = text.rpartition("=")
+        if not model or not (match := re.fullmatch(r"\$?(\d*\.?\d+)(?:/\$?(\d*\.?\d+))?", amounts)):
+            raise UsageError(
+                "--price takes a model's US dollars for a million input and output tokens, "
+                "as in my-model=0.15/0.60."
+            )
+        prices[model] = float(match[1]), float(match[2] or match[1])
+    return prices
+
+
 # Options that a command takes in another form than Python does: that form, and how it is converted.
 _AS_TYPED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "task_factory": (str, str),
     "answers": (str, str),
     "params": (list[str], partial(pairs, "--param")),
     "tags": (list[str], list),
+    "cases": (list[str], list),
+    "failed_in": (str, str),
+    "body": (str, _body),
+    "prices": (list[str], _prices),
     "threshold": (str, _share),
     "resume": (str, lambda run: run or True),
     "ray": (str, str),

@@ -43,7 +43,7 @@ def baseline_gate(reference: str, start: "Start") -> "Gate":
     from ragpill.analysis.gates import Gate
     from ragpill.api.runs import load_baseline
 
-    baseline, passed_over = load_baseline(reference, start.run_id, for_a_gate=True)
+    baseline, passed_over = load_baseline(reference, start, for_a_gate=True)
     gate = Gate(baseline=baseline)
     gate.require_a_fitting_baseline(start)
     for line in passed_over[:5]:

@@ -1,9 +1,10 @@
 """Groups rows into cases."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from pydantic_evals import Case
@@ -15,6 +16,7 @@ from ragpill.csv.header import OF_A_CASE
 from ragpill.csv.problems import Problem
 from ragpill.csv.rows import GLOBAL, Row
 from ragpill.evaluators.any_of import AnyOf
+from ragpill.results.records import with_inputs
 
 
 @dataclass
@@ -32,43 +34,45 @@ class CaseBuilder:
 
     def group(self, rows: list[Row]) -> list[list[Row]]:
         """The rows of each case, in order of first appearance."""
-        conversations: defaultdict[str, set[str]] = defaultdict(set)
-        for row in rows:
-            if "conversation_id" in row.optional:
-                conversations[row.question].add(row.optional["conversation_id"])
-        cases: defaultdict[tuple[str, str | None], list[Row]] = defaultdict(list)
-        latest_turn: dict[str, str] = {}
-        for question, neighbours in groupby(rows, key=lambda row: row.question):
-            if question == GLOBAL:
-                continue
-            if question not in conversations:
-                cases[question, None] += neighbours
-                continue
-            for row, conversation in self._conversations_of(list(neighbours), conversations[question]):
-                if (question, conversation) in cases and latest_turn[conversation] != question:
+        rows = [row for row in rows if row.question != GLOBAL]
+        conversations = self._labels(rows, "conversation_id", "conversations", [row.asked for row in rows])
+        turns = [(row.asked, conversation) for row, conversation in zip(rows, conversations, strict=True)]
+        case_ids = self._labels(rows, "case_id", "cases", turns)
+        cases: defaultdict[object, list[Row]] = defaultdict(list)
+        latest_turn: dict[str, object] = {}
+        for row, conversation, case_id in zip(rows, conversations, case_ids, strict=True):
+            case = row.asked, conversation, case_id
+            if conversation:
+                if case in cases and latest_turn[conversation] != case:
                     message = (
                         "this question came earlier in the conversation, so the row checks that turn. "
-                        "Reword it to ask again."
+                        "To ask it again, give each turn its own case_id."
                     )
                     self.warnings.append(Problem(row.place("question"), message))
-                latest_turn[conversation] = question
-                cases[question, conversation].append(row)
+                latest_turn[conversation] = case
+            cases[case].append(row)
         return list(cases.values())
 
-    def _conversations_of(self, neighbours: list[Row], known: set[str]) -> Iterator[tuple[Row, str]]:
-        nearby = {row.optional["conversation_id"] for row in neighbours if "conversation_id" in row.optional}
-        for row in neighbours:
-            candidates = (
-                {row.optional["conversation_id"]} if "conversation_id" in row.optional else nearby or known
-            )
-            if len(candidates) == 1:
-                yield row, next(iter(candidates))
-            else:
-                message = (
-                    f"this question is in several conversations. Say which: "
-                    f"{', '.join(sorted(candidates)[:5])}."
-                )
-                self.problems.append(Problem(row.place("conversation_id"), message))
+    def _labels(self, rows: list[Row], column: str, what: str, asks: Sequence[Hashable]) -> list[str | None]:
+        """Each row's value in `column`. An empty cell takes that of the other rows that ask the same."""
+        known: defaultdict[Hashable, set[str]] = defaultdict(set)
+        for row, asked in zip(rows, asks, strict=True):
+            if column in row.optional:
+                known[asked].add(row.optional[column])
+        if not known:
+            return [None] * len(rows)
+        labels: list[str | None] = []
+        for asked, group in groupby(zip(rows, asks, strict=True), key=itemgetter(1)):
+            neighbours = [row for row, _ in group]
+            nearby = {row.optional[column] for row in neighbours if column in row.optional}
+            for row in neighbours:
+                candidates = {row.optional[column]} if column in row.optional else nearby or known[asked]
+                if len(candidates) > 1:
+                    choices = ", ".join(sorted(candidates)[:5])
+                    message = f"this question is in several {what}. Say which: {choices}."
+                    self.problems.append(Problem(row.place(column), message))
+                labels.append(min(candidates, default=None))
+        return labels
 
     def cases(self, groups: list[list[Row]]) -> list[Case[Any, Any, Any]]:
         cases, names = [], set()
@@ -95,14 +99,19 @@ class CaseBuilder:
                 self.problems.append(
                     Problem(next(r for r in rows if "case_id" in r.optional).place("case_id"), message)
                 )
-            name = values.get("case_id") or question
+            inputs = dict(rows[0].inputs)
+            name = values.get("case_id") or with_inputs(question, inputs)
             if name in names:
                 name = f"{name} ({values.get('conversation_id') or rows[0].place('question')})"
             names.add(name)
             tags, attributes = _shared([row.evaluator for row in rows])
-            metadata = TestCaseMetadata(tags=tags, attributes=attributes, **values)
+            attributes |= {f"input.{argument}": value for argument, value in inputs.items()}
+            is_named = bool(rows[0].tab.inputs)
             case: Case[Any, Any, Any] = Case(
-                name=name, inputs=question, metadata=metadata, expected_output=reference
+                name=name,
+                inputs={"question": question, **inputs} if is_named else question,
+                metadata=TestCaseMetadata(tags=tags, attributes=attributes, named_inputs=is_named, **values),
+                expected_output=reference,
             )
             case.evaluators += self._evaluators(rows)
             cases.append(case)

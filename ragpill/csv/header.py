@@ -17,6 +17,18 @@ OF_A_CASE = ("case_id", "repeat", "threshold", "reference", "conversation_id")
 OPTIONAL = (*OF_A_CASE, "any_of", "weight", "good_answer", "bad_answer")
 # These are searched for or sent as they stand, so a date or a rounded number in them is refused.
 _EXACT = ("question", "check", "reference", "good_answer", "bad_answer")
+_INPUT_HEADER = re.compile(r"inputs?\s*\.\s*(.*)", re.IGNORECASE | re.DOTALL)
+_TAKEN_INPUTS = {
+    "question": "The question goes in the Question column.",
+    "history": "Earlier turns come from conversation_id.",
+    "": "Put the argument's name after the dot, as in input.role.",
+}
+
+
+def input_name(header: str) -> str | None:
+    """`role` for the header `input.role`, and `None` for any other kind of column."""
+    match = _INPUT_HEADER.fullmatch(header)
+    return match[1] if match else None
 
 
 def header_key(text: str) -> str:
@@ -37,6 +49,7 @@ class Tab:
     grid: Grid
     table: Table
     extras: dict[str, int]  # the other columns, by header
+    inputs: dict[str, int]  # the `input.*` columns, by the name after the dot
 
 
 class Columns:
@@ -69,11 +82,19 @@ class Columns:
         header = grid.rows[header_row - 1]
         columns: dict[str, int] = {}
         extras: dict[str, int] = {}
+        inputs: dict[str, int] = {}
         before = len(problems)
         problems += lost_headers(grid, header_row)
         for index, text in enumerate(header):
             name = self._by_key.get(header_key(text))
-            if text and (columns if name else extras).setdefault(name or text, index) != index:
+            known, key = (columns, name) if name else (extras, text)
+            if not name and (argument := input_name(text)) is not None:
+                known, key = inputs, argument
+                if advice := _TAKEN_INPUTS.get(argument):
+                    problems.append(
+                        Problem(grid.place(header_row, index), f"{text!r} cannot be an input. {advice}")
+                    )
+            if text and known.setdefault(key, index) != index:
                 problems.append(
                     Problem(
                         grid.place(header_row, index),
@@ -84,7 +105,7 @@ class Columns:
         rows = {
             n: row for n, row in enumerate(grid.rows[header_row:], header_row + 1) if row and row != header
         }
-        tab = Tab(grid, Table(grid.path, grid.tab, header, rows, columns), extras)
+        tab = Tab(grid, Table(grid.path, grid.tab, header, rows, columns), extras, inputs)
         problems += self._missing_columns(tab, header_row)
         if len(problems) > before:
             return None
@@ -159,7 +180,7 @@ def _check_cells(tab: Tab, header_row: int, problems: list[Problem], warnings: l
                     ignored.setdefault(index, number)
     for index, number in ignored.items():
         warnings.append(Problem(grid.place(number, index), "this column has no header, so it is left out."))
-    exact = {index for name, index in table.columns.items() if name in _EXACT}
+    exact = {index for name, index in table.columns.items() if name in _EXACT} | {*tab.inputs.values()}
     for (number, index), doubt in grid.doubts.items():
         is_named = index < width and bool(table.header[index])
         if number > header_row and (index in exact or (is_named and grid.is_lost(number, index))):

@@ -3,6 +3,7 @@
 import ast
 import codecs
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,12 +18,13 @@ from ragpill.base.metadata import TestCaseMetadata
 from ragpill.common.plain import shorten, to_plain, to_text
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
 from ragpill.csv.formats.tables import TableSource, frame_rows, read_file, read_grids
-from ragpill.csv.header import header_key, lost_headers
+from ragpill.csv.header import header_key, input_name, lost_headers
 from ragpill.csv.problems import SheetError, place, refusal
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Answer
 from ragpill.results.records import Reply
 from ragpill.results.replies import evidence_of
+from ragpill.results.returned.unpacking import amount, unpack
 
 # The headers that each role is known by, unless the caller names another.
 _HEADERS = {
@@ -32,6 +34,15 @@ _HEADERS = {
     "reference": ("reference",),
     "tool_calls": ("tool_calls",),
     "conversation_id": ("conversation_id",),
+    "tokens": ("tokens",),
+    "cost": ("cost",),
+    "latency": ("latency",),
+}
+_NUMBER = r"(?P<number>(?:\d*\.?\d+|0,\d+|\d+,(?!\d{3}\b)\d+)(?:e[-+]?\d\d?)?)"
+_MEASURES = {
+    "tokens": re.compile(r"(?P<number>\d{1,3}(?:[,. ]\d{3})+|\d+)(?:\.0)?"),
+    "cost": re.compile(rf"\$? ?{_NUMBER} ?(?:\$|usd)?", re.IGNORECASE),
+    "latency": re.compile(rf"{_NUMBER} ?(?:ms|s|sec|seconds?)?", re.IGNORECASE),
 }
 _ROLE_BY_KEY = {header_key(header): role for role, headers in _HEADERS.items() for header in headers}
 
@@ -124,16 +135,44 @@ def _json_lines(path: str) -> list[tuple[int, dict[str, Any]]]:
 
 
 def _row(number: int, record: dict[str, Any], headers: dict[str, str]) -> tuple[Case[Any, Any, Any], Reply]:
-    given = {role: record.pop(header, None) for role, header in headers.items()}
+    given = {role: record.get(header) for role, header in headers.items()}
+    for role in headers.keys() - _MEASURES.keys():  # measures stay among the attributes too
+        record.pop(headers[role], None)
+    keywords = {
+        name: _as_in_a_cell(value)
+        for header, value in record.items()
+        if (name := input_name(header)) and name != "question" and value not in (None, "")
+    }
     metadata = TestCaseMetadata(
+        named_inputs=bool(keywords),
         attributes={header: value for header, value in record.items() if value is not None},
         conversation_id=to_text(given.get("conversation_id")) or None,
     )
-    reply = Reply("", 0, 0, None, to_plain(given["output"]))
-    reply.evidence = evidence_of(Answer("", _listed(given.get("context")), _listed(given.get("tool_calls"))))
+    tokens, cost, latency = (_measure(role, given.get(role)) for role in _MEASURES)
+    reply = Reply("", 0, 0, latency, to_plain(given["output"]))
+    sources, calls = _listed(given.get("context")), _listed(given.get("tool_calls"))
+    count = None if tokens is None else int(tokens)
+    reply.evidence = evidence_of(unpack(Answer("", sources, calls, count, cost=cost)))
     if reply.output is None:
         reply.error = f"no answer is recorded in row {number}"
-    return Case(inputs=given.get("input"), expected_output=given.get("reference"), metadata=metadata), reply
+    inputs = {"question": given.get("input"), **keywords} if keywords else given.get("input")
+    return Case(inputs=inputs, expected_output=given.get("reference"), metadata=metadata), reply
+
+
+def _measure(role: str, cell: Any) -> float | None:
+    """What cannot be read as one is not known."""
+    if not isinstance(cell, str):
+        return amount(cell)
+    if not (match := _MEASURES[role].fullmatch(cell.strip())):
+        return None
+    if role == "tokens":
+        return float(re.sub(r"\D", "", match["number"]))
+    return float(match["number"].replace(",", ".")) / (1000 if cell.strip().lower().endswith("ms") else 1)
+
+
+def _as_in_a_cell(value: Any) -> str:
+    """pandas holds whole numbers as floats in a column that has gaps."""
+    return to_text(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _listed(cell: Any) -> Any:

@@ -33,6 +33,12 @@ class Row:
     question: str
     evaluator: BaseEvaluator
     optional: dict[str, Any]  # the optional columns that are filled
+    inputs: tuple[tuple[str, str], ...] = ()  # the name and text of each filled `input.*` cell, sorted
+
+    @property
+    def asked(self) -> tuple[str, tuple[tuple[str, str], ...]]:
+        """All that the app is given for this row."""
+        return self.question, self.inputs
 
     def place(self, column: str) -> str:
         return self.tab.grid.place(self.number, self.tab.table.columns.get(column))
@@ -51,7 +57,9 @@ class RowReader:
         width = len(tab.table.header)
         standard = [columns.get(name, width) for name in STANDARD]
         optional = [(name, columns[name]) for name in OPTIONAL if name in columns]
-        above = None
+        input_columns = sorted(tab.inputs.items())
+        above: str | None = None
+        inputs_above: tuple[tuple[str, str], ...] = ()
         for number, cells in tab.table.rows.items():
             cells = cells[:width] + [""] * (1 + width - min(len(cells), width))
             question, test_type, expected, tags, check = [_as_typed(cells[index]) for index in standard]
@@ -62,9 +70,14 @@ class RowReader:
                     f"and may never match."
                 )
                 self.warnings.append(Problem(tab.grid.place(number, columns["check"]), message))
+            inputs = tuple((name, _as_typed(cells[at])) for name, at in input_columns if cells[at])
             if not question:
                 question = self._blank_question(tab, number, above)
-            above = question if question != GLOBAL or above else None
+                inputs = inputs or (inputs_above if question != GLOBAL else ())
+            above, inputs_above = question if question != GLOBAL or above else None, inputs
+            if inputs and question == GLOBAL:
+                message = "an input belongs to one question, but this row is for all of them. Empty the cell."
+                self._problem(tab, number, tab.inputs[inputs[0][0]], message)
             wanted = read_boolean(expected) if expected else None
             if expected and wanted is None:
                 self._problem(tab, number, columns["expected"], _not_a_boolean(expected, check, tab, number))
@@ -87,7 +100,7 @@ class RowReader:
                     evaluator.origin = Origin(
                         tab.table, number, registration.name, as_meant(check), tab.grid.saved_file
                     )
-                    yield Row(tab, number, question, evaluator, filled)
+                    yield Row(tab, number, question, evaluator, filled, inputs)
 
     def _problem(self, tab: Tab, number: int, column: int | None, message: str) -> None:
         self.problems.append(Problem(tab.grid.place(number, column), message))

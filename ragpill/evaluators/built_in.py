@@ -7,10 +7,12 @@ from typing import Any, ClassVar
 from ragpill.base import BaseEvaluator
 from ragpill.base.context import AnyContext, as_context, evidence
 from ragpill.common.plain import shorten, to_text
-from ragpill.errors import NoAnswer, NoEvidence, SkipCheck
+from ragpill.errors import NoAnswer, NoEvidence, RagpillError, SkipCheck
 from ragpill.reading import Reading
 from ragpill.results.answers import Source, ToolCall
+from ragpill.results.documents import without_documents
 from ragpill.results.emptiness import why_no_answer
+from ragpill.results.records import Reply
 
 _JSON_ESCAPE = re.compile(r'\\["\\nrt]')
 
@@ -37,7 +39,10 @@ class BuiltInCheck(BaseEvaluator):
 
 def output_of(ctx: AnyContext) -> Any:
     """The answer as plain data. Raises `NoAnswer` if there is none."""
-    reply = as_context(ctx).reply
+    return _answer_in(as_context(ctx).reply)
+
+
+def _answer_in(reply: Reply) -> Any:
     if reason := why_no_answer(reply):
         raise NoAnswer(reason)
     return reply.answer
@@ -45,7 +50,17 @@ def output_of(ctx: AnyContext) -> Any:
 
 def answer_of(ctx: AnyContext) -> str:
     """An object reads as JSON with its strings spelled out: `\\n` before a word would hide that word."""
-    output = output_of(ctx)
+    whole = output_of(ctx)
+    output, documents_at = without_documents(whole)
+    if documents_at:
+        where = "" if documents_at == "$" else f" at {documents_at!r}"
+        raise RagpillError(
+            f"the app returned an object that holds documents{where}, and its answer cannot be told "
+            "from them. "
+            "Say where the answer is with --answer-path (in Python, answer_path)"
+        )
+    if output is not whole:
+        output = _answer_in(Reply("", 0, 0, None, output))
     text = to_text(output)
     if isinstance(output, str) or not text.startswith(("{", "[")):
         return text

@@ -49,7 +49,7 @@ class LLMJudge(JudgedCheck):
         earlier = (f"{turn['role']}: {turn['content']}" for turn in context.history)
         material = Material(
             answer=answer_of(ctx),
-            question=to_text(ctx.inputs) if self.include_input else None,
+            question=context.asked if self.include_input else None,
             conversation="\n".join(earlier) if self.include_input and context.history else None,
             reference=(to_text(ctx.expected_output) or None) if self.include_reference else None,
             sources=tuple(source.text for source in sources_of(ctx)) if self.include_sources else None,

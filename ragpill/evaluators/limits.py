@@ -128,7 +128,7 @@ class MaxTokens(BuiltInCheck):
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         usage = evidence(ctx).usage
-        if usage is None:
+        if usage is None or usage.has_no_count:
             raise NoEvidence(
                 "the app recorded no token counts. Return Answer(text, tokens=...), or trace its model"
             )

@@ -31,5 +31,5 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
                 own = ["" if at is None else _as_text(line.cells[at]) for at in places]
                 results: Sequence[Result | None] = line.results
                 for result in results or [None]:
-                    asked = [result.case.question, str(result.reply.attempt + 1)] if result else ["", ""]
+                    asked = [result.case.label(), str(result.reply.attempt + 1)] if result else ["", ""]
                     writer.writerow([*own, *map(_as_text, [*asked, *rows.cells(result)])])

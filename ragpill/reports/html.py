@@ -93,7 +93,7 @@ class _PageData:
 
     def add(self, kind: str, results: list[Result], note: str, sides: list[dict[str, Any]]) -> None:
         groups = {str(group) for result in results for group in groups_of(result.check, self._attributes)}
-        question = self.text(results[0].case.question)
+        question = self.text(results[0].case.label())
         self.cards.append(
             {"kind": kind, "question": question, "note": note, "groups": sorted(groups), "sides": sides}
         )

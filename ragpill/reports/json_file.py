@@ -17,6 +17,7 @@ def _about(run: RunResults) -> dict[str, Any]:
         "run_id": run.run_id,
         "name": run.name,
         "status": run.status,
+        "filtered": run.start.only_some_cases,
         "params": run.params,
         "summary": dict(run.summary),
         "notices": wording.notices(run),
@@ -70,7 +71,7 @@ def _comparison(comparison: Differences) -> dict[str, Any]:
         "groups": [_shift(shift) for shift in comparison.groups],
         "measures": comparison.measures,
         **{
-            name: [{"case_id": c.case_id, "question": c.question} for c in found]
+            name: [{"case_id": c.case_id, "question": c.question, "inputs": c.keywords or {}} for c in found]
             for name, found in cases.items()
         },
         **{kind: [change.as_dict() for change in changes] for kind, changes in comparison.changes.items()},

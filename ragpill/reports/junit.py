@@ -27,7 +27,7 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
             SubElement(test, kind, message=printable(message)).text = printable(text)
 
     for case_id, case in run.planned.items():
-        outcome, name = run.case_outcomes[case_id], shorten(case.question, 200) or case_id
+        outcome, name = run.case_outcomes[case_id], case.label(200) or case_id
         seconds = sum(
             run.replies[case_id, grading.attempt].duration or 0 for grading in run.graded_attempts(case)
         )

@@ -72,7 +72,7 @@ def _run(run: RunResults, *, with_failures: bool) -> Iterator[str]:
         yield f"### Failed cases ({len(failed):,})\n"
         for case in failed[:_MOST_ITEMS]:
             faults = wording.faults(run, case)
-            yield f"- {_code(case.question)} {wording.attempts_text(run, case)}"
+            yield f"- {_code(case.label(160))} {wording.attempts_text(run, case)}"
             yield from (f"  - answer: {_code(result.answer, 240)}" for result in faults[:1])
             for result in faults[:3]:
                 yield (
@@ -109,7 +109,7 @@ def _comparison(comparison: Differences) -> Iterator[str]:
             )
             for change in changes[:_MOST_ITEMS]:
                 yield (
-                    f"- {_code(change.question)} {_code(wording.change_label(comparison, change))} "
+                    f"- {_code(change.label(160))} {_code(wording.change_label(comparison, change))} "
                     f"{wording.cause_text(change)}"
                 )
                 for label, side in (("before", change.base), ("now", change.new)):

@@ -107,7 +107,7 @@ class ResultRows:
 def bare_cells(result: Result) -> list[str]:
     check = result.check
     return [
-        result.case.question,
+        result.case.label(),
         check.test_type,
         str(check.expected).lower(),
         ", ".join(check.tags),

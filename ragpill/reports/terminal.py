@@ -95,7 +95,7 @@ def _add_case(lines: _Lines, run: RunResults, case: PlannedCase) -> None:
         else ("FLAKY " if outcome == "passed" else "UNFINISHED ", "yellow")
     )
     attempts = wording.attempts_text(run, case)
-    lines.add(heading, (shorten(case.question, 200), "bold"), f"  ({attempts})" if attempts else "")
+    lines.add(heading, (case.label(200), "bold"), f"  ({attempts})" if attempts else "")
     if faults and faults[0].reply.error:
         places = shorten(", ".join(filter(None, (run.place(result.check) for result in faults))))
         lines.add("  ", ("error", "error"), f" {places}: {shorten(faults[0].verdict.reason, 400)}")
@@ -150,7 +150,7 @@ def print_comparison(comparison: Differences) -> None:
 def _add_change(lines: _Lines, comparison: Differences, change: Change, *, in_full: bool) -> None:
     lines.add(
         f"  {wording.change_label(comparison, change)}  ",
-        (shorten(change.question, 120), "bold"),
+        (change.label(120), "bold"),
         (f"  {wording.cause_text(change)}", "dim"),
     )
     for label, side in (("before", change.base), ("now   ", change.new)):

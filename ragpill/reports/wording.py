@@ -1,15 +1,18 @@
 """The sentences that every report shares."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
 from ragpill.analysis.differences import VERSION, Change, Differences
-from ragpill.analysis.shifts import LATENCY, MeasureShift, RateShift
+from ragpill.analysis.shifts import COST, FIRST_TOKEN, LATENCY, MeasureShift, RateShift
 from ragpill.analysis.statistics import percentile, rate_interval
 from ragpill.common.plain import shorten
 from ragpill.results.answers import Usage
+from ragpill.results.prices import unpriced_models
 from ragpill.results.records import PlannedCase
 from ragpill.results.run_results import Result, RunResults
+from ragpill.results.spending import Spending
 from ragpill.results.summary import Metric, counts_as_attempt, format_rate
 
 
@@ -25,6 +28,8 @@ def partial_notice(run: RunResults) -> str | None:
 def notices(run: RunResults) -> list[str]:
     """What a reader must know before trusting the run's figures."""
     found = [partial_notice(run)]
+    if run.start.only_some_cases:
+        found.append(f"Filtered run: it has only {run.start.cases:,} of its sheet's cases.")
     if rows := run.rows_that_saw_nothing:
         reason = shorten(rows[0].verdict.reason, 300)
         found.append(f"Not checked, for lack of a record on any answer: {run.name_rows(rows)} ({reason}).")
@@ -82,10 +87,31 @@ def measurements(run: RunResults) -> Iterator[tuple[str, str]]:
             f"median {_time_text(percentile(durations, 0.5))}, "
             f"95th percentile {_time_text(percentile(durations, 0.95))}",
         )
-    if (usage := run.usage).total_tokens:
-        yield "App", f"{usage.total_tokens:,} tokens"
+    if waits := run.first_tokens:
+        yield "Stream", f"first token after a median of {_time_text(percentile(waits, 0.5))}"
+    spent = Spending.of(run.replies.values())
+    if spent.usage.total_tokens or len(spent.unpriced) < spent.answers:
+        tokens = f"{spent.usage.total_tokens:,} tokens, " if spent.usage.total_tokens else ""
+        yield "App", tokens + _cost_text(spent)
     if run.start.judge_model:
         yield "Judge", f"{run.start.judge_model}: {_usage_text(run.judge_usage)}"
+
+
+def dollars(amount: float | None) -> str:
+    """With enough digits that only nothing reads as 0."""
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.{max(2, 2 - math.floor(math.log10(amount))) if 0 < amount < 1 else 2}f}"
+
+
+def _cost_text(spent: Spending) -> str:
+    if not spent.unpriced:
+        return f"{dollars(spent.usage.cost)} ({dollars(spent.cost_of_1000)} for 1,000 answers)"
+    priced = spent.answers - len(spent.unpriced)
+    part = f", but {dollars(spent.known_cost)} for {priced:,} of {spent.answers:,} answers" if priced else ""
+    models = unpriced_models(reply.evidence for reply in spent.unpriced if reply.evidence)
+    advice = f" (give --price {shorten(models[0], 60)}=IN/OUT)" if models else ""
+    return f"cost unknown{part}{advice}"
 
 
 def _metric_text(metric: Metric) -> str:
@@ -101,7 +127,7 @@ def _metric_text(metric: Metric) -> str:
 
 
 def _usage_text(usage: Usage) -> str:
-    cost = "" if usage.cost is None else f", ${usage.cost:.4f}"
+    cost = "" if usage.cost is None else f", {dollars(usage.cost)}"
     return f"{usage.requests:,} requests, {usage.total_tokens:,} tokens{cost}"
 
 
@@ -140,12 +166,14 @@ def failure_text(run: RunResults, case: PlannedCase) -> str:
         attempts_text(run, case),
         *(f"{check_label(run, r)} {r.verdict.outcome}: {r.verdict.reason}" for r in found),
     ]
-    lines += [f"question: {case.question}", f"answer: {found[0].answer[:10_000]}" if found else ""]
+    lines += [f"question: {case.label()}", f"answer: {found[0].answer[:10_000]}" if found else ""]
     return "\n".join(filter(None, lines))
 
 
 def comparison_notices(comparison: Differences) -> list[str]:
     found = [notice for notice in (partial_notice(comparison.base), *notices(comparison.new)) if notice]
+    if comparison.base.start.only_some_cases:
+        found.append(f"{comparison.base.name!r} is a filtered run, so only its cases are compared.")
     if comparison.not_compared:
         found.append(f"{len(comparison.not_compared):,} unfinished cases are not compared.")
     if moved := comparison.moved_with_the_evaluator:
@@ -193,9 +221,8 @@ def overall_text(shift: RateShift) -> str:
 
 
 def measure_text(shift: MeasureShift) -> str:
-    return " → ".join(
-        map(_time_text if shift.name == LATENCY else "{:.4g}".format, (shift.base, shift.new))
-    ) + (f", {shift.direction}" if shift.direction else "")
+    shown = {LATENCY: _time_text, FIRST_TOKEN: _time_text, COST: dollars}.get(shift.name, "{:.4g}".format)
+    return f"{shown(shift.base)} → {shown(shift.new)}" + (f", {shift.direction}" if shift.direction else "")
 
 
 def change_label(comparison: Differences, change: Change) -> str:

@@ -9,7 +9,6 @@ from typing import Any
 from ragpill.analysis.differences import Differences
 from ragpill.analysis.reviewed_file import CHOICES, COMMENT, KEY, VERDICT
 from ragpill.analysis.statistics import percentile
-from ragpill.common.plain import shorten
 from ragpill.reports import wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.reports.excel import ACCENT, Book
@@ -91,9 +90,7 @@ def _summed_up(rows: ResultRows, line: Line) -> list[str]:
     if any(result.case is not shown.case for result in results):
         is_fault = outcome in ("failed", "error")
         cells[KEY], cells["Answer"] = "", cells["Answer"] if is_fault else ""
-        cells["Reason"] = (
-            f"{tally}\nFor {shorten(shown.case.question)!r}: {cells['Reason']}" if is_fault else tally
-        )
+        cells["Reason"] = f"{tally}\nFor {shown.case.label(80)!r}: {cells['Reason']}" if is_fault else tally
     else:
         cells["Reason"] = f"{tally}\nAttempt {shown.reply.attempt + 1}: {cells['Reason']}"
     if "Change" in cells and "regressed" in map(rows.change, results):

@@ -1,16 +1,20 @@
 """What an app gives back: the answer, and the evidence behind it."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import msgspec
 
+from ragpill.common.json_path import first_at
 from ragpill.common.plain import shorten, to_plain
 from ragpill.errors import RagpillError
 
-_TEXT_FIELDS = ("page_content", "text", "content")
+TEXT_FIELDS = ("page_content", "text", "content", "long_text", "chunk", "passage", "snippet")
 
 
 @dataclass(slots=True)
@@ -48,18 +52,26 @@ class Answer:
     An empty list says that there were none, and `None` that it is not known.
 
     Attributes:
-        text: The answer, which is what checks read.
+        text: The answer, which is what checks read. It may be a stream, or a client's own reply.
         sources: The retrieved documents, best first: strings, `Source`s, or a framework's own documents.
         tool_calls: The calls that the app made, in order: names, `ToolCall`s, or a client's own objects.
         tokens: How many tokens the app used, input and output together.
         cut_off: Whether the model reached its token limit before the answer was complete.
+        input_tokens: How many of the tokens were sent to the model.
+        output_tokens: How many of them the model wrote.
+        model: The model's name. With the two counts above, it gives the cost.
+        cost: What the answer cost in US dollars, if the app knows that itself.
     """
 
-    text: str
+    text: Any
     sources: Sequence[Any] | None = None
     tool_calls: Sequence[Any] | None = None
     tokens: int | None = None
     cut_off: bool = False
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    model: str | None = None
+    cost: float | None = None
 
 
 class Usage(msgspec.Struct, omit_defaults=True, gc=False):
@@ -70,6 +82,8 @@ class Usage(msgspec.Struct, omit_defaults=True, gc=False):
     output_tokens: int = 0
     total_tokens: int = 0
     cost: float | None = None
+    input_cost: float | None = None  # known where the cost was worked out from the requests' tokens
+    has_no_count: bool = False  # only the cost is known
 
     def add(self, other: "Usage") -> None:
         self.requests += other.requests
@@ -133,6 +147,26 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
         if not self.usage:
             self.usage, self.model_calls = other.usage, other.model_calls
 
+    def complete_from(self, other: "Evidence") -> None:
+        """For a framework's result, which may show only the last step: take what more `other` has seen."""
+        if self.usage and other.usage and other.usage.total_tokens > self.usage.total_tokens:
+            self.usage = None
+        ours, theirs = self.recorded_tool_calls, other.recorded_tool_calls
+        if ours is not None and theirs and _calls_beyond(theirs, ours):
+            self.recorded_tool_calls = [*theirs, *_calls_beyond(ours, theirs)]
+        self.fill_from(other)
+
+
+def _calls_beyond(calls: list[ToolCall], known: list[ToolCall]) -> list[ToolCall]:
+    """The calls that are left when each known one has taken away one of its name."""
+    unmatched = Counter(call.name for call in known)
+    beyond = []
+    for call in calls:
+        unmatched[call.name] -= 1
+        if unmatched[call.name] < 0:
+            beyond.append(call)
+    return beyond
+
 
 def read_sources(documents: object) -> list[Source]:
     """Documents in the shapes that retrievers return. Raises `RagpillError` for any other shape."""
@@ -145,47 +179,54 @@ def read_tool_calls(calls: object) -> list[ToolCall]:
 
 
 def _items(value: Any) -> Iterable[Any]:
+    if hasattr(value, "columns") and hasattr(value, "to_dict"):  # a DataFrame of pandas or polars
+        rows = value.to_dicts() if hasattr(type(value), "to_dicts") else value.to_dict("records")
+        return [{name: cell for name, cell in row.items() if not _is_nan(cell)} for row in rows]
     is_single = isinstance(value, str | Mapping) or hasattr(value, "model_dump")
     return [value] if is_single or not isinstance(value, Iterable) else value
 
 
-def _field(item: object, *names: str) -> Any:
-    for name in names:
-        value = item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
-        if value is not None:
-            return value
-    return None
+def _is_nan(cell: object) -> bool:
+    return isinstance(cell, float) and math.isnan(cell)
 
 
-def _read_source(document: object) -> Source:
+def _read_source(document: Any) -> Source:
     if isinstance(document, str):
         return Source(to_plain(document))
-    if isinstance(document, list | tuple) and len(document) == 2 and isinstance(document[1], float):
-        return _read_source(document[0])  # with its similarity score
-    text = _field(document, *_TEXT_FIELDS)
-    if not isinstance(text, str):
+    if isinstance(document, list | tuple) and len(document) == 2:  # with its similarity score
+        others = [part for part in document if not isinstance(part, Real)]
+        if len(others) == 1:
+            return _read_source(others[0])
+    if (node := first_at(document, "node")) is not None:  # LlamaIndex keeps the score around the document
+        return _read_source(node)
+    text_field = next((name for name in TEXT_FIELDS if isinstance(first_at(document, name), str)), None)
+    if text_field is None:
         raise RagpillError(
             f"cannot read the source {shorten(repr(document))}: "
             "a source is a string, or has text in 'page_content', 'text' or 'content'"
         )
-    nested = _field(document, "metadata")
+    nested = first_at(document, "metadata", "meta")
     metadata = dict(nested) if isinstance(nested, Mapping) else {}
     if isinstance(document, Mapping):
         for key, value in document.items():
-            if key not in (*_TEXT_FIELDS, "metadata") and value is not None:
+            if key not in (*TEXT_FIELDS[:3], text_field, "metadata") and value is not None:
                 metadata.setdefault(key, value)
-    return Source(to_plain(text), to_plain(metadata))
+    return Source(to_plain(first_at(document, text_field)), to_plain(metadata))
 
 
-def _read_tool_call(call: object) -> ToolCall:
+def _read_tool_call(call: Any) -> ToolCall:
     if isinstance(call, str):
-        return ToolCall(to_plain(call))
-    function = _field(call, "function") or call  # OpenAI nests the name and arguments
-    name = _field(function, "name", "tool_name")
+        return ToolCall(to_plain(call), None)
+    if isinstance(call, ToolCall) and call.arguments is None:
+        return ToolCall(to_plain(call.name), None, to_plain(call.result))
+    function = first_at(call, "function", "custom") or call  # OpenAI nests the name and arguments
+    name = first_at(function, "name", "tool_name")
     if not isinstance(name, str):
         raise RagpillError(f"cannot read the tool call {shorten(repr(call))}: it has no 'name'")
-    arguments = _field(function, "arguments", "args", "input", "parameters")
+    arguments = first_at(function, "arguments", "args", "input", "parameters", "tool_kwargs")
     if isinstance(arguments, str):
         with suppress(msgspec.DecodeError):
-            arguments = msgspec.json.decode(to_plain(arguments))
-    return ToolCall(name, {} if arguments is None else to_plain(arguments), to_plain(_field(call, "result")))
+            arguments = msgspec.json.decode(to_plain(arguments) or "{}")
+    return ToolCall(
+        name, {} if arguments is None else to_plain(arguments), to_plain(first_at(call, "result"))
+    )

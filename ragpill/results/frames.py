@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ragpill.results.records import OUTCOMES
 from ragpill.results.run_results import RunResults
+from ragpill.results.spending import cost_of, tokens_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,11 +13,11 @@ if TYPE_CHECKING:
 CHECK_COLUMNS = (
     *("case_id", "question", "attempt", "check_id", "row", "test_type", "check", "expected", "outcome"),
     *("value", "reason", "output", "tags", "attributes", "metric", "score", "details", "version", "weight"),
-    *("sheet", "tab", "duration", "cut_off", "reasoning"),
+    *("sheet", "tab", "duration", "cut_off", "reasoning", "inputs", "tokens", "cost", "first_token"),
 )
 CASE_COLUMNS = (
     *("case_id", "question", "outcome", "attempts", "attempts_passed", "threshold", "flaky"),
-    *("weighted_score", *OUTCOMES, "tags", "attributes"),
+    *("weighted_score", *OUTCOMES, "tags", "attributes", "inputs"),
 )
 
 
@@ -30,7 +31,8 @@ def check_rows(run: RunResults) -> Iterator[tuple[Any, ...]]:
             *(check.check, check.expected, verdict.outcome, verdict.value, verdict.reason, reply.output),
             *(list(check.tags), dict(check.attributes or {}), result.metric, verdict.score, verdict.details),
             *(check.version, check.weight, table and table.path, table and table.tab, reply.duration),
-            *(reply.cut_off, reply.reasoning),
+            *(reply.cut_off, reply.reasoning, dict(case.keywords or {})),
+            *(tokens_of(reply), cost_of(reply), reply.first_token),
         )
 
 
@@ -48,7 +50,7 @@ def case_rows(run: RunResults) -> Iterator[tuple[Any, ...]]:
             ),
             *(case.threshold, run.is_flaky(case), run.weighted_score(case)),
             *run.tally(run.verdicts_of(case)).counts().values(),
-            *(list(case.tags), dict(case.attributes or {})),
+            *(list(case.tags), dict(case.attributes or {}), dict(case.keywords or {})),
         )
 
 

@@ -3,23 +3,25 @@
 import re
 from typing import Any
 
+from ragpill.common.json_path import first_at
+
 _LEADING_BLOCK = re.compile(r"\s*<(think(?:ing)?)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL | re.IGNORECASE)
 # Some chat templates write the opening tag themselves, so that the reply has only the closing one.
 _LONE_CLOSING_TAG = re.compile(r"</think>[ \t]*(?:\n\s*|\Z)")
-_THINKING_PARTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
+THINKING_PARTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 
 
 def split_reasoning(output: Any) -> tuple[Any, str | None]:
     """The answer proper, and the reasoning before it, if there is any. `output` is plain data."""
     if isinstance(output, str):
         return _split_text(output) if "<" in output else (output, None)
-    if isinstance(output, list) and any(_kind(part) in _THINKING_PARTS for part in output):
+    if isinstance(output, list) and any(_kind(part) in THINKING_PARTS for part in output):
         texts = (
             part if isinstance(part, str) else part.get("text") for part in output if _kind(part) == "text"
         )
-        thoughts = (_words_in(part) for part in output if _kind(part) in _THINKING_PARTS)
+        thoughts = (words_in(part) for part in output if _kind(part) in THINKING_PARTS)
         if all(_kind(part) for part in output) and any(
-            _kind(part) == "text" or _words_in(part) for part in output
+            _kind(part) == "text" or words_in(part) for part in output
         ):
             return "".join(text for text in texts if isinstance(text, str)), "\n".join(filter(None, thoughts))
     return output, None
@@ -42,9 +44,10 @@ def _kind(part: Any) -> Any:
     return "text" if isinstance(part, str) else part.get("type") if isinstance(part, dict) else None
 
 
-def _words_in(part: Any) -> str:
-    if isinstance(part, dict):
-        return "".join(_words_in(part.get(key)) for key in (*_THINKING_PARTS, "text", "summary"))
-    return (
-        "\n".join(map(_words_in, part)) if isinstance(part, list) else part if isinstance(part, str) else ""
-    )
+def words_in(part: Any) -> str:
+    """The text in a part of a message that holds reasoning."""
+    if isinstance(part, str | None):
+        return part or ""
+    if isinstance(part, list):
+        return "\n".join(map(words_in, part))
+    return "".join(words_in(first_at(part, key)) for key in (*THINKING_PARTS, "text", "summary", "content"))

@@ -1,11 +1,13 @@
 """The records of a run file, one JSON object a line. docs/reference.md describes the format."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from ragpill.common.plain import to_text
+from ragpill.common.plain import shorten, to_text
 from ragpill.results.answers import Evidence, Usage
+from ragpill.results.documents import without_documents
 from ragpill.results.reasoning import split_reasoning
 
 FORMAT_VERSION = 1
@@ -17,12 +19,29 @@ OUTCOMES: tuple[Outcome, ...] = ("passed", "failed", "error", "skipped", "measur
 NO_EVIDENCE = {"evidence": "none"}
 
 
+def with_inputs(question: str, keywords: Mapping[str, Any] | None, width: int | None = None) -> str:
+    """Such as `Can I refund this? [role=agent]`. To fit a `width`, the question is cut before its inputs."""
+    listed = ", ".join(f"{name}={to_text(value)}" for name, value in keywords.items()) if keywords else ""
+    if width:
+        listed = shorten(listed, width // 2)
+        question = shorten(question, width - (len(listed) + 3 if listed else 0))
+    return f"{question} [{listed}]" if listed else question
+
+
 class _Part(Struct, omit_defaults=True, gc=False):
     pass
 
 
 class _Record(_Part, tag_field="record"):
     pass
+
+
+class Choice(_Part):
+    """Which of a sheet's cases a run is for. A case must meet all that is given."""
+
+    texts: tuple[str, ...] = ()  # one of them is in its question, or is its id
+    failed_in: str | None = None  # the id of a run in which it failed
+    limit: int | None = None  # it is among the first so many of those
 
 
 class Start(_Record, tag="start"):
@@ -47,6 +66,7 @@ class Start(_Record, tag="start"):
     judge_model: str | None = None
     traces: Literal["all", "failed", "none"] = "all"
     only_some_cases: bool = False  # such as those that `pytest -k` chose
+    chosen_by: Choice | None = None
     baseline: str | None = None  # the id of the run that it is gated on
     code: str | None = None  # the commit, and after a `+` a digest of any uncommitted changes
     earlier_code: tuple[str, ...] = ()  # other versions that answered before a resume
@@ -94,6 +114,24 @@ class PlannedCase(_Record, tag="case"):
     earlier_turns: str = ""  # a digest of the conversation's questions before this one
     name: str | None = None  # the `Case`'s, where that is not the question
     metadata: Any = None  # the `Case`'s, where that is not a `TestCaseMetadata`
+    keywords: dict[str, Any] | None = None  # the inputs besides the question, as the sheet has them
+    has_twin: bool = False  # another case asks just the same, so only its `case_id` tells it apart
+
+    def label(self, width: int | None = None) -> str:
+        """The question, with whatever tells it from the same question in another case."""
+        twin = {"case_id": self.case_id} if self.has_twin else {}
+        return with_inputs(self.question, (self.keywords or {}) | twin, width)
+
+    @property
+    def input(self) -> Any:
+        """The task's first argument, as plain data."""
+        is_named = self.keywords is not None and isinstance(self.inputs, dict)
+        return self.question if self.inputs is None else self.inputs["question"] if is_named else self.inputs
+
+    @property
+    def asked(self) -> tuple[str, dict[str, Any] | None, str]:
+        """An answer holds for a case only as long as this stays the same."""
+        return self.question, self.keywords or None, self.earlier_turns
 
 
 class Span(_Part):
@@ -133,10 +171,13 @@ class Reply(_Record, tag="reply"):
     evidence: Evidence | None = None
     attributes: dict[str, Any] | None = None  # from pydantic-evals' `set_eval_attribute`
     metrics: dict[str, float | None] | None = None  # from `increment_eval_metric`; NaN is stored as null
-    returned_in: Literal["Answer", "dict"] | None = None  # what the task had put around the output
+    returned_in: Literal["Answer", "dict", "object"] | None = None  # what the task had put around the output
     is_masked: bool = False  # a key was masked in it, so it is no longer what the checks saw
     cut_off: bool = False  # the model reached its token limit part-way
     held_up: float = 0  # seconds of `duration` in which other code blocked the event loop
+    first_token: float | None = None  # seconds until a stream gave its first text
+    thoughts: str | None = None  # reasoning that the model gave apart from the output
+    output_classes: tuple[str, ...] = ()  # its class and that class's bases, where storing changed the output
 
     @property
     def answer(self) -> Any:
@@ -145,11 +186,11 @@ class Reply(_Record, tag="reply"):
 
     @property
     def reasoning(self) -> str | None:
-        return split_reasoning(self.output)[1]
+        return self.thoughts or split_reasoning(self.output)[1]
 
     @property
     def shown_answer(self) -> str:
-        return ("[cut off] " if self.cut_off else "") + to_text(self.answer)
+        return ("[cut off] " if self.cut_off else "") + to_text(without_documents(self.answer)[0])
 
 
 class Verdict(_Part):

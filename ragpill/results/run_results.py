@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import msgspec
 
-from ragpill.common.plain import shorten
 from ragpill.common.redaction import MASK
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Usage
@@ -27,6 +26,7 @@ from ragpill.results.records import (
     Verdict,
 )
 from ragpill.results.runfile import MLFLOW_NOTE, RunReader
+from ragpill.results.spending import Spending
 from ragpill.results.summary import (
     CaseOutcome,
     Metric,
@@ -144,10 +144,9 @@ class RunResults:
     def _forget_what_was_edited(self, before: PlannedCase, now: PlannedCase) -> None:
         """The sheet may change before a resume. No answer or verdict may outlive what it was about."""
         unchanged = unchanged_checks(before, now)
-        same_question = (before.question, before.earlier_turns) == (now.question, now.earlier_turns)
         for attempt in range(max(before.repeat, now.repeat)):
             key = (now.case_id, attempt)
-            if not same_question:
+            if before.asked != now.asked:
                 self.replies.pop(key, None)
                 self.gradings.pop(key, None)
             elif grading := self.gradings.get(key):
@@ -267,10 +266,7 @@ class RunResults:
 
     def name_rows(self, results: Sequence[Result], most: int = 5) -> str:
         """Such as `row 3 RegexInSources, row 9 ToolCalled and 2 more`."""
-        names = [
-            f"{self.place(r.check) or repr(shorten(r.case.question, 40))} {r.check.test_type}"
-            for r in results
-        ]
+        names = [f"{self.place(r.check) or repr(r.case.label(40))} {r.check.test_type}" for r in results]
         names = list(dict.fromkeys(names))
         return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
@@ -305,13 +301,14 @@ class RunResults:
         return [r.duration for r in self.replies.values() if r.duration is not None and not r.error]
 
     @property
+    def first_tokens(self) -> list[float]:
+        """Seconds until each streamed answer gave its first text."""
+        return [reply.first_token for reply in self.replies.values() if reply.first_token is not None]
+
+    @property
     def usage(self) -> Usage:
-        """What the app consumed. `judge_usage` has the judge's."""
-        total = Usage()
-        for reply in self.replies.values():
-            if reply.evidence and reply.evidence.usage:
-                total.add(reply.evidence.usage)
-        return total
+        """What the app consumed. Its `cost` is `None` unless it is known for every answer."""
+        return Spending.of(self.replies.values()).usage
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:

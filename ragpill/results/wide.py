@@ -9,12 +9,13 @@ from ragpill.common.plain import shorten
 from ragpill.results.records import PlannedCase, Reply
 from ragpill.results.run_results import Result, RunResults
 
-_OF_A_SHEET = {"input": "input", "output": "output", "reference": "reference"}
+_OF_A_SHEET = {"output": "output", "reference": "reference"}
 
 
 def wide_frame(run: RunResults) -> pd.DataFrame:
     """A cell says whether the check passed, or what it measured. Errors and skips are empty."""
-    columns = run.start.input_columns or _OF_A_SHEET
+    inputs = {f"input.{name}": "" for case in run.planned.values() for name in case.keywords or ()}
+    columns = run.start.input_columns or {"input": "input"} | inputs | _OF_A_SHEET
     rows: dict[tuple[str, int], dict[Any, Any]] = {}
     samples: dict[tuple[str, str], Result] = {}
     for result in run.results():
@@ -43,7 +44,7 @@ def _cell(header: str, role: str, case: PlannedCase, reply: Reply) -> Any:
         calls = reply.evidence and reply.evidence.recorded_tool_calls
         return calls if role == "tool_calls" else sources and [source.text for source in sources]
     given = {
-        "input": case.question if case.inputs is None else case.inputs,
+        "input": case.input,
         "output": reply.output,
         "reference": case.reference,
     }

@@ -8,15 +8,21 @@ from typing import Any
 
 from ragpill.base.context import Context, History
 from ragpill.common.plain import shorten, to_text
-from ragpill.errors import StopRun, describe_error
+from ragpill.errors import StopRun, UsageError, describe_error
+from ragpill.results.documents import without_documents
 from ragpill.results.records import Grading, Reply, RunRecord, Spans, Verdict
 from ragpill.results.run_results import AttemptKey, RunResults
+from ragpill.running.completing import complete
 from ragpill.running.executors import Executor
 from ragpill.running.grading import ColumnFindings, grade, run_columns
 from ragpill.running.plan import Item, Plan
+from ragpill.running.rescoring import without_flips
+from ragpill.running.run_options import RunOptions
 from ragpill.running.stopping import EarlyStop, Stop
 from ragpill.running.tasks import App
-from ragpill.running.tasks.python import Task, takes_history
+from ragpill.running.tasks.arguments import Task, signature_of
+from ragpill.running.tasks.fitting import refuse_unfit_inputs
+from ragpill.running.tasks.python import Asking
 from ragpill.running.workers import Job
 
 
@@ -30,10 +36,13 @@ class Attempts:
     record: Callable[[list[RunRecord]], None]
     executor: Executor
     stop: Stop
-    retry_errors: bool = False
+    options: RunOptions
 
     def __post_init__(self) -> None:
         self.done = 0
+        self._retry_errors = bool(self.options["retry_errors"])
+        self._template = Asking.of(self.options).template
+        self._has_made_a_task = False
         # For report evaluators, which read the very objects that the task returned.
         self.returned: dict[AttemptKey, Any] = {}
         self._awaiting_columns: list[tuple[Item, Context, Grading]] = []
@@ -58,7 +67,7 @@ class Attempts:
         stored = self._usable_replies(turns, attempt)
         if self.app.task_factory and len(stored) < len(turns):
             task, blocker = await self._new_task(self.app.task_factory)
-            if task and not takes_history(task):
+            if task and not signature_of(task, self._template).sees_history:
                 stored = []  # the task itself remembers the conversation, so it must hear all of it
         for index, item in enumerate(turns):
             if self.stop.is_wanted:
@@ -83,7 +92,7 @@ class Attempts:
                 history = [
                     *history,
                     {"role": "user", "content": item.record.question},
-                    {"role": "assistant", "content": to_text(reply.output)},
+                    {"role": "assistant", "content": to_text(without_documents(reply.output)[0])},
                 ]
 
     async def _new_task(self, factory: Callable[[], Task]) -> tuple[Task | None, str | None]:
@@ -95,6 +104,12 @@ class Attempts:
             return None, to_text(f"task_factory failed: {describe_error(made)}")
         if not callable(made):
             return None, f"task_factory returned a {type(made).__name__}, not a function of the question"
+        if not self._has_made_a_task:  # only now is it known what the task takes
+            try:
+                refuse_unfit_inputs(signature_of(made, self._template), self.plan)
+            except UsageError as error:
+                raise StopRun(str(error)) from None
+            self._has_made_a_task = True
         return made, None
 
     def _usable_replies(self, turns: list[Item], attempt: int) -> list[Reply]:
@@ -102,7 +117,7 @@ class Attempts:
         replies = []
         for item in turns:
             reply = self.run.replies.get((item.record.case_id, attempt))
-            if reply is None or (self.retry_errors and self._must_be_asked_again(reply)):
+            if reply is None or (self._retry_errors and self._must_be_asked_again(reply)):
                 break
             replies.append(reply)
         return replies
@@ -116,7 +131,7 @@ class Attempts:
     def _kept_verdicts(self, reply: Reply) -> list[Verdict]:
         earlier = self.run.gradings.get((reply.case_id, reply.attempt))
         verdicts = earlier.verdicts if earlier else []
-        redone = {v.check_id for v in verdicts if v.outcome == "error"} if self.retry_errors else ()
+        redone = {v.check_id for v in verdicts if v.outcome == "error"} if self._retry_errors else ()
         return [verdict for verdict in verdicts if verdict.check_id not in redone]
 
     async def _answer(
@@ -135,11 +150,14 @@ class Attempts:
             if ctx.reply.error:
                 self.stop.raise_if_wanted()  # Ctrl-C may be the error's cause, so a resume asks again
         ctx.reply.case_id, ctx.reply.attempt = case_id, attempt
+        complete(ctx.reply, self.options)
         self.record([Spans(case_id, attempt, spans), ctx.reply] if spans else [ctx.reply])
         return ctx
 
     async def _grade(self, item: Item, ctx: Context, kept: list[Verdict]) -> None:
         grading = await grade(item, ctx, self.executor, kept)
+        if self.app.answers and not ctx.reply.error:
+            without_flips(grading, item, ctx.reply, self.app.answers)
         self.record([grading])
         if item.column_checks and not ctx.reply.error:
             self._awaiting_columns.append((item, ctx, grading))

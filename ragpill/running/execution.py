@@ -21,6 +21,7 @@ from ragpill.results.stored_runs import StoredRun, new_run_file
 from ragpill.running.analysing import analyse
 from ragpill.running.attempts import Attempts
 from ragpill.running.code_version import code_version
+from ragpill.running.completing import why_no_tool_gave_sources
 from ragpill.running.executors import Executor
 from ragpill.running.executors.local import LocalExecutor
 from ragpill.running.plan import Plan
@@ -28,6 +29,9 @@ from ragpill.running.resuming import earlier_code, refuse_other_setup
 from ragpill.running.run_options import RunOptions
 from ragpill.running.stopping import Stop
 from ragpill.running.tasks import App
+from ragpill.running.tasks.arguments import signature_of
+from ragpill.running.tasks.fitting import refuse_unfit_inputs
+from ragpill.running.tasks.python import Asking
 from ragpill.running.workers import work_through
 
 SomeRun = TypeVar("SomeRun", bound=RunResults)
@@ -46,22 +50,31 @@ class Execution:
             refuse_other_setup(resumed.start, self.start)
             may_differ = options["allow_changed_code"] or options["retry_errors"] or app.answers
             self.start.earlier_code = earlier_code(resumed.start, self.start, may_differ=bool(may_differ))
-        if app.sees_each_turn_alone and any(item.record.earlier_turns for item in plan.items):
-            message = "the sheet has conversations, but the task takes no `history`: it sees each turn alone"
-            warnings.warn(message, stacklevel=2)
+        if app.task:
+            signature = signature_of(app.task, Asking.of(options).template)
+            refuse_unfit_inputs(signature, plan)
+            if not signature.sees_history and any(item.record.earlier_turns for item in plan.items):
+                message = (
+                    "the sheet has conversations, but the task takes no `history`: it sees each turn alone"
+                )
+                warnings.warn(message, stacklevel=2)
 
     def _describe(self) -> Start:
         plan, earlier = self.plan, self._resumed.start if self._resumed else None
         sheets = tuple(plan.saved_files)
         version = code_version(sheets)
         default_name = earlier.name if earlier else Path(sheets[0]).stem if sheets else "run"
+        reading = [
+            self.options.get(name) for name in ("body", "answer_path", "sources_path", "sources_from_tool")
+        ]
+        masked_params(reading[0])  # which makes any key in the body known
         return Start(
             format=FORMAT_VERSION,
             run_id=earlier.run_id if earlier else secrets.token_hex(6),
             name=to_plain(self.options["name"] or default_name),
             time=time.time(),
             ragpill_version=__version__,
-            task=redact(self.app.name),
+            task=redact(self.app.name) + (f"#{digest(reading)}" if any(reading) else ""),
             cases=len(plan.items),
             attempts=sum(item.record.repeat for item in plan.items),
             params=redact(masked_params(to_plain(dict(self.options["params"] or {})))),
@@ -76,6 +89,7 @@ class Execution:
             judge_model=plan.judge.model_name if plan.uses_judge else None,
             traces=self.options["traces"],
             only_some_cases=plan.has_only_some_cases,
+            chosen_by=plan.chosen_by if plan.has_only_some_cases else None,
             baseline=earlier.baseline if earlier else None,
         )
 
@@ -106,7 +120,7 @@ class Execution:
                 record=record,
                 executor=executor,
                 stop=self.stop,
-                retry_errors=bool(self.options["retry_errors"]),
+                options=self.options,
             )
             workers = min(self.options["concurrency"], self.start.attempts)
             with chdir(self.app.folder or Path.cwd()):  # and back again, wherever the app has gone since
@@ -152,6 +166,9 @@ class Execution:
 
     def _close(self, writer: RunWriter, run: RunResults) -> None:
         failure = None if self.stop.is_interrupted else self.stop.failure
+        tool = self.options["sources_from_tool"]
+        if tool and not failure and (reason := why_no_tool_gave_sources(run, tool)):
+            failure = StopRun(reason)
         status: Literal["finished", "interrupted", "stopped"] = (
             "interrupted" if self.stop.is_interrupted else "stopped" if failure else "finished"
         )

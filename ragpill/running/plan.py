@@ -13,17 +13,24 @@ from pydantic import SecretStr
 from pydantic_evals import Case, Dataset
 
 from ragpill.base import BaseEvaluator, Origin
-from ragpill.base.metadata import TestCaseMetadata, case_digest, merge_metadata, read_case_metadata
+from ragpill.base.metadata import (
+    TestCaseMetadata,
+    case_digest,
+    merge_metadata,
+    read_case_metadata,
+    split_inputs,
+)
 from ragpill.common.limits import MAX_REPEAT
 from ragpill.common.plain import digest, to_plain, to_text
-from ragpill.common.redaction import keep_secret
+from ragpill.common.redaction import keep_secret, masked_params
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.evaluators.adapters.columns import ColumnFunction
 from ragpill.evaluators.adapters.foreign import ForeignEvaluator, as_base_evaluator
 from ragpill.evaluators.any_of import AnyOf, leaves
 from ragpill.evaluators.judged import JudgedCheck
 from ragpill.judge import Judge, judging
-from ragpill.results.records import Check, PlannedCase, Table
+from ragpill.results.records import Check, Choice, PlannedCase, Table, with_inputs
+from ragpill.running.choosing import chosen_ids
 
 _NO_METADATA = TestCaseMetadata()
 _HOLD_NO_SECRET = frozenset({str, bool, int, float, set, type(None), Origin})
@@ -51,9 +58,14 @@ class Plan:
         threshold: float = 1,
         tags: Collection[str] = (),
         only_cases: Collection[str] | None = None,
+        chosen_by: Choice | None = None,
+        failed: Collection[str] | None = None,
         stored_attempts: Callable[[PlannedCase], int] | None = None,
     ) -> None:
-        """`stored_attempts` says how many answers a case already has, where those are to be checked."""
+        """`stored_attempts` says how many answers a case already has, where those are to be checked.
+
+        `failed` has the cases that failed in the run that `chosen_by` names.
+        """
         self.judge, self.repeat, self.threshold, self.tags = judge, repeat, threshold, tuple(tags)
         self.name, self.report_evaluators = dataset.name, list(dataset.report_evaluators)
         self.tables: list[Table] = []
@@ -65,10 +77,14 @@ class Plan:
         if not self.items:
             raise UsageError("the dataset has no cases.")
         self._tell_apart_cases()
+        self._mark_twins()
         self._link_turns()
         if tags:
             self._keep_tags(set(tags))
         all_cases = len(self.items)
+        self.chosen_by = chosen_by
+        if chosen_by:
+            only_cases = chosen_ids([item.record for item in self.items], chosen_by, failed)
         if only_cases is not None:
             self._keep(only_cases)
         self.has_only_some_cases = only_cases is not None and len(only_cases) < all_cases
@@ -125,12 +141,16 @@ class Plan:
         own = [as_base_evaluator(evaluator) for evaluator in case.evaluators]
         checks = [self._check(evaluator, metadata, False, has_reference) for evaluator in own]
         checks += [self._check(evaluator, metadata, True, has_reference) for evaluator in self._globals]
-        question = to_text(case.inputs)
+        asked, keywords = split_inputs(case.inputs, metadata)
+        question, keywords = to_text(asked), keywords and to_plain(keywords)
+        if keywords:
+            masked_params(keywords)  # which makes an input that is named like a key known as one
         record = PlannedCase(
-            case_id=to_text(metadata.case_id) or case_digest(question, metadata.conversation_id),
+            case_id=to_text(metadata.case_id) or case_digest(question, metadata.conversation_id, keywords),
             question=question,
             checks=_tell_apart_checks(checks),
             inputs=None if isinstance(case.inputs, str) else to_plain(case.inputs),
+            keywords=keywords if metadata.named_inputs else None,
             reference=to_plain(case.expected_output),
             tags=_sorted(*metadata.tags),
             attributes=to_plain(metadata.attributes) if metadata.attributes else None,
@@ -198,13 +218,19 @@ class Plan:
             for record, case_id in zip(records, _unique([r.case_id for r in records], marks), strict=True):
                 record.case_id = case_id
 
+    def _mark_twins(self) -> None:
+        named = [item.record for item in self.items if item.record.name == item.record.case_id]
+        asks = Counter((record.label(), record.conversation_id) for record in named)
+        for record in named:
+            record.has_twin = asks[record.label(), record.conversation_id] > 1
+
     def _link_turns(self) -> None:
         for turns in self.conversations():
             if len(turns) > 1:
                 repeat, earlier = max(item.record.repeat for item in turns), ""
                 for item in turns:
                     item.record.repeat, item.record.earlier_turns = repeat, earlier
-                    earlier = digest(earlier, item.record.question)
+                    earlier = digest(earlier, with_inputs(item.record.question, item.record.keywords))
 
     def _keep_tags(self, wanted: set[str]) -> None:
         known = {tag for item in self.items for check in item.record.checks for tag in check.tags}

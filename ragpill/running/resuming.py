@@ -33,12 +33,16 @@ def run_to_resume(reference: str | None, sheets: tuple[str, ...], *, even_finish
 
 def options_to_resume(earlier: Start, given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that decide what a run holds stay as they were, unless they are given anew."""
-    kept = {
+    kept: dict[str, Any] = {
         "repeat": earlier.repeat,
         "threshold": earlier.threshold,
         "traces": earlier.traces,
         "tags": earlier.only_tags,
     }
+    if choice := earlier.chosen_by:
+        # `latest`, or a name, may now mean this very run.
+        given = {**given, "failed_in": choice.failed_in or given.get("failed_in")}
+        kept |= {"cases": choice.texts, "limit": choice.limit}
     return {**given, **{name: given.get(name) or value for name, value in kept.items()}}
 
 

@@ -24,6 +24,42 @@ class RunOptions(TypedDict, total=False):
         "RunResults | str | PathLike[str] | None",
         Option("In place of a task: check the answers of this run or file.", "--answers", "FILE|RUN"),
     ]
+    body: Annotated[
+        Any,
+        Option(
+            "What the app is given in place of the bare question, as JSON with {{question}} or {{messages}}.",
+            "--body",
+            "JSON",
+        ),
+    ]
+    answer_path: Annotated[
+        str | None,
+        Option(
+            "Where the app's result has the answer, such as data.text.",
+            "--answer-path",
+            "PATH",
+            is_setting=True,
+        ),
+    ]
+    sources_path: Annotated[
+        str | None,
+        Option("Where the app's result has the sources.", "--sources-path", "PATH", is_setting=True),
+    ]
+    sources_from_tool: Annotated[
+        str | None,
+        Option(
+            "Take the sources from the results of this tool.", "--sources-from-tool", "NAME", is_setting=True
+        ),
+    ]
+    prices: Annotated[
+        Mapping[str, tuple[float, float]] | None,
+        Option(
+            "The US dollars that a model costs for a million input and a million output tokens.",
+            "--price",
+            "MODEL=IN/OUT",
+            is_setting=True,
+        ),
+    ]
     name: Annotated[str | None, Option("The run's name. Without one, it is named after the file.", "--name")]
     params: Annotated[
         Mapping[str, Any] | None,
@@ -33,6 +69,17 @@ class RunOptions(TypedDict, total=False):
         Collection[str] | None,
         Option("Run only the checks with these tags, and the global checks of their questions.", "--tag"),
     ]
+    cases: Annotated[
+        Collection[str] | None,
+        Option(
+            "Run only the cases whose question has this text in it, or that have this id.", "--case", "TEXT"
+        ),
+    ]
+    failed_in: Annotated[
+        "RunResults | str | PathLike[str] | None",
+        Option("Run only the cases that failed in this run.", "--failed-in", "RUN"),
+    ]
+    limit: Annotated[int | None, Option("Run only this many cases, from the top.", "--limit", "N")]
     repeat: Annotated[
         int,
         Option(

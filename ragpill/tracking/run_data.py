@@ -12,6 +12,7 @@ from ragpill.results.frames import CHECK_COLUMNS, check_rows
 from ragpill.results.groups import tallies_by_group
 from ragpill.results.records import OUTCOMES, Start
 from ragpill.results.run_results import RunResults
+from ragpill.results.spending import Spending
 from ragpill.tracking.text import legal, legal_path, storable
 
 RUN_ID_TAG = "ragpill.run_id"
@@ -30,7 +31,11 @@ def metrics_of(run: RunResults) -> dict[str, float]:
     if durations := run.durations:
         metrics["latency/mean"] = fmean(durations)
         metrics |= {f"latency/p{share}": percentile(durations, share / 100) for share in (50, 95)}
-    metrics |= _tokens("tokens", run.usage) | _tokens("judge/tokens", run.judge_usage)
+    if waits := run.first_tokens:
+        metrics |= {f"first_token/p{share}": percentile(waits, share / 100) for share in (50, 95)}
+    spent = Spending.of(run.replies.values())
+    metrics |= {"cost": spent.usage.cost, "cost_per_1000": spent.cost_of_1000}
+    metrics |= _tokens("tokens", spent.usage) | _tokens("judge/tokens", run.judge_usage)
     metrics |= {"judge/requests": run.judge_usage.requests or None, "judge/cost": run.judge_usage.cost}
     return {name: float(value) for name, value in metrics.items() if value is not None}
 
@@ -95,6 +100,7 @@ def tags_of(start: Start) -> dict[str, str]:
         "ragpill.sheet": ", ".join(start.sheets),
         "ragpill.sheet_digest": start.sheet_digest,
         "ragpill.only_tags": ", ".join(start.only_tags),
+        "ragpill.filtered": "true" if start.only_some_cases else None,
         "ragpill.judge_model": start.judge_model,
         "ragpill.earlier_code": ", ".join(start.earlier_code),
         "mlflow.source.git.commit": start.git_commit and start.git_commit.removesuffix("-dirty"),

@@ -3,14 +3,16 @@
 import json
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from typing import Any
 
 from mlflow.entities import AssessmentSource, Feedback, TraceInfo, TraceLocation, TraceState
 from mlflow.entities import Span as MlflowSpan
+from msgspec.structs import replace
 
 from ragpill.common.plain import digest, shorten, to_text
+from ragpill.results.answers import Evidence
 from ragpill.results.records import PlannedCase, Reply, Span
 from ragpill.results.reviews import Review
 from ragpill.results.run_results import Result
@@ -20,6 +22,8 @@ from ragpill.tracking.text import legal, storable, storable_data, storable_json
 _OWN_TAGS = ("case_id", "attempt", "outcome", "tags")
 _LONGEST_CHECK_IN_A_NAME = 60
 _LONGEST_REASON = 10_000
+_TOKENS, _COST = "mlflow.chat.tokenUsage", "mlflow.llm.cost"
+_OF_A_TRACE = {_TOKENS: "mlflow.trace.tokenUsage", _COST: "mlflow.trace.cost"}
 
 
 def _hex(size: int, *parts: object) -> str:
@@ -60,7 +64,10 @@ class AttemptTrace:
         self.id = trace_id(mlflow_run_id, case.case_id, reply.attempt)
         self._run_id, self._case, self._reply = mlflow_run_id, case, reply
         # MLflow pairs two runs' traces by their inputs, so those must tell repeats and conversations apart.
-        self._inputs: dict[str, Any] = {"question": case.question if case.inputs is None else case.inputs}
+        self._inputs: dict[str, Any] = {"question": case.input}
+        self._inputs |= {f"input.{name}": value for name, value in (case.keywords or {}).items()}
+        if case.has_twin:
+            self._inputs["case_id"] = case.case_id
         if case.conversation_id:
             self._inputs["conversation"] = case.conversation_id
         if reply.attempt:
@@ -81,11 +88,7 @@ class AttemptTrace:
             metadata["mlflow.trace.session"] = (
                 f"{storable(case.conversation_id, 150)} ({self._run_id[:8]}/{reply.attempt})"
             )
-        if usage := reply.evidence and reply.evidence.usage:
-            counts = {
-                name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "total_tokens")
-            }
-            metadata["mlflow.trace.tokenUsage"] = json.dumps(counts)
+        metadata |= {_OF_A_TRACE[name]: json.dumps(value) for name, value in self._spending().items()}
         named = list(zip(assessment_names(results), results, strict=True))
         name_of = {(result.check.check_id, result.verdict.name): name for name, result in named}
         return TraceInfo(
@@ -94,7 +97,7 @@ class AttemptTrace:
             request_time=int(reply.time * 1000),
             execution_duration=int((reply.duration or 0) * 1000),
             state=TraceState.ERROR if reply.error else TraceState.OK,
-            request_preview=storable(case.question, 1000),
+            request_preview=storable(case.label(), 1000),
             response_preview=storable(reply.error or answer, 1000),
             trace_metadata=metadata,
             tags=self._tags(results),
@@ -107,6 +110,19 @@ class AttemptTrace:
                 ),
             ],
         )
+
+    def _spending(self) -> dict[str, dict[str, float]]:
+        """As attributes of the first span, which MLflow then takes for the whole trace."""
+        usage, spent = self._reply.evidence and self._reply.evidence.usage, {}
+        if usage and not usage.has_no_count:
+            spent[_TOKENS] = {
+                f"{kind}_tokens": getattr(usage, f"{kind}_tokens") for kind in ("input", "output", "total")
+            }
+        if usage and usage.cost is not None:
+            spent[_COST] = {"total_cost": usage.cost}
+            if usage.input_cost is not None:
+                spent[_COST] |= {"input_cost": usage.input_cost, "output_cost": usage.cost - usage.input_cost}
+        return spent
 
     def _tags(self, results: Sequence[Result]) -> dict[str, str]:
         case = self._case
@@ -184,28 +200,44 @@ class AttemptTrace:
             "CHAIN",
             self._inputs,
             reply.output,
-            {"verdicts": [_as_data(verdict) for verdict in verdicts] or None},
+            {"verdicts": [_as_data(verdict) for verdict in verdicts] or None} | self._spending(),
             error=reply.error,
         )
-        spans = [root, *of_app]
-        sources = reply.evidence.recorded_sources if reply.evidence else None
-        if sources is not None and not any(span.span_type in ("RETRIEVER", "RERANKER") for span in of_app):
-            documents = [{"page_content": source.text, "metadata": source.metadata} for source in sources]
-            returned = Span(
-                _hex(8, self.id, "sources"),
-                "sources",
-                start,
-                start,
-                None,
-                "RETRIEVER",
-                self._inputs,
-                documents,
-            )
-            spans.append(returned)
+        spans = [root, *of_app, *self._returned_evidence(of_app, start)]
+        if _COST in root.attributes:  # or MLflow would price the requests again, and its charts add up both
+            models = {call.model for call in (reply.evidence and reply.evidence.model_calls) or ()}
+            root.attributes["mlflow.llm.model"] = models.pop() if len(models) == 1 else None
+            spans[1:] = [
+                replace(span, attributes=span.attributes | {_COST: {}})
+                if _TOKENS in span.attributes
+                else span
+                for span in spans[1:]
+            ]
         return [
             self._span(span, None if span is root else span.parent_id or root.span_id, stored_id, longest)
             for span in spans
         ]
+
+    def _returned_evidence(self, of_app: Sequence[Span], at: int) -> Iterator[Span]:
+        """Spans for the sources and tool calls that the app returned, and did not trace."""
+        found, kinds = self._reply.evidence or Evidence(), {span.span_type for span in of_app}
+        if found.recorded_sources is not None and kinds.isdisjoint({"RETRIEVER", "RERANKER"}):
+            documents = [{"page_content": s.text, "metadata": s.metadata} for s in found.recorded_sources]
+            yield Span(
+                _hex(8, self.id, "sources"), "sources", at, at, None, "RETRIEVER", self._inputs, documents
+            )
+        for n, call in enumerate(() if "TOOL" in kinds else found.recorded_tool_calls or (), 1):
+            began = at + 1000 * n  # which keeps them in order
+            yield Span(
+                _hex(8, self.id, "tool", n),
+                call.name,
+                began,
+                began,
+                None,
+                "TOOL",
+                call.arguments,
+                call.result,
+            )
 
     def _span(self, span: Span, parent_id: str | None, stored_id: str, longest: int | None) -> MlflowSpan:
         attributes = span.attributes | {

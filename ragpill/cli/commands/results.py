@@ -26,7 +26,9 @@ def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest 
         if end and status == "finished":
             tally = Tally(**{outcome: end.summary[outcome] for outcome in OUTCOMES})
             rate = tally.rate_text
-            if (share := tally.pass_rate) is not None:
+            if start.only_some_cases:
+                rate += " (filtered)"
+            elif (share := tally.pass_rate) is not None:
                 series = (start.sheets, start.only_tags) if start.sheets else start.name
                 trend = "█" * round(10 * share) + "░" * (10 - round(10 * share))
                 trend += f" {100 * (share - earlier[series]):+.1f}" if series in earlier else ""

@@ -23,15 +23,6 @@ def run(
     min_pass_rate: shared.MinPassRateOption = None,
     baseline: shared.BaselineOption = None,
     out: shared.OutOption = None,
-    body: Annotated[
-        str | None, typer.Option(metavar="JSON", help="For a URL: the request, with {{question}}.")
-    ] = None,
-    answer_path: Annotated[
-        str, typer.Option(metavar="PATH", help="For a URL: where the answer is.")
-    ] = "answer",
-    sources_path: Annotated[
-        str | None, typer.Option(metavar="PATH", help="For a URL: where the sources are.")
-    ] = None,
     header: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=VARIABLE", help="For a URL: a header from the environment."),
@@ -46,8 +37,8 @@ def run(
     if [task, factory, options.get("answers")].count(None) != 2:
         raise UsageError("give exactly one of --task, --task-factory and --answers.")
     is_url = bool(task and task.lower().startswith(("http://", "https://")))
-    if not is_url and (body or sources_path or header or model):
-        raise UsageError("--body, --sources-path, --header and --model go with --task URL.")
+    if not is_url and (header or model):
+        raise UsageError("--header and --model go with --task URL.")
     with tracker_started_early(options) as tracker:
         from ragpill.api.evaluating import prepare
         from ragpill.csv.testset import load_testset
@@ -56,7 +47,7 @@ def run(
         dataset = load_testset(sheets, **sheet_options)
         function, imported = None, None
         if task and is_url:
-            function = _http_task(task, body, answer_path, sources_path, header or [], model)
+            function = _http_task(task, options, header or [], model)
         elif task:
             function = (imported := import_task(task)).function
         elif factory:
@@ -65,25 +56,15 @@ def run(
         finish_run(execution, tracker, min_pass_rate, baseline, out, can_resume=True)
 
 
-def _http_task(
-    url: str,
-    body: str | None,
-    answer_path: str,
-    sources_path: str | None,
-    header: list[str],
-    model: str | None,
-) -> Any:
-    import json
-
+def _http_task(url: str, options: RunOptions, header: list[str], model: str | None) -> Any:
+    """Takes the options that describe the request out of `options`."""
     from ragpill.running.tasks.http import HttpTask, headers_from_environment
 
-    try:
-        template = json.loads(body) if body else None
-    except ValueError as error:
-        raise UsageError(
-            f'--body is not valid JSON ({error}). Write the placeholder in quotes: "{{{{question}}}}".'
-        ) from None
-    headers = headers_from_environment(header)
+    body, answer_path = options.pop("body", None), options.pop("answer_path", None)
+    common: dict[str, Any] = {
+        "headers": headers_from_environment(header),
+        "sources_path": options.pop("sources_path", None),
+    }
     if model:
-        return HttpTask.openai(url, model, headers=headers, sources_path=sources_path, fields=template)
-    return HttpTask(url, body=template, answer_path=answer_path, sources_path=sources_path, headers=headers)
+        return HttpTask.openai(url, model, fields=body, **common)
+    return HttpTask(url, body=body, answer_path=answer_path or "answer", **common)

@@ -10,6 +10,7 @@ from pydantic_evals.evaluators import (
     EvaluationReason,
     Evaluator,
     FunctionEvaluator,
+    IsInstance,
 )
 
 from ragpill.base import COMMON_FIELDS, BaseEvaluator, describe_arguments, no_run_method
@@ -37,12 +38,29 @@ async def run_foreign(evaluator: Evaluator[Any, Any, Any], ctx: AnyContext) -> F
             raise RagpillError(reason)
         return EvaluationReason(value, reason or f"{name} gave {value}")
 
+    if type(evaluator) is IsInstance and (classes := _classes_before_storing(ctx)):
+        return EvaluationReason(evaluator.type_name in classes, f"the answer was a {classes[0]}")
     output = await evaluator.evaluate_async(ctx)
     if not isinstance(output, Mapping):
         return with_reason(output)
     if not output:
         raise SkipCheck(f"{name} gave no result")
     return {key: with_reason(item) for key, item in output.items()}
+
+
+def _classes_before_storing(ctx: AnyContext) -> tuple[str, ...]:
+    """Empty if `ctx.output` is still of the type that the app gave it."""
+    context = as_context(ctx)
+    reply = context.reply
+    if ctx is not context and reply.returned_in == "object" and context.returned is None:
+        raise RagpillError("the object that the app returned was not kept, so its type is not known")
+    if ctx.output is not reply.output or not (reply.output_type or reply.output_classes):
+        return ()
+    if not reply.output_classes:
+        raise RagpillError(
+            f"the bases of the answer's class {reply.output_type} were not stored. Ask the app again"
+        )
+    return reply.output_classes
 
 
 class ForeignEvaluator(BaseEvaluator):

@@ -32,6 +32,7 @@ class Record:
         sources: What the app retrieved, best first.
         tool_calls: The calls that the app made, in order.
         attributes: The extra columns of the row and of its question.
+        inputs: The question's `input.*` cells as text, such as `{"role": "agent"}`.
     """
 
     input: Any = None
@@ -40,6 +41,7 @@ class Record:
     sources: list[Source] | None = None
     tool_calls: list[ToolCall] | None = None
     attributes: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.sources and not isinstance(self.sources[0], Source):  # plain strings, in a unit test
@@ -68,12 +70,13 @@ def record_for(evaluator: BaseEvaluator, ctx: Context, requires: Collection[str]
     sources, calls = found.sources, found.tool_calls
     # Copies of the lists, so that a function that sorts them changes no other check's verdict.
     record = Record(
-        ctx.inputs,
+        ctx.question,
         ctx.any_output,
         ctx.expected_output,
         sources and [*sources],
         calls and [*calls],
         attributes,
+        ctx.keywords,
     )
     for name in requires:
         if getattr(record, name) is None:
@@ -121,9 +124,7 @@ class JudgedFunction(RecordFunction, JudgedCheck):
 
     def _call(self, ctx: Context) -> Any:
         record = record_for(self, ctx, self.requires)
-        shown = Material(
-            to_text(record.output), to_text(record.input), reference=to_text(record.reference) or None
-        )
+        shown = Material(to_text(record.output), ctx.asked, reference=to_text(record.reference) or None)
         judge = BoundJudge(current_judge(), shown, ctx.judge_usage)
         return self.function(record, **self.arguments, judge=judge)
 

@@ -15,7 +15,7 @@ def langsmith_evaluator(perform_eval: Callable[..., Any], name: str) -> RecordFu
     takes_example = len(inspect.signature(perform_eval).parameters) > 1
 
     def adapted(record: Record) -> Any:
-        inputs = _as_dict(record.input, "question", "text")
+        inputs = _as_dict(record.input, "question", "text") | record.inputs
         outputs = _as_dict(record.output, "answer")
         if record.sources is not None:
             outputs.setdefault("sources", to_plain(record.sources))

@@ -24,7 +24,8 @@ from ragpill.running.executors.threads import Threads
 from ragpill.running.executors.timekeeper import Call, Timekeeper
 from ragpill.running.run_options import RunOptions
 from ragpill.running.stopping import Stop, run_has_ended
-from ragpill.running.tasks.python import Task, answered, arguments_for
+from ragpill.running.tasks.arguments import Task
+from ragpill.running.tasks.python import Asking, answered, call_task
 
 # How sqlite3, signal, greenlet, asyncio and filelock say that they were used from the wrong thread.
 _BOUND_TO_A_THREAD = re.compile(
@@ -43,6 +44,7 @@ class LocalExecutor:
             options["retries"],
             options["concurrency"],
         )
+        self._asking = Asking.of(options)
         self._pace = even_pace(options["requests_per_minute"])
         self._stop, self._loop, self._keeper = stop, asyncio.get_running_loop(), Timekeeper(stop)
         self._is_alone = concurrency == 1
@@ -72,11 +74,10 @@ class LocalExecutor:
 
         async def once() -> object:
             await self.await_turn()
-            args, kwargs = arguments_for(task, case.inputs, history)
             with Recording() as recording:
                 began = time.time()
                 call = self._start(
-                    partial(self._unless_stopped, task, args, kwargs), task, self._timeout, self._app_threads
+                    partial(self._unless_stopped, task, case, history), task, self._timeout, self._app_threads
                 )
                 tries.append((began, call, recording))
                 return await call.result
@@ -87,14 +88,13 @@ class LocalExecutor:
         if isinstance(returned, StopRun):
             raise returned
         began, call, recording = tries[-1]
-        ctx, spans = answered(case, history, returned, recording)
+        ctx, spans = answered(case, history, returned, recording, call)
         ctx.reply.time, ctx.reply.held_up = began, call.held_up
-        ctx.reply.duration = ctx.duration = call.ended - call.began
         return ctx, spans
 
-    def _unless_stopped(self, task: Task, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    def _unless_stopped(self, task: Task, case: Case[Any, Any, Any], history: History) -> Any:
         self._stop.raise_if_wanted()  # it may have waited for the loop since it had its turn
-        return task(*args, **kwargs)
+        return call_task(task, case, history, self._asking)
 
     def check(self, evaluator: BaseEvaluator, ctx: Context, is_global: bool) -> Awaitable[object]:
         global_evaluator_ids.set(frozenset([id(evaluator)]) if is_global else _NOT_GLOBAL)
@@ -136,6 +136,8 @@ class LocalExecutor:
                     f"{said.rstrip('.')}. This code must stay on one thread: run with --concurrency 1 "
                     "(in Python, concurrency=1)"
                 )
+            elif "no running event loop" in said:
+                result = RagpillError(f"{said}. Call this from a task that is declared with `async def`")
         call.threads = None
         with suppress(RuntimeError):  # the loop is closed: this call outlived its run
             if inspect.isawaitable(result):

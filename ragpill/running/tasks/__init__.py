@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ragpill.errors import UsageError
-from ragpill.running.tasks.python import Task, check_signature, name_of, takes_history
+from ragpill.running.tasks.arguments import Task
+from ragpill.running.tasks.python import name_of
 from ragpill.running.tasks.stored import StoredAnswers
 
 
@@ -23,10 +24,9 @@ class App:
         given = [form for form in (self.task, self.task_factory, self.answers) if form is not None]
         if len(given) != 1:
             raise UsageError("give exactly one of a task, a task_factory, or recorded answers.")
-        if self.task is not None:
-            check_signature(self.task)
+        if self.task is not None and not callable(self.task):
+            kind = type(self.task).__name__
+            methods = [name for name in ("invoke", "query", "chat", "run") if hasattr(self.task, name)]
+            hint = f" Give one of its methods, such as .{methods[0]}." if methods else ""
+            raise UsageError(f"the task must be a function of the question, but it is a {kind}.{hint}")
         self.name = self.name or name_of(given[0])
-
-    @property
-    def sees_each_turn_alone(self) -> bool:
-        return self.task is not None and not getattr(self.task, "sends_history", takes_history(self.task))

@@ -1,9 +1,9 @@
 """An app behind HTTP, as a task."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import closing
 from functools import cached_property
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, Self
@@ -12,29 +12,35 @@ import httpx2
 from pydantic import SecretStr
 from pydantic_settings import SettingsConfigDict
 
-from ragpill.common.json_path import MISSING, value_at
-from ragpill.common.plain import digest, shorten, to_plain, to_text
+from ragpill.common.json_path import MISSING, first_at, value_at
+from ragpill.common.plain import digest, shorten
 from ragpill.common.redaction import keep_secret, keep_secrets_within, masked_params, redact
 from ragpill.common.secret_names import is_secret
 from ragpill.errors import RagpillError, UsageError
-from ragpill.results.answers import Answer
-from ragpill.results.replies import was_cut_off
+from ragpill.results.answers import Answer, Usage
+from ragpill.results.returned import Parts, Paths
+from ragpill.results.returned.chunks import Joiner
+from ragpill.results.returned.messages import model_calls_in, reply_in
+from ragpill.results.returned.unpacking import AnswerInParts, amount
+from ragpill.running.tasks.events import pieces_of
+from ragpill.running.tasks.streams import join_pieces
+from ragpill.running.tasks.templates import Template
 from ragpill.settings import EnvSettings
 
-_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _HEADER_WITH_A_KEY = re.compile(
     r"key|token|secret|passw|auth|cookie|credential|session|jwt|signature", re.IGNORECASE
 )
-_PLACEHOLDERS = ("question", "history", "messages")
+_OPENAI_ANSWER = "choices.0.message.content"
+_OPENAI_TOOL_CALLS = "choices.0.message.tool_calls?"
 
 
 class HttpTask:
-    """POSTs each question to a JSON service.
+    """POSTs each question to a service that answers in JSON, or with server-sent events.
 
     Args:
         url: The service's address.
-        body: The request as JSON data, in which `{{question}}`, `{{history}}` and `{{messages}}` are
-            replaced. The default is `{"question": "{{question}}"}`.
+        body: The request as JSON data, in which `{{question}}`, `{{history}}`, `{{messages}}` and
+            `{{input.NAME}}` are replaced. The default is `{"question": "{{question}}"}`.
         answer_path: Where the reply has the answer, as a dotted path such as `choices.0.message.content`.
         sources_path: Where it has the sources. Without this, a list at `sources` is taken.
         tool_calls_path: Where it has the tool calls.
@@ -58,12 +64,9 @@ class HttpTask:
         if self._url.scheme not in ("http", "https") or not self._url.host:
             raise UsageError("the task's URL must start with http:// or https:// and name a host.")
         self._body = {"question": "{{question}}"} if body is None else body
+        self.request_template = Template(self._body)
         self._paths = answer_path, sources_path, tool_calls_path
         self._headers = {name: value.strip() for name, value in (headers or {}).items()}
-        used = set(_PLACEHOLDER.findall(json.dumps(self._body)))
-        if used.isdisjoint({"question", "messages"}) or not used <= set(_PLACEHOLDERS):
-            raise UsageError("the request body needs {{question}} or {{messages}}, and may have {{history}}.")
-        self.sends_history = not used.isdisjoint({"history", "messages"})
         self._address = str(self._url.copy_with(userinfo=b"", query=None, fragment=None))
         query = {
             key: value
@@ -97,9 +100,9 @@ class HttpTask:
         return cls(
             str(address.copy_with(path=path)),
             body={"model": model, "messages": "{{messages}}", **(fields or {})},
-            answer_path="choices.0.message.content",
+            answer_path=_OPENAI_ANSWER,
             sources_path=sources_path,
-            tool_calls_path="choices.0.message.tool_calls?",
+            tool_calls_path=_OPENAI_TOOL_CALLS,
             headers=headers,
         )
 
@@ -120,11 +123,18 @@ class HttpTask:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_client"}
 
-    def __call__(self, question: Any, history: list[dict[str, Any]] | None = None) -> Answer:
-        history = history or []
-        messages = [*history, {"role": "user", "content": to_text(question)}]
-        body = _fill(self._body, {"question": to_plain(question), "history": history, "messages": messages})
-        response = self._client.post(self._url, json=body)
+    def __call__(
+        self, question: Any, /, history: list[dict[str, Any]] | None = None, **inputs: Any
+    ) -> Answer:
+        body = self.request_template.filled(question, history or [], inputs)
+        request = self._client.build_request("POST", self._url, json=body)
+        with closing(self._client.send(request, stream=True)) as response:
+            if (
+                response.is_success
+                and "text/event-stream" in response.headers.get("content-type", "").lower()
+            ):
+                return self._answer(self._joined(response))
+            response.read()
         if not response.is_success:
             message = f"{self._address} answered {response.status_code}: {_excerpt(response)}"
             raise httpx2.HTTPStatusError(message, request=response.request, response=response)
@@ -132,30 +142,48 @@ class HttpTask:
             reply = response.json()
         except ValueError:
             raise RagpillError(f"{self._address} did not answer in JSON: {_excerpt(response)}") from None
-        is_cut_off = was_cut_off(reply)
-        answer, sources, tool_calls = (self._read(reply, path, response) for path in self._paths)
-        if self._paths[1] is None and isinstance(found := value_at(reply, "sources"), list):
-            sources = found
-        if answer is None and not tool_calls:
-            raise RagpillError(f"the reply's {self._paths[0]!r} is null: {_excerpt(response)}")
-        tokens = value_at(reply, "usage.total_tokens")
-        return Answer(
-            "" if answer is None else answer,
-            sources,
-            tool_calls,
-            tokens if type(tokens) is int else None,
-            is_cut_off,
-        )
+        return self._answer(self._parts(reply, response))
+
+    def _parts(self, reply: Any, response: httpx2.Response) -> Parts:
+        answer_path, sources_path, tool_calls_path = self._paths
+        parts = reply_in(reply)
+        if not (parts and answer_path in ("answer", _OPENAI_ANSWER)):
+            answer = self._read(reply, answer_path, response)
+            if answer is None and not self._read(reply, tool_calls_path, response):
+                raise RagpillError(f"the reply's {answer_path!r} is null: {_excerpt(response)}")
+            around = parts or Parts("", model_calls=model_calls_in(reply))
+            parts = around.with_answer(reply_in(answer) or Parts("" if answer is None else answer))
+        if sources_path:
+            parts.sources = self._read(reply, sources_path, response)
+        elif isinstance(found := value_at(reply, "sources"), list):
+            parts.sources = found
+        if tool_calls_path and tool_calls_path != _OPENAI_TOOL_CALLS:
+            parts.tool_calls = self._read(reply, tool_calls_path, response)
+        if type(tokens := value_at(reply, "usage.total_tokens")) is int and tokens:
+            parts.usage = Usage(total_tokens=tokens, cost=amount(value_at(reply, "usage.cost")))
+        return parts
+
+    def _joined(self, response: httpx2.Response) -> Parts:
+        answer_path, sources_path, _ = self._paths
+        paths = Paths(None if answer_path == _OPENAI_ANSWER else answer_path, sources_path)
+        return join_pieces(pieces_of(response), Joiner(None, paths))
+
+    def _answer(self, parts: Parts) -> Answer:
+        # A server may have run tools of its own. Only one that was offered the client's tools says otherwise.
+        if parts.tool_calls is None and first_at(
+            self.request_template.body, "tools.0.function", "tools.0.name"
+        ):
+            parts.tool_calls = []
+        parts.wrapper = "Answer"
+        return AnswerInParts(parts)
 
     def _read(self, reply: Any, path: str | None, response: httpx2.Response) -> Any:
         if path is None:
             return None
         value = value_at(reply, path.removesuffix("?"))
-        if path.endswith("?") and value in (MISSING, None):
-            return []
-        if value is MISSING:
+        if value is MISSING and not path.endswith("?"):
             raise RagpillError(f"the reply has nothing at {path!r}: {_excerpt(response)}")
-        return value
+        return None if value is MISSING else value
 
 
 def headers_from_environment(specs: list[str]) -> dict[str, str]:
@@ -179,15 +207,3 @@ class _TaskSettings(EnvSettings):
 
 def _excerpt(response: httpx2.Response) -> str:
     return shorten(redact(response.text), 300)
-
-
-def _fill(template: Any, values: dict[str, Any]) -> Any:
-    if isinstance(template, dict):
-        return {key: _fill(item, values) for key, item in template.items()}
-    if isinstance(template, list):
-        return [_fill(item, values) for item in template]
-    if not isinstance(template, str):
-        return template
-    if whole := _PLACEHOLDER.fullmatch(template):
-        return values[whole[1]]
-    return _PLACEHOLDER.sub(lambda match: to_text(values[match[1]]), template)

@@ -2,46 +2,64 @@
 
 import inspect
 import os
-from collections.abc import Callable
-from copy import copy
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from pydantic_evals import Case
 
 from ragpill.base.context import Context, History
+from ragpill.base.metadata import read_case_metadata, split_inputs
 from ragpill.common.importing import folders_chosen_at_import, import_user_module
 from ragpill.common.plain import digest, to_plain, to_text
-from ragpill.errors import RagpillError, UsageError, describe_error, did_you_mean
+from ragpill.common.stopwatch import Stopwatch
+from ragpill.errors import UsageError, describe_error, did_you_mean
 from ragpill.results.answers import Evidence
 from ragpill.results.records import Reply, Span
 from ragpill.results.replies import read_answer
+from ragpill.results.returned import Paths
 from ragpill.running.capture import Recording
 from ragpill.running.capture.evidence import evidence_in
+from ragpill.running.run_options import RunOptions
+from ragpill.running.tasks.arguments import Task, signature_of
+from ragpill.running.tasks.streams import Returned, finished
+from ragpill.running.tasks.templates import Template
 
-Task = Callable[..., Any]
+
+@dataclass(frozen=True)
+class Asking:
+    """How the user said that the task is to be called, and its result to be read."""
+
+    template: Template | None
+    paths: Paths
+
+    @classmethod
+    def of(cls, options: RunOptions) -> Self:
+        body = options.get("body")
+        paths = Paths(options.get("answer_path"), options.get("sources_path"))
+        return cls(None if body is None else Template(body), paths)
 
 
-def arguments_for(task: Task, inputs: Any, history: History) -> tuple[list[Any], dict[str, Any]]:
-    if type(inputs) in (dict, list):
-        inputs = copy(inputs)  # a task that pops from it must not change the next attempt's
-    return [inputs], {"history": [*history]} if takes_history(task) else {}
+def call_task(task: Task, case: Case[Any, Any, Any], history: History, asking: Asking) -> Any:
+    """What this gives may have to be awaited."""
+    question, inputs = split_inputs(case.inputs, read_case_metadata(case.metadata))
+    args, kwargs = signature_of(task, asking.template).arguments(question, inputs, history)
+    return finished(task(*args, **kwargs), question, asking.paths)
 
 
 def answered(
-    case: Case[Any, Any, Any], history: History, returned: object, recording: Recording
+    case: Case[Any, Any, Any], history: History, result: object, recording: Recording, call: Stopwatch
 ) -> tuple[Context, list[Span]]:
-    """What a task returned or raised, and what it recorded on the way, as checks will see it."""
-    if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
-        returned = RagpillError("the task returned a stream. Join its pieces, and return the whole answer.")
+    """What `call_task` gave or raised, and what the task recorded on the way, as checks will see it."""
+    returned, parts = result if isinstance(result, Returned) else (result, None)
     output, spans, tree = None, [], None
     try:
         spans, tree = recording.spans(), recording.span_tree()
-        output, reply = read_answer(None if isinstance(returned, Exception) else returned)
+        output, reply = read_answer(None if isinstance(returned, Exception) else parts or returned)
         if spans:
             found = reply.evidence or Evidence()
-            found.fill_from(evidence_in(spans))
+            (found.complete_from if reply.returned_in == "object" else found.fill_from)(evidence_in(spans))
             reply.evidence = None if found == Evidence() else found
         reply.attributes = to_plain(recording.attributes) if recording.attributes else None
         reply.metrics = {to_text(name): float(value) for name, value in recording.metrics.items()} or None
@@ -49,37 +67,13 @@ def answered(
         reply, returned = Reply("", 0, 0, None), returned if isinstance(returned, Exception) else error
     if isinstance(returned, Exception):
         reply.error, returned = to_text(describe_error(returned)), None
+    reply.duration = call.ended - call.began
+    if parts and parts.first_token_at is not None:
+        reply.first_token = parts.first_token_at - call.began
     ctx = Context.of(case, reply, history, tree)
     ctx.returned = returned
     ctx.set_output(output)
     return ctx, spans
-
-
-def takes_history(task: Task) -> bool:
-    try:
-        return _takes_history(task)
-    except TypeError:  # not hashable
-        return _takes_history.__wrapped__(task)
-
-
-@lru_cache(maxsize=64)
-def _takes_history(task: Task) -> bool:
-    try:
-        return "history" in inspect.signature(task).parameters
-    except ValueError:  # a built-in without a signature
-        return False
-
-
-def check_signature(task: object) -> None:
-    """Refuse what could only fail on every question."""
-    if not callable(task):
-        raise UsageError(f"the task must be a function of the question, but it is a {type(task).__name__}.")
-    try:
-        inspect.signature(task).bind("question", **({"history": []} if takes_history(task) else {}))
-    except TypeError as error:
-        raise UsageError(f"the task must take the question as its one argument: {error}.") from None
-    except ValueError:
-        pass
 
 
 class ImportedTask(NamedTuple):

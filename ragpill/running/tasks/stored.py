@@ -3,15 +3,17 @@
 import time
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
+from ragpill.base.metadata import TestCaseMetadata, split_inputs
 from ragpill.common.plain import to_text
 from ragpill.common.redaction import redact
 from ragpill.csv.recorded import read_recorded
-from ragpill.results.records import PlannedCase, Reply, Verdict
+from ragpill.results.records import PlannedCase, Reply, Verdict, with_inputs
 from ragpill.results.run_results import RunResults, unchanged_checks
 from ragpill.results.runfile import masked
 
@@ -25,7 +27,7 @@ class StoredAnswers:
         self._any_turn = False
         self._run: RunResults | None = None
         self._by_question: defaultdict[tuple[str, str | None], list[Reply | None]] = defaultdict(list)
-        self._by_case: dict[tuple[str, str, str], list[Reply | None]] = {}
+        self._by_case: defaultdict[tuple[str, str, str], list[Reply | None]] = defaultdict(list)
 
     @classmethod
     def of_run(cls, run: RunResults) -> "StoredAnswers":
@@ -33,37 +35,46 @@ class StoredAnswers:
         answers._run = run
         for case in run.planned.values():
             replies = [run.replies.get((case.case_id, attempt)) for attempt in range(case.repeat)]
-            answers._by_case[case.case_id, case.question, case.earlier_turns] = replies
+            asked = _key(case.question, case.keywords)
+            answers._by_case[case.case_id, asked, case.earlier_turns] = replies
             if not case.earlier_turns:  # a later turn's answer holds only after the same earlier turns
-                answers._by_question.setdefault((_key(case.question), case.conversation_id), replies)
+                answers._by_question.setdefault((asked, case.conversation_id), replies)
         return answers
 
     @classmethod
     def of_file(cls, path: Path) -> "StoredAnswers":
         answers = cls(f"answers in {path}")
         for case, reply in read_recorded(path, needs_question=True).rows:
-            conversation = case.metadata and case.metadata.conversation_id
-            answers._by_question[_key(to_text(case.inputs)), conversation].append(reply)
+            metadata = case.metadata or TestCaseMetadata()
+            asked = _key(*split_inputs(case.inputs, metadata))
+            answers._by_question[asked, metadata.conversation_id].append(reply)
+            if case_id := to_text(metadata.attributes.get("case_id")):
+                answers._by_case[case_id, asked, ""].append(reply)
         answers._any_turn = True
         return answers
 
     @classmethod
-    def of_cases(cls, task_name: str, replies: Iterable[tuple[str, str, Reply]]) -> "StoredAnswers":
-        """From each case's id, its question, and its one reply."""
+    def of_cases(
+        cls, task_name: str, replies: Iterable[tuple[str, str, dict[str, Any], Reply]]
+    ) -> "StoredAnswers":
+        """From each case's id, its question, its other inputs, and its one reply."""
         answers = cls(task_name)
-        answers._by_case = {(case_id, question, ""): [reply] for case_id, question, reply in replies}
+        for case_id, question, keywords, reply in replies:
+            answers._by_case[case_id, _key(question, keywords), ""] = [reply]
         return answers
 
     def _replies(self, case: PlannedCase) -> list[Reply | None]:
         # A run holds its questions with any key in them masked.
-        asked = redact(case.question) if self._run else case.question
-        if found := self._by_case.get((case.case_id, asked, case.earlier_turns)):
-            return found
+        given: list[Any] = [case.question, case.keywords]
+        asked = _key(*(redact(given) if self._run else given))
+        if case.has_twin or not self._any_turn:
+            turns = "" if self._any_turn else case.earlier_turns
+            if found := self._by_case.get((case.case_id, asked, turns)):
+                return found
         if case.earlier_turns and not self._any_turn:
             return []
-        question = _key(asked)
-        return self._by_question.get((question, case.conversation_id)) or self._by_question.get(
-            (question, None), []
+        return self._by_question.get((asked, case.conversation_id)) or self._by_question.get(
+            (asked, None), []
         )
 
     def count(self, case: PlannedCase) -> int:
@@ -77,7 +88,7 @@ class StoredAnswers:
         return Reply(case.case_id, attempt, time.time(), None, error=error)
 
     def standing_verdicts(self, case: PlannedCase, attempt: int) -> list[Verdict]:
-        """For an answer that cannot be checked again: the verdicts of the checks that have not changed."""
+        """The verdicts that the answer got in its own run, from the checks that have not changed since."""
         reply, run = self._replies(case)[attempt], self._run
         if not (run and reply and (grading := run.gradings.get((reply.case_id, reply.attempt)))):
             return []
@@ -85,5 +96,10 @@ class StoredAnswers:
         return [verdict for verdict in grading.verdicts if verdict.check_id in unchanged]
 
 
-def _key(question: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", question).split())
+def _key(question: Any, keywords: Mapping[str, Any] | None) -> str:
+    """A spreadsheet writes TRUE where JSON writes true."""
+    texts = {name: to_text(value) for name, value in sorted((keywords or {}).items())}
+    texts = {
+        name: text.lower() if text.lower() in ("true", "false") else text for name, text in texts.items()
+    }
+    return " ".join(unicodedata.normalize("NFC", with_inputs(to_text(question), texts)).split())

@@ -1,0 +1,171 @@
+"""Joins the pieces of a stream into what the app would have returned without streaming."""
+
+import time
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+from ragpill.common.json_path import MISSING, first_at, value_at
+from ragpill.common.plain import shorten, to_plain, to_text
+from ragpill.errors import RagpillError
+from ragpill.results.answers import Answer
+from ragpill.results.documents import answer_key, is_source_key
+from ragpill.results.returned.deltas import GrowingReply, final_result, is_bookkeeping
+from ragpill.results.returned.frameworks import framework_result
+from ragpill.results.returned.messages import conversation_in, reply_in, role_of
+from ragpill.results.returned.parts import Parts
+from ragpill.results.returned.unpacking import Paths, unpack
+
+MOST_PIECES = 1_000_000
+_TOKEN_KEYS = ("token", "delta", "chunk", "data", "token.text", "delta.text", "delta.content")
+
+
+class Joiner:
+    """`add` takes each piece, and `whole` gives the parts of the answer."""
+
+    def __init__(self, question: object, paths: Paths) -> None:
+        self._question, self._paths = question, paths
+        self._count = 0
+        self._first_token_at: float | None = None
+        self._texts: list[Any] = []  # all strings, or all bytes
+        self._messages: list[Any] = []  # whole ones, and replies that grow
+        self._state: dict[Any, Any] = {}  # what came in dicts, apart from the pieces of the answer
+        self._sources: Any = None  # what came at the path of the sources
+        self._final: Any = None  # a piece that holds the whole result
+        self._unknown: Any = None
+
+    def add(self, piece: Any) -> None:
+        self._count += 1
+        if self._count > MOST_PIECES:
+            raise RagpillError(f"the stream has more than {MOST_PIECES:,} pieces, which is the limit")
+        if self._take(piece) and self._first_token_at is None:
+            self._first_token_at = time.monotonic()
+
+    def end_with(self, result: Any) -> None:
+        """For a stream that has its whole result apart from its pieces."""
+        self._final = self._final if result is None else result
+
+    def _take(self, piece: Any) -> bool:
+        """Whether the piece had any text."""
+        if isinstance(piece, str | bytes | None):
+            self._texts += [piece] if piece else []
+            return bool(piece)
+        if isinstance(piece, tuple) and piece:
+            return self._take_from_a_graph(piece)
+        if error := first_at(piece, "error") if isinstance(piece, Mapping) else None:
+            raise RagpillError(f"the stream ended in an error: {shorten(to_text(error), 300)}")
+        if self._paths.sources and (found := first_at(piece, self._paths.sources)) is not None:
+            self._sources = found
+        if self._paths.answer and isinstance(found := value_at(piece, self._paths.answer), str):
+            return self._take(found)
+        if isinstance(piece, Answer):
+            self._final = piece
+            return self._take(piece.text)
+        if (final := final_result(piece)) is not None:
+            self._final = final
+            return isinstance(delta := first_at(piece, "delta"), str) and bool(delta)
+        if (has_text := self._grow(piece)) is not None:
+            return has_text
+        if role_of(piece):
+            self._messages.append(piece)
+        elif isinstance(piece, Mapping):
+            return self._take_dict(piece)
+        elif framework_result(piece) or reply_in(piece):
+            self._final = piece
+        else:
+            self._unknown = piece
+        return False
+
+    def _take_from_a_graph(self, piece: tuple[Any, ...]) -> bool:
+        """LangGraph gives a message before its metadata, and a mode or a subgraph's path before its data."""
+        if role_of(piece[0]):
+            return self._take(piece[0])
+        return len(piece) > 1 and piece[-2] != "custom" and self._take(piece[-1])
+
+    def _grow(self, piece: Any) -> bool | None:
+        """`None` if this is not a piece of a model's reply."""
+        latest = self._messages[-1] if self._messages else None
+        reply = latest if isinstance(latest, GrowingReply) and latest.goes_on_with(piece) else GrowingReply()
+        has_text = reply.add(piece)
+        if has_text is None:
+            return is_bookkeeping(piece)
+        if reply is not latest:
+            self._messages.append(reply)
+        return has_text
+
+    def _take_dict(self, piece: Mapping[Any, Any]) -> bool:
+        if isinstance(messages := piece.get("messages"), list):  # a graph's whole state so far
+            self._final = piece
+            return False
+        updates = [update for update in piece.values() if isinstance(update, Mapping | None)]
+        if len(updates) == len(piece) and not any(map(is_source_key, piece)) and _are_nodes(piece):
+            for update in filter(None, updates):
+                messages = update.get("messages") or []
+                self._messages += messages if isinstance(messages, list) else [messages]
+                self._state |= {name: value for name, value in update.items() if name != "messages"}
+            return False
+        key = answer_key(piece)
+        text = (
+            piece[key]
+            if key
+            else first_at(piece, *(k for k in _TOKEN_KEYS if isinstance(value_at(piece, k), str)))
+        )
+        kind = to_text(first_at(piece, "type", "event")).lower()
+        if any(word in kind for word in ("status", "progress", "think", "reason", "tool", "source", "log")):
+            text = None
+        self._state |= {name: value for name, value in piece.items() if name != key}
+        if is_source_key(kind):
+            self._state[kind] = first_at(piece, kind, "data", "content", "value")
+        if isinstance(text, str) or role_of(text):
+            return self._take(text)
+        self._unknown = piece
+        return False
+
+    def whole(self) -> Parts:
+        state = {
+            name: value for name, value in self._state.items() if is_source_key(name) or name == "tool_calls"
+        }
+        messages = [m.parts() if isinstance(m, GrowingReply) else m for m in self._messages]
+        if self._final is not None:
+            parts = unpack(self._final, self._question, self._paths if self._has_answer_path() else None)
+            if isinstance(self._final, Answer):
+                parts.answer = self._text()
+        elif self._texts:
+            parts = Parts(self._text())
+        elif answer_key(self._state):
+            parts = unpack({**self._state, "messages": messages} if messages else self._state, self._question)
+        elif messages:
+            is_one_reply = len(messages) == 1 and isinstance(messages[0], Parts)
+            parts = messages[0] if is_one_reply else conversation_in(messages) or Parts("")
+        elif self._unknown is not None:
+            raise RagpillError(
+                "found no text in the stream, whose pieces are such as "
+                f"{shorten(to_text(self._unknown), 200)}. "
+                "Say where a piece has its text with --answer-path"
+            )
+        else:
+            parts = Parts("")
+        beside = unpack({"answer": "", "sources": None, **state})
+        parts = Parts("", self._sources, first_token_at=self._first_token_at).with_answer(parts)
+        parts.sources = beside.sources if parts.sources is None else parts.sources
+        parts.tool_calls = beside.tool_calls if parts.tool_calls is None else parts.tool_calls
+        return parts
+
+    def _has_answer_path(self) -> bool:
+        return bool(self._paths.answer) and value_at(self._final, str(self._paths.answer)) is not MISSING
+
+    def _text(self) -> str:
+        """Some streams give the whole text so far each time, and some repeat all of it at the end."""
+        texts = self._texts
+        if texts and isinstance(texts[0], bytes):
+            return str(to_plain(b"".join(texts)))
+        if len(texts) > 1 and " " in (last := texts[-1]).strip():
+            grows = all(later.startswith(earlier) for earlier, later in pairwise(texts))
+            if (grows and last != texts[0]) or "".join(texts[:-1]).strip() == last.strip():
+                return str(last)
+        return "".join(texts)
+
+
+def _are_nodes(piece: Mapping[Any, Any]) -> bool:
+    """Whether this is `{node: update}` from LangGraph, and not a token inside a dict."""
+    return not piece.keys() & {"token", "delta", "message", "usage"}

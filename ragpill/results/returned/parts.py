@@ -1,0 +1,34 @@
+"""The parts of what a task returned."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from ragpill.results.answers import ModelCall, Usage
+
+
+@dataclass(slots=True)
+class Parts:
+    """`None` means that there is no record. Sources and tool calls are still in the app's own shapes."""
+
+    answer: Any
+    sources: Any = None
+    tool_calls: Any = None
+    model_calls: list[ModelCall] | None = None
+    usage: Usage | None = None  # where the app gave only totals
+    cut_off: bool = False
+    reasoning: str | None = None
+    sources_error: str | None = None
+    first_token_at: float | None = None  # on the monotonic clock
+    # What was around the answer. An `object` is a framework's, and the app's spans may know more.
+    wrapper: Literal["Answer", "dict", "object"] | None = "object"
+
+    def with_answer(self, inner: "Parts") -> Self:
+        """Take the answer that was inside this one's, and what else `inner` knows that this does not."""
+        self.answer, self.cut_off = inner.answer, self.cut_off or inner.cut_off
+        self.wrapper = self.wrapper or inner.wrapper
+        if self.sources is None and not self.sources_error:
+            self.sources, self.sources_error = inner.sources, inner.sources_error
+        for name in ("tool_calls", "model_calls", "usage", "reasoning", "first_token_at"):
+            if getattr(self, name) is None:
+                setattr(self, name, getattr(inner, name))
+        return self

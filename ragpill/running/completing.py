@@ -1,0 +1,74 @@
+"""What the run's options add to an answer's evidence: sources from a tool's results, and the cost."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ragpill.common.json_path import first_at
+from ragpill.common.plain import shorten, to_text
+from ragpill.errors import RagpillError
+from ragpill.results.answers import Evidence, Source, read_sources
+from ragpill.results.documents import is_source_key
+from ragpill.results.prices import add_cost
+from ragpill.results.records import Reply
+from ragpill.results.run_results import RunResults
+from ragpill.running.run_options import RunOptions
+
+
+def complete(reply: Reply, options: RunOptions) -> None:
+    if reply.evidence is None:
+        return
+    # Copies, since a reply that is scored again shares these with the run that it came from.
+    reply.evidence = found = msgspec.structs.replace(reply.evidence)
+    found.usage = found.usage and msgspec.structs.replace(found.usage)
+    add_cost(found, options["prices"] or {})
+    if tool := options["sources_from_tool"]:
+        found.recorded_sources, found.sources_error = None, None
+        try:
+            found.recorded_sources = _sources_from(tool, found)
+        except RagpillError as error:
+            found.sources_error = str(error)
+
+
+def _sources_from(tool: str, found: Evidence) -> list[Source] | None:
+    if found.tool_calls is None:
+        return None
+    results = [call.result for call in found.tool_calls if call.name.casefold() == tool.casefold()]
+    if any(result is None for result in results):
+        raise RagpillError(f"the app called {tool!r}, but did not record its result")
+    sources = [source for result in results for source in _documents_in(result)]
+    return list({msgspec.json.encode(source): source for source in sources}.values())
+
+
+def _documents_in(result: Any) -> list[Source]:
+    """What has no known shape is a source as a whole, as the model was shown it."""
+    if isinstance(result, str) and result.startswith(("[", "{")):
+        with suppress(msgspec.DecodeError):
+            result = msgspec.json.decode(result)
+    if isinstance(result, dict):
+        lists = [
+            key
+            for key in result
+            if (is_source_key(key) or key == "results") and isinstance(result[key], list)
+        ]
+        result = first_at(result, *lists) if lists else result
+    sources = []
+    for item in result if isinstance(result, list) else [result]:
+        try:
+            sources += read_sources([item])
+        except RagpillError:
+            sources.append(Source(to_text(item), item if isinstance(item, dict) else {}))
+    return sources
+
+
+def why_no_tool_gave_sources(run: RunResults, tool: str) -> str | None:
+    """A mistyped name would read as nothing retrieved, which passes every row that forbids a source."""
+    records = [reply.evidence.recorded_tool_calls for reply in run.replies.values() if reply.evidence]
+    names = {call.name for calls in records for call in calls or ()}
+    has_record = any(calls is not None for calls in records)
+    may_be_chance = run.start.only_some_cases and not names
+    if not has_record or may_be_chance or tool.casefold() in map(str.casefold, names):
+        return None
+    called = shorten(", ".join(sorted(names)), 200) or "no tool"
+    return f"the sources were to come from the tool {tool!r}, but the app never called it. It called {called}"
