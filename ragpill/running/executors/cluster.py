@@ -5,14 +5,17 @@ hold for the whole cluster. Ray places the work and repeats what a dead worker w
 """
 
 import asyncio
+import json
 import logging
 import os
 import sys
 import time
+import warnings
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
@@ -29,6 +32,9 @@ from ragpill.running.executors.local import LocalExecutor
 from ragpill.running.run_options import RunOptions
 from ragpill.running.stopping import Stop
 from ragpill.running.tasks.python import Task
+
+# Ray's autoscaler looks at the waiting work every 5 seconds.
+_AUTOSCALER_SECONDS = 12
 
 
 @contextmanager
@@ -53,10 +59,63 @@ def on_ray(local: LocalExecutor, options: RunOptions) -> Iterator["RayExecutor"]
             except (ConnectionError, ValueError) as error:
                 raise UsageError(f"cannot reach the Ray cluster: {error}") from None
     try:
+        _refuse_what_no_node_has(ray, options, may_grow=not (is_ours and address == "local"))
         yield RayExecutor(ray, local, options)
     finally:
         if is_ours:
             ray.shutdown()
+
+
+def _refuse_what_no_node_has(ray: Any, options: RunOptions, *, may_grow: bool) -> None:
+    """Ray itself would keep such a call waiting for ever, in case a larger node joins."""
+    cpus, gpus = options["ray_cpus"], options["ray_gpus"]
+    wanted = {name: amount for name, amount in (("CPU", cpus), ("GPU", gpus)) if amount}
+    asked = f"each call reserves {cpus:g} CPU and {gpus:g} GPU (RAGPILL_RAY_CPUS, RAGPILL_RAY_GPUS)"
+    try:
+        probe = ray.remote(num_cpus=cpus, num_gpus=gpus)(lambda: None)
+    except ValueError as error:
+        raise UsageError(f"{asked}, which Ray refuses: {error}") from None
+    if gpus > 1 and gpus % 1:
+        raise UsageError(f"{asked}, but Ray takes more than one GPU only in whole numbers.")
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    if any(all(node.get(name, 0) >= amount for name, amount in wanted.items()) for node in nodes):
+        return
+    sizes = sorted({f"{node.get('CPU', 0):g} CPU and {node.get('GPU', 0):g} GPU" for node in nodes})
+    problem = f"{asked}, but no node of the Ray cluster has that much. Its nodes have {'; '.join(sizes)}."
+    if not may_grow:
+        raise UsageError(problem)
+    waiting = probe.remote()  # the autoscaler rules only on work that is waiting
+    try:
+        # Only the cluster's own machines are sure to reach its control store.
+        ruling = ray.remote(num_cpus=0)(_cannot_grow_to).remote(wanted)
+        is_hopeless = ray.get(ruling, timeout=5 * _AUTOSCALER_SECONDS)
+    except ray.exceptions.RayError:
+        is_hopeless = False
+    finally:
+        ray.cancel(waiting)
+    if is_hopeless:
+        raise UsageError(f"{problem} It cannot add such a node.")
+    warnings.warn(f"{problem} The run waits for the cluster to add such a node.", stacklevel=1)
+
+
+def _cannot_grow_to(wanted: dict[str, float]) -> bool:
+    """Whether the autoscaler rules out a node with these resources. Ray has no public call for this."""
+    ray: Any = import_module("ray")
+    messages: Any = import_module("ray.core.generated.autoscaler_pb2")
+    status_key = ray._private.ray_constants.DEBUG_AUTOSCALING_STATUS.encode()
+    store = ray._raylet.GcsClient(address=ray.get_runtime_context().gcs_address)
+    deadline = time.monotonic() + _AUTOSCALER_SECONDS
+    while time.monotonic() < deadline:
+        # Version 2 of the autoscaler lists what none of its node types can run.
+        state = messages.GetClusterStatusReply.FromString(store.get_cluster_status()).autoscaling_state
+        if any(dict(request.resources_bundle) == wanted for request in state.infeasible_resource_requests):
+            return True
+        # Version 1 does not. On a cluster that it cannot change, it names a node type after each node.
+        status = json.loads(store.internal_kv_get(status_key, None) or "{}")
+        if node_types := status.get("autoscaler_report", {}).get("active_nodes"):
+            return set(node_types) <= {f"node_{node['NodeID']}" for node in ray.nodes()}
+        time.sleep(0.25)
+    return False
 
 
 @contextmanager
