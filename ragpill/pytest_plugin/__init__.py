@@ -1,5 +1,8 @@
 """Makes each case of a sheet a pytest test. Until a sheet is named, nothing more of ragpill is imported."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 _OPTIONS = {
@@ -20,11 +23,29 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    configured = config.getini("ragpill_sheets")
-    # Someone who names test files wants those, and not the cost of calling the app.
-    if configured and config.args_source == pytest.Config.ArgsSource.ARGS:
-        configured = []
-    if sheets := config.getoption("ragpill_sheet") or configured:
+    given = config.getoption("ragpill_sheet") or config.getini("ragpill_sheets")
+    sheets = [_absolute(config, sheet) for sheet in given]
+    if wanted := _wanted(config, sheets):
         from ragpill.pytest_plugin.sheet_tests import SheetTests
 
-        config.pluginmanager.register(SheetTests(config, sheets))
+        config.pluginmanager.register(SheetTests(config, sheets, wanted))
+
+
+def _wanted(config: pytest.Config, sheets: list[Path]) -> list[Path]:
+    """Someone who names tests wants those, and not the cost of calling the app for other sheets."""
+    if sheets and config.args_source == pytest.Config.ArgsSource.ARGS:
+        named = [_absolute(config, argument.partition("::")[0]) for argument in config.args]
+        names_a_sheet = any(sheet.resolve() == path.resolve() for sheet in sheets for path in named)
+        if names_a_sheet or not config.getoption("ragpill_sheet"):
+            sheets = [sheet for sheet in sheets if _is_within(sheet, named)]
+    ignored = [_absolute(config, path) for path in config.getoption("ignore") or ()]
+    return [sheet for sheet in sheets if not _is_within(sheet, ignored)]
+
+
+def _is_within(sheet: Path, paths: list[Path]) -> bool:
+    return any(sheet.is_relative_to(path) or sheet.resolve().is_relative_to(path.resolve()) for path in paths)
+
+
+def _absolute(config: pytest.Config, path: str | Path) -> Path:
+    """Links are not followed, as in pytest's own node ids."""
+    return Path(os.path.normpath(config.invocation_params.dir / path))

@@ -2,8 +2,11 @@
 
 import asyncio
 import os
+import re
+from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +28,14 @@ from ragpill.running.tasks.python import import_task
 
 
 class SheetTests:
-    def __init__(self, config: pytest.Config, sheets: Sequence[str | Path]) -> None:
+    def __init__(self, config: pytest.Config, sheets: Sequence[Path], wanted: Sequence[Path]) -> None:
+        """All `sheets` are loaded, since one may hold checks for another. Only the `wanted` give tests."""
         if getattr(config.option, "numprocesses", None):
             raise pytest.UsageError(
                 "ragpill runs a sheet's cases concurrently itself. Leave out -n, or pass -n 0."
             )
         self._config = config
-        self.sheets = [Path(os.path.relpath(sheet)) for sheet in sheets]
+        self._sheets, self._wanted = [Path(os.path.relpath(sheet)) for sheet in sheets], wanted
         self._execution: Execution | None = None
         self._performing: asyncio.Task[Run] | None = None
         self._loop_in_use = ExitStack()
@@ -45,20 +49,48 @@ class SheetTests:
         value = self._config.getini(f"ragpill_{name}")
         return str(self._config.rootpath / value) if ".py:" in f"{value}:" else value or None
 
-    def load(self) -> list[PlannedCase]:
+    @cached_property
+    def cases_by_sheet(self) -> dict[Path, list[PlannedCase]]:
+        """A case with rows in several sheets is under each, so that naming a sheet runs all its rows."""
         spec, evaluators = self._setting("task"), self._setting("evaluators")
         if not spec:
             raise UsageError("name the app with --ragpill-task, or ragpill_task in pytest's configuration.")
-        self._dataset = load_testset(self.sheets, evaluators=[evaluators] if evaluators else None)
+        self._dataset = load_testset(self._sheets, evaluators=[evaluators] if evaluators else None)
         self._task = import_task(spec)
-        return [item.record for item in Plan(self._dataset, Judge(JudgeSettings())).items]
+        plan = Plan(self._dataset, Judge(JudgeSettings()))
+        paths = [Path(table.path).resolve() for table in plan.tables]
+        cases = defaultdict(list)
+        for case in (item.record for item in plan.items):
+            own = [check for check in case.checks if not check.is_global]
+            tables = {table for c in own for table, _ in c.member_rows or [(c.table, c.row)]}
+            for path in {paths[table] for table in tables} or {self._sheets[0].resolve()}:
+                cases[path].append(case)
+        return cases
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "SheetFile | None":
+        """Collects a sheet that an argument names, so that pytest can look for a node id in it."""
+        if parent.session.isinitpath(file_path) and file_path.resolve() in map(Path.resolve, self._wanted):
+            return self._file(parent, file_path)
+        return None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        """Adds the other sheets, which may lie outside `testpaths` or in a folder that pytest skips."""
         report = yield
-        if isinstance(collector, pytest.Session):
-            report.result.append(SheetFile.from_parent(collector, path=self.sheets[0].resolve(), tests=self))
+        if isinstance(collector, pytest.Session) and report.passed:
+            named = {node.path.resolve() for node in report.result}
+            for sheet in self._wanted:
+                if sheet.resolve() not in named:
+                    # This is the path that --lf makes of the node id, also for a sheet outside the root.
+                    path = self._config.rootpath / self._node_id(sheet)
+                    report.result.append(self._file(collector, path))
         return report
+
+    def _file(self, parent: pytest.Collector, path: Path) -> "SheetFile":
+        return SheetFile.from_parent(parent, path=path, nodeid=self._node_id(path), tests=self)
+
+    def _node_id(self, sheet: Path) -> str:
+        return Path(os.path.relpath(sheet, self._config.rootpath)).as_posix()
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -124,20 +156,34 @@ class SheetFile(pytest.File):
 
     def collect(self) -> Iterator["CaseTest"]:
         try:
-            cases = self.tests.load()
+            cases = self.tests.cases_by_sheet.get(self.path.resolve(), [])
         except RagpillError as error:
             raise self.CollectError(str(error)) from None
-        names = set()
-        for case in cases:
-            name = printable(shorten(case.question, 100)).replace("::", ":")
-            name = f"{name} [{case.case_id}]" if name in names else name
-            names.add(name)
+        for case, name in zip(cases, _test_names(cases), strict=True):
             test = CaseTest.from_parent(self, name=name, tests=self.tests, case_id=case.case_id)
             test.extra_keyword_matches |= {
                 case.case_id,
                 *(tag for c in case.checks if not c.is_global for tag in c.tags),
             }
             yield test
+
+
+def _test_names(cases: list[PlannedCase]) -> Iterator[str]:
+    """Cases that would share a name all get their id too, so that no name depends on the rows' order."""
+    labels = [_as_name(case.question) for case in cases]
+    counts = Counter(labels)
+    taken: set[str] = set()
+    for case, label in zip(cases, labels, strict=True):
+        name = label if counts[label] == 1 else f"{label} ({_as_name(case.case_id)})"
+        while name in taken:
+            name += "+"
+        taken.add(name)
+        yield name
+
+
+def _as_name(text: str) -> str:
+    """In a node id, pytest reads `::` as a separator and `[` as the start of parameters."""
+    return re.sub(":{2,}", ":", printable(shorten(text, 100))).replace("[", "(").replace("]", ")")
 
 
 class CaseTest(pytest.Item):
@@ -158,4 +204,5 @@ class CaseTest(pytest.Item):
             pytest.fail(printable(text or ""), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, self.name
+        # If the node id ended in this heading, -v would print each of its dots as `::`.
+        return self.path, 0, f"{self.path.name}: {self.name}"
