@@ -51,7 +51,7 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
         ("shet.csv --task app.py:answer", "Did you mean 'sheet.csv'"),
         ("bad.csv --task app.py:answer", "bad.csv:E2"),
         ("sheet.csv --task app.py:anser", "Did you mean 'answer'"),
-        ("sheet.csv --task app.py:two", "one argument"),
+        ("sheet.csv --task app.py:two", "no column 'input.b'"),
         ("sheet.csv --task nowhere:answer", "No module named 'nowhere'"),
         ("sheet.csv --task broken.py:answer", "SyntaxError"),
         ("sheet.csv --task app.py", "FILE.py:FUNC"),
@@ -127,5 +127,5 @@ def test_each_public_function_explains_each_argument(name):
             "options",
             *(declared.__annotations__ if name != "column_evaluator" else ["alias", "column"]),
         }
-    wanted -= {"task_factory", "answers"} if name == "score" else set()
+    wanted -= {"task_factory", "answers", "body", "answer_path", "sources_path"} if name == "score" else set()
     assert wanted <= set(re.findall(r"^ +(\w+): \S", public.__doc__, re.MULTILINE))

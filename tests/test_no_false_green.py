@@ -320,4 +320,4 @@ def test_a_filtered_run_is_no_baseline_for_a_wider_one(gated):
         "sheet.csv::a",
     ]
     subprocess.run([sys.executable, *command], check=True)
-    assert "only some of its sheet's cases" in gated("--baseline", "latest").stderr
+    assert "only some of its sheet's cases" in gated("--baseline", load_run().run_id).stderr

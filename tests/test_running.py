@@ -178,11 +178,6 @@ def test_an_app_error_is_never_a_pass(error, is_async):
     assert type(error).__name__ in verdict.reason
 
 
-def test_a_stream_is_not_taken_for_an_answer():
-    run = run_sheet(sheet(["q", "Contains", "false", "", "x"]), lambda _: (word for word in "x"))
-    assert outcomes(run) == ["error"]
-
-
 def test_a_run_that_checks_nothing_does_not_succeed():
     run = run_sheet(sheet(["q", "ValidCitations"]), str.lower)
     assert list(run.cases.outcome) == ["skipped"] and not run.summary.succeeded

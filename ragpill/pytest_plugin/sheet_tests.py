@@ -170,7 +170,7 @@ class SheetFile(pytest.File):
 
 def _test_names(cases: list[PlannedCase]) -> Iterator[str]:
     """Cases that would share a name all get their id too, so that no name depends on the rows' order."""
-    labels = [_as_name(case.question) for case in cases]
+    labels = [_as_name(case.label(100)) for case in cases]
     counts = Counter(labels)
     taken: set[str] = set()
     for case, label in zip(cases, labels, strict=True):

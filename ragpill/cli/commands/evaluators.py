@@ -91,7 +91,7 @@ def try_evaluator(
 
 @app.command()
 @with_evaluators
-@shared.taking("options", RunOptions, "name", "concurrency", "timeout", "cache", "mlflow", "traces")
+@shared.taking("options", RunOptions, "name", "prices", "concurrency", "timeout", "cache", "mlflow", "traces")
 def score(
     data: Annotated[
         Path, typer.Argument(metavar="FILE", help="JSONL, CSV or a workbook of recorded answers.")

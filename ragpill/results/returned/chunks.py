@@ -11,7 +11,7 @@ from ragpill.errors import RagpillError
 from ragpill.results.answers import Answer
 from ragpill.results.documents import answer_key, is_source_key
 from ragpill.results.returned.deltas import GrowingReply, final_result, is_bookkeeping
-from ragpill.results.returned.frameworks import framework_result
+from ragpill.results.returned.frameworks import framework_result, sources_key_in
 from ragpill.results.returned.messages import conversation_in, reply_in, role_of
 from ragpill.results.returned.parts import Parts
 from ragpill.results.returned.unpacking import Paths, unpack
@@ -103,6 +103,7 @@ class Joiner:
                 messages = update.get("messages") or []
                 self._messages += messages if isinstance(messages, list) else [messages]
                 self._state |= {name: value for name, value in update.items() if name != "messages"}
+            self._unknown = piece
             return False
         key = answer_key(piece)
         text = (
@@ -122,9 +123,6 @@ class Joiner:
         return False
 
     def whole(self) -> Parts:
-        state = {
-            name: value for name, value in self._state.items() if is_source_key(name) or name == "tool_calls"
-        }
         messages = [m.parts() if isinstance(m, GrowingReply) else m for m in self._messages]
         if self._final is not None:
             parts = unpack(self._final, self._question, self._paths if self._has_answer_path() else None)
@@ -145,10 +143,11 @@ class Joiner:
             )
         else:
             parts = Parts("")
-        beside = unpack({"answer": "", "sources": None, **state})
         parts = Parts("", self._sources, first_token_at=self._first_token_at).with_answer(parts)
-        parts.sources = beside.sources if parts.sources is None else parts.sources
-        parts.tool_calls = beside.tool_calls if parts.tool_calls is None else parts.tool_calls
+        if parts.sources is None:
+            key = sources_key_in(self._state) or next(filter(is_source_key, self._state), None)
+            parts.sources = self._state.get(key)
+        parts.tool_calls = self._state.get("tool_calls") if parts.tool_calls is None else parts.tool_calls
         return parts
 
     def _has_answer_path(self) -> bool:

@@ -152,8 +152,9 @@ def _kept_whole(returned: Any) -> Parts:
     key = answer_key(named)
     source_key = sources_key_in(named) if key else None
     parts = Parts(returned, named.get(source_key), wrapper=None)
-    is_plain_data = isinstance(returned, Mapping) or to_plain(returned) != to_text(returned)
-    if key and (is_stream(named[key]) or _known(named[key]) or (source_key and not is_plain_data)):
+    # Where the names of its fields cannot be stored, only its answer is.
+    loses_its_names = source_key is not None and not isinstance(to_plain(returned), dict)
+    if key and (loses_its_names or is_stream(named[key]) or _known(named[key])):
         parts.answer, parts.wrapper = named[key], "object"
         return _with_inner(parts)
     return parts

@@ -31,10 +31,12 @@ from ragpill.results.records import Reply, Span
 from ragpill.running.executors.local import LocalExecutor
 from ragpill.running.run_options import RunOptions
 from ragpill.running.stopping import Stop
-from ragpill.running.tasks.python import Task
+from ragpill.running.tasks.arguments import Task
 
 # Ray's autoscaler looks at the waiting work every 5 seconds.
 _AUTOSCALER_SECONDS = 12
+
+_WORKERS_OPTIONS = ("timeout", "retries", "concurrency", "body", "answer_path", "sources_path")
 
 
 @contextmanager
@@ -139,7 +141,7 @@ class RayExecutor:
             _work
         )
         given: dict[str, Any] = dict(options)
-        kept = {name: given[name] for name in ("timeout", "retries", "concurrency")}
+        kept = {name: given[name] for name in _WORKERS_OPTIONS}
         self._workers_options = cast(RunOptions, kept | {"requests_per_minute": None})
 
     async def ask(
