@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLE := testsets/helpdesk
 
-.PHONY: demo test old-mlflow docs benchmarks
+.PHONY: demo test frameworks old-mlflow docs benchmarks
 
 # The second run is meant to fail its gate, and so to exit 1.
 demo: .venv/has-example
@@ -18,6 +18,10 @@ test: .venv/has-dev old-mlflow
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -n 2
 
+# Real apps in eight frameworks. Their packages stay out of the development environment.
+frameworks: .frameworks/installed
+	.frameworks/bin/pytest tests/frameworks
+
 # The tests use these for a real old server, and to make real old stores.
 old-mlflow: .old-mlflow/2.22/installed .old-mlflow/3.1/installed
 
@@ -32,6 +36,11 @@ benchmarks: .venv/has-dev
 .venv/has-%: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+.frameworks/installed: pyproject.toml tests/frameworks/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --editable . --requirement tests/frameworks/requirements.txt
 	touch $@
 
 # Neither version can import SQLAlchemy 2.1.

@@ -1,6 +1,5 @@
 """Reads live spans of MLflow, OpenTelemetry's GenAI conventions and OpenInference into one form."""
 
-import json
 import re
 import time
 from collections import defaultdict
@@ -11,23 +10,28 @@ from opentelemetry.trace import StatusCode
 
 from ragpill.common.plain import to_plain, to_text
 from ragpill.results.records import Span
-
-USAGE = "mlflow.chat.tokenUsage"
-TOOL_NAME = "gen_ai.tool.name"
-INCOMPLETE = "ragpill.incomplete"
+from ragpill.running.capture.frameworks import correct
+from ragpill.running.capture.vocabulary import CUT, INCOMPLETE, TOOL_NAME, TRACER, USAGE, decoded
 
 _TYPE_BY_OPERATION = {
     "chat": "CHAT_MODEL",
     "text_completion": "LLM",
     "generate_content": "LLM",
     "invoke_agent": "AGENT",
+    "execute_tool": "TOOL",
     "embeddings": "EMBEDDING",
     "retrieval": "RETRIEVER",
+    "vector_db_retrieve": "RETRIEVER",
 }
-_INPUTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value", "gen_ai.input.messages")
+_INPUTS = (
+    *("mlflow.spanInputs", "gen_ai.tool.call.arguments", "tool_arguments", "input.value"),
+    *("gen_ai.input.messages", "gen_ai.task.input", "haystack.component.input"),
+    *("haystack.agent.step.llm.input", "haystack.agent.step.tool.input"),
+)
 _OUTPUTS = (
-    *("gen_ai.retrieval.documents", "gen_ai.tool.call.result", "tool_response", "output.value"),
-    *("gen_ai.output.messages", "final_result"),
+    *("mlflow.spanOutputs", "gen_ai.retrieval.documents", "gen_ai.tool.call.result", "tool_response"),
+    *("output.value", "gen_ai.output.messages", "final_result", "gen_ai.task.output"),
+    *("haystack.component.output", "haystack.agent.step.llm.output", "haystack.agent.step.tool.output"),
 )
 _DOCUMENT_FIELD = re.compile(r"(?:retrieval\.documents|reranker\.output_documents)\.(\d+)\.document\.(\w+)")
 
@@ -61,29 +65,52 @@ def _to_record(live: ReadableSpan, known: set[int]) -> Span:
     )
     if live.status.status_code is StatusCode.ERROR:
         span.error = to_text(live.status.description) or "error"
+    cut = _cut_attributes(live)
     if is_mlflow_span(live):
         _read_mlflow(span)
     else:
         _read_opentelemetry(span)
+    span.inputs = _take(span, _INPUTS, "inputs", cut)
+    span.outputs = _take(span, _OUTPUTS, "outputs", cut)
+    span.attributes[TRACER] = live.instrumentation_scope.name if live.instrumentation_scope else ""
+    correct(span)
+    if span.span_type in ("RETRIEVER", "RERANKER"):
+        _gather_documents(span, cut, has_ended=bool(live.end_time))
+    if cut:
+        span.attributes[CUT] = sorted(cut)
     if live.dropped_attributes:
         span.attributes[INCOMPLETE] = True
     span.attributes, span.inputs, span.outputs = to_plain([span.attributes, span.inputs, span.outputs])
     return span
 
 
-def _decoded(value: Any) -> Any:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value
+def _cut_attributes(live: ReadableSpan) -> set[str]:
+    """OpenTelemetry leaves no mark on a value that it cut, and keeps the span's limit private."""
+    limit = live._limits.max_span_attribute_length  # type: ignore[attr-defined]
+    if limit is None:
+        return set()
+    values = (live.attributes or {}).items()
+    return {name for name, value in values if isinstance(value, str) and len(value) >= limit}
+
+
+def _take(span: Span, names: tuple[str, ...], role: str, cut: set[str]) -> Any:
+    for name in names:
+        if name in span.attributes:
+            if name in cut:
+                cut.add(role)
+            value = span.attributes.pop(name)
+            return value if name.startswith("mlflow.") else decoded(value)
+    return None
 
 
 def _read_mlflow(span: Span) -> None:
-    span.attributes = attributes = {name: _decoded(value) for name, value in span.attributes.items()}
+    # MLflow stores its own attributes as JSON. Haystack's share the span, and are as Haystack wrote them.
+    span.attributes = attributes = {
+        name: value if name.startswith("haystack.") else decoded(value)
+        for name, value in span.attributes.items()
+    }
     del attributes["mlflow.traceRequestId"]
     span.span_type = str(attributes.pop("mlflow.spanType", None) or "UNKNOWN").upper()
-    span.inputs = attributes.pop("mlflow.spanInputs", None)
-    span.outputs = attributes.pop("mlflow.spanOutputs", None)
 
 
 def _read_opentelemetry(span: Span) -> None:
@@ -92,28 +119,44 @@ def _read_opentelemetry(span: Span) -> None:
         span.span_type = str(kind).upper()
     elif TOOL_NAME in attributes:
         span.span_type = "TOOL"
+    elif any(map(_DOCUMENT_FIELD.fullmatch, attributes)):
+        span.span_type = "RETRIEVER"
     else:
         span.span_type = _TYPE_BY_OPERATION.get(str(attributes.get("gen_ai.operation.name")), "UNKNOWN")
-    span.inputs = next((_decoded(attributes.pop(name)) for name in _INPUTS if name in attributes), None)
-    span.outputs = next((_decoded(attributes.pop(name)) for name in _OUTPUTS if name in attributes), None)
-    if span.span_type in ("RETRIEVER", "RERANKER"):
-        documents = _take_flattened_documents(attributes)
-        if documents or (kind and span.outputs in (None, {"documents": []})):
-            span.outputs = documents
-    used = [
-        attributes.get(f"gen_ai.usage.{ours}_tokens", attributes.get(f"llm.token_count.{theirs}"))
-        for ours, theirs in (("input", "prompt"), ("output", "completion"))
-    ]
-    if any(isinstance(count, int) for count in used):
-        sent, received = (count if isinstance(count, int) else 0 for count in used)
-        attributes[USAGE] = {"input_tokens": sent, "output_tokens": received, "total_tokens": sent + received}
+
+    def count(*names: str) -> int | None:
+        return next((attributes[name] for name in names if isinstance(attributes.get(name), int)), None)
+
+    ours, theirs = "gen_ai.usage.", "llm.token_count."
+    counts = {
+        "input_tokens": count(f"{ours}input_tokens", f"{ours}prompt_tokens", f"{theirs}prompt"),
+        "output_tokens": count(f"{ours}output_tokens", f"{ours}completion_tokens", f"{theirs}completion"),
+        "cache_read_input_tokens": count(
+            f"{ours}cache_read.input_tokens", f"{theirs}prompt_details.cache_read"
+        ),
+        "cache_creation_input_tokens": count(
+            f"{ours}cache_creation.input_tokens",
+            f"{ours}cache_write.input_tokens",
+            f"{theirs}prompt_details.cache_write",
+        ),
+    }
+    if given := {name: number for name, number in counts.items() if number is not None}:
+        total = given.get("input_tokens", 0) + given.get("output_tokens", 0)
+        attributes[USAGE] = {**given, "total_tokens": total}
 
 
-def _take_flattened_documents(attributes: dict[str, Any]) -> list[dict[str, Any]]:
+def _gather_documents(span: Span, cut: set[str], has_ended: bool) -> None:
+    """OpenInference gives each field of each document an attribute, and gives none for an empty list."""
     documents: defaultdict[int, dict[str, Any]] = defaultdict(dict)
-    for name in list(attributes):
-        if match := _DOCUMENT_FIELD.fullmatch(name):
-            value = attributes.pop(name)
-            field = "page_content" if match[2] == "content" else match[2]
-            documents[int(match[1])][field] = _decoded(value) if field == "metadata" else value
-    return [documents[index] for index in sorted(documents)]
+    fields = [match for match in map(_DOCUMENT_FIELD.fullmatch, span.attributes) if match]
+    for match in fields:
+        value = span.attributes.pop(match[0])
+        field = "page_content" if match[2] == "content" else match[2]
+        documents[int(match[1])][field] = decoded(value) if field == "metadata" else value
+    if documents:
+        span.outputs = [documents[index] for index in sorted(documents)]
+        cut.discard("outputs")
+        if any(match[0] in cut for match in fields):
+            cut.add("outputs")
+    elif span.outputs is None and has_ended and span.attributes[TRACER].startswith("openinference."):
+        span.outputs = [] if span.span_type == "RETRIEVER" else None

@@ -1,0 +1,115 @@
+"""The tokens of each request to a model, counted once however many spans record it."""
+
+from typing import Any
+
+from ragpill.results.answers import ModelCall
+from ragpill.results.records import Span
+from ragpill.running.capture.timeline import Timeline, encloses, tracer_of
+from ragpill.running.capture.vocabulary import INCOMPLETE, MODEL_TYPES, USAGE, dicts_in, first_of, whole
+
+_MODEL = ("gen_ai.response.model", "llm.model_name", "mlflow.llm.model", "gen_ai.request.model")
+_PROVIDER = ("gen_ai.provider.name", "llm.provider", "mlflow.llm.provider", "gen_ai.system", "llm.system")
+
+
+def model_calls_in(timeline: Timeline) -> list[ModelCall]:
+    """Empty if any request has no counts, since the sum of the others would pass for the total."""
+    said = {span.span_id: call for span in timeline.spans if (call := _model_call(span))}
+    counted = timeline.innermost([span for span in timeline.spans if span.span_id in said])
+    of_models = [span for span in counted if span.span_type in MODEL_TYPES]
+    # An agent's span may add up requests that another tracer recorded one by one.
+    counted = [
+        span
+        for span in counted
+        if span.span_type in MODEL_TYPES
+        or not any(encloses(span, other) and tracer_of(span) != tracer_of(other) for other in of_models)
+    ]
+    counted_ids = {span.span_id for span in counted}
+    uncounted_ids = {
+        span.span_id
+        for span in timeline.innermost(timeline.of_type(*MODEL_TYPES))
+        if not span.error
+        and span.span_id not in said
+        and not any(outer.span_id in counted_ids for outer in timeline.ancestors(span))
+        and not any(span in timeline.ancestors(inner) for inner in counted)
+    }
+
+    def agree(one: Span, other: Span) -> bool:
+        first, second = said.get(one.span_id), said.get(other.span_id)
+        return first is None or second is None or _are_alike(first, second)
+
+    wanted = counted_ids | uncounted_ids
+    requests = [
+        [said[span.span_id] for span in group if span.span_id in said]
+        for group in timeline.by_call((span for span in timeline.spans if span.span_id in wanted), agree)
+    ]
+    return [_merged(records) for records in requests] if all(requests) else []
+
+
+def _are_alike(one: ModelCall, other: ModelCall) -> bool:
+    """Tracers differ in whether cached tokens are among the input tokens."""
+    cached = max(call.cache_read_tokens + call.cache_write_tokens for call in (one, other))
+    return one.output_tokens == other.output_tokens and abs(one.input_tokens - other.input_tokens) in (
+        0,
+        cached,
+    )
+
+
+def _merged(records: list[ModelCall]) -> ModelCall:
+    return ModelCall(
+        max(call.input_tokens for call in records),
+        records[0].output_tokens,
+        next((call.model for call in records if call.model), None),
+        next((call.provider for call in records if call.provider), None),
+        max(call.cache_read_tokens for call in records),
+        max(call.cache_write_tokens for call in records),
+    )
+
+
+def _model_call(span: Span) -> ModelCall | None:
+    if span.span_type == "EMBEDDING":
+        return None
+    given = span.attributes.get(USAGE)
+    if not isinstance(given, dict):
+        given = {}
+    if span.attributes.get(INCOMPLETE) and not given.keys() >= {"input_tokens", "output_tokens"}:
+        given = {}
+    reply = _reply_with_usage(span)
+    records = [call for call in (_counts(given), _counts_of_reply(reply.get("usage", {}))) if call]
+    if not records:
+        return None
+    call = _merged([record for record in records if _are_alike(record, records[0])])
+    model = reply.get("model") or first_of(span.attributes, *_MODEL)
+    provider = first_of(span.attributes, *_PROVIDER)
+    call.provider = provider.lower() if isinstance(provider, str) else None
+    call.model = model.removeprefix(f"{call.provider}/") if isinstance(model, str) else None
+    return call
+
+
+def _reply_with_usage(span: Span) -> dict[str, Any]:
+    """Some tracers leave the counts, or the cached part of them, in the model's reply alone."""
+    replies = dicts_in(whole(span, "outputs")) if span.span_type in MODEL_TYPES else ()
+    return next((reply for reply in replies if isinstance(reply.get("usage"), dict)), {})
+
+
+def _number(counts: dict[str, Any], *names: str) -> int:
+    return next((found[n] for found in dicts_in(counts) for n in names if isinstance(found.get(n), int)), 0)
+
+
+def _counts(counts: dict[str, Any]) -> ModelCall | None:
+    call = ModelCall(
+        _number(counts, "input_tokens", "prompt_tokens"),
+        _number(counts, "output_tokens", "completion_tokens"),
+        cache_read_tokens=_number(counts, "cache_read_input_tokens", "cache_read_tokens", "cached_tokens"),
+        cache_write_tokens=_number(counts, "cache_creation_input_tokens", "cache_write_tokens"),
+    )
+    if not call.input_tokens and not call.output_tokens:
+        call.input_tokens = _number(counts, "total_tokens")
+    return call if call.input_tokens or call.output_tokens else None
+
+
+def _counts_of_reply(counts: dict[str, Any]) -> ModelCall | None:
+    call = _counts(counts)
+    # Anthropic's own reply leaves the cached tokens out of the input tokens.
+    if call and "cache_read_input_tokens" in counts and "total_tokens" not in counts:
+        call.input_tokens += call.cache_read_tokens + call.cache_write_tokens
+    return call

@@ -1,0 +1,1 @@
+"""One app for each framework. `run` gives the framework's own result, and `answer` only its text."""
