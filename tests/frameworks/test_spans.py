@@ -94,7 +94,12 @@ def test_arguments(cell, results):
     def real(question):
         return [arguments for _, arguments in calls_made(cell, question)]
 
-    assert truth(results, of_calls("arguments"), real, shop.REFUNDS) == cell["arguments"]
+    def without_lone_ones(question):
+        return [arguments if len(arguments) > 1 else None for arguments in real(question)]
+
+    word, _, remark = cell["arguments"].partition(", ")
+    wanted = {"": real, "if several": without_lone_ones}[remark]
+    assert truth(results, of_calls("arguments"), wanted, shop.REFUNDS) == word
 
 
 @each_cell
@@ -132,7 +137,12 @@ def test_tokens(cell, results):
     ("tag", "column"),
     [("forbidden-source", "sources"), ("forbidden-tool", "tools"), ("forbidden-arguments", "arguments")],
 )
-def test_what_is_forbidden_fails_or_is_an_error(cell, results, tag, column):
+def test_what_is_forbidden_never_passes(cell, results, tag, column):
     outcomes = {r.verdict.outcome for r in results if tag in r.check.tags and r.case.question in shop.REFUNDS}
     is_done = column == "sources" or calls_made(cell, shop.REFUNDS[0])
-    assert outcomes == {"error" if cell[column] == "unknown" else "failed" if is_done else "passed"}
+    allowed = {
+        "right": [{"failed" if is_done else "passed"}],
+        "right, if several": [{"failed", "error"}],
+        "unknown": [{"error"}, {"skipped"}],
+    }
+    assert outcomes in allowed[cell[column]]

@@ -141,8 +141,9 @@ def _read_opentelemetry(span: Span) -> None:
         ),
     }
     if given := {name: number for name, number in counts.items() if number is not None}:
-        total = given.get("input_tokens", 0) + given.get("output_tokens", 0)
-        attributes[USAGE] = {**given, "total_tokens": total}
+        added_up = given.get("input_tokens", 0) + given.get("output_tokens", 0)
+        total = count(f"{ours}total_tokens", f"{theirs}total")
+        attributes[USAGE] = {**given, "total_tokens": total or added_up}
 
 
 def _gather_documents(span: Span, cut: set[str], has_ended: bool) -> None:

@@ -78,6 +78,8 @@ def _model_call(span: Span) -> ModelCall | None:
     if not records:
         return None
     call = _merged([record for record in records if _are_alike(record, records[0])])
+    if not call.input_tokens:
+        return call  # a bare total has no price, so the model is left out
     model = reply.get("model") or first_of(span.attributes, *_MODEL)
     provider = first_of(span.attributes, *_PROVIDER)
     call.provider = provider.lower() if isinstance(provider, str) else None
@@ -102,8 +104,12 @@ def _counts(counts: dict[str, Any]) -> ModelCall | None:
         cache_read_tokens=_number(counts, "cache_read_input_tokens", "cache_read_tokens", "cached_tokens"),
         cache_write_tokens=_number(counts, "cache_creation_input_tokens", "cache_write_tokens"),
     )
-    if not call.input_tokens and not call.output_tokens:
-        call.input_tokens = _number(counts, "total_tokens")
+    # What only the total has is cached input with some providers, and reasoning with others.
+    rest = max(0, _number(counts, "total_tokens") - call.input_tokens - call.output_tokens)
+    if rest == call.cache_read_tokens + call.cache_write_tokens:
+        call.input_tokens += rest
+    else:
+        call.output_tokens += rest
     return call if call.input_tokens or call.output_tokens else None
 
 
