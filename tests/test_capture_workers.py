@@ -181,7 +181,6 @@ def test_work_that_an_attempt_left_behind_is_not_the_next_ones(hand_over, times_
     assert found["q2"] == ["doc q2"]
 
 
-@pytest.mark.xfail(strict=True, reason="the executor does not call Recording.abandon on a timeout")
 def test_a_shared_workers_late_span_is_not_the_next_attempts():
     worker = Worker(None)
     as_a_thread(worker.serve)

@@ -21,7 +21,14 @@ from ragpill.csv.testset import default_evaluator_classes
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/checks.md", "docs/custom-evaluators.md", "docs/pydantic-evals.md", "docs/running.md"],
+    [
+        "README.md",
+        "docs/apps.md",
+        "docs/checks.md",
+        "docs/custom-evaluators.md",
+        "docs/pydantic-evals.md",
+        "docs/running.md",
+    ],
 )
 def test_examples(page, write, cli, monkeypatch, tmp_path):
     """A block with a title is a file. Others are run, and a `console` block must print what it shows."""

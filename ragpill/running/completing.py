@@ -1,6 +1,5 @@
 """What the run's options add to an answer's evidence: sources from a tool's results, and the cost."""
 
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -12,6 +11,7 @@ from ragpill.results.answers import Evidence, Source, read_sources
 from ragpill.results.documents import is_source_key
 from ragpill.results.prices import add_cost
 from ragpill.results.records import Reply
+from ragpill.results.returned.messages import decoded
 from ragpill.results.run_results import RunResults
 from ragpill.running.run_options import RunOptions
 
@@ -43,9 +43,7 @@ def _sources_from(tool: str, found: Evidence) -> list[Source] | None:
 
 def _documents_in(result: Any) -> list[Source]:
     """What has no known shape is a source as a whole, as the model was shown it."""
-    if isinstance(result, str) and result.startswith(("[", "{")):
-        with suppress(msgspec.DecodeError):
-            result = msgspec.json.decode(result)
+    result = decoded(result)
     if isinstance(result, dict):
         lists = [
             key

@@ -38,6 +38,10 @@ def prompt(question, texts):
     return "\n".join([question, *texts])
 
 
+def asking(question):
+    return [{"role": "user", "content": question}]
+
+
 def find_order(order_id: str) -> str:
     """Looks up an order."""
     return f"{order_id} was delivered"

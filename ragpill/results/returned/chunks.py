@@ -9,7 +9,7 @@ from ragpill.common.json_path import MISSING, first_at, value_at
 from ragpill.common.plain import shorten, to_plain, to_text
 from ragpill.errors import RagpillError
 from ragpill.results.answers import Answer
-from ragpill.results.documents import answer_key, is_source_key
+from ragpill.results.documents import SOURCE_KEYS, answer_key, is_source_key
 from ragpill.results.returned.deltas import GrowingReply, final_result, is_bookkeeping
 from ragpill.results.returned.frameworks import framework_result, sources_key_in
 from ragpill.results.returned.messages import conversation_in, reply_in, role_of
@@ -98,7 +98,7 @@ class Joiner:
             self._final = piece
             return False
         updates = [update for update in piece.values() if isinstance(update, Mapping | None)]
-        if len(updates) == len(piece) and not any(map(is_source_key, piece)) and _are_nodes(piece):
+        if len(updates) == len(piece) and _are_nodes(piece):
             for update in filter(None, updates):
                 messages = update.get("messages") or []
                 self._messages += messages if isinstance(messages, list) else [messages]
@@ -123,7 +123,8 @@ class Joiner:
         return False
 
     def whole(self) -> Parts:
-        messages = [m.parts() if isinstance(m, GrowingReply) else m for m in self._messages]
+        pieces = self._messages if self._final is None else []
+        messages = [piece.parts() if isinstance(piece, GrowingReply) else piece for piece in pieces]
         if self._final is not None:
             parts = unpack(self._final, self._question, self._paths if self._has_answer_path() else None)
             if isinstance(self._final, Answer):
@@ -167,4 +168,4 @@ class Joiner:
 
 def _are_nodes(piece: Mapping[Any, Any]) -> bool:
     """Whether this is `{node: update}` from LangGraph, and not a token inside a dict."""
-    return not piece.keys() & {"token", "delta", "message", "usage"}
+    return not piece.keys() & {"token", "delta", "message", "usage", *SOURCE_KEYS}

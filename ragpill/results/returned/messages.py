@@ -1,11 +1,14 @@
 """One reply of a model, and a list of chat messages, as the clients and frameworks give them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum
 from typing import Any
 
+import msgspec
+
 from ragpill.common.json_path import MISSING, first_at, value_at
-from ragpill.common.plain import to_text
+from ragpill.common.plain import to_plain, to_text
 from ragpill.errors import RagpillError
 from ragpill.results.answers import ModelCall, ToolCall, read_tool_calls
 from ragpill.results.emptiness import is_hollow
@@ -231,6 +234,14 @@ def _tool_results(messages: Iterable[Any]) -> dict[object, Any]:
     return results
 
 
+def decoded(result: Any) -> Any:
+    """A tool's dict or list reaches the model, and so its messages, as JSON text."""
+    if isinstance(result, str) and result.startswith(("[", "{")):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(to_plain(result))
+    return result
+
+
 def whole_turn(replies: Sequence[Parts], results: Mapping[object, Any]) -> Parts:
     """All that a model said and did for one question. Its last reply is the answer."""
     whole = Parts("", tool_calls=[])
@@ -238,7 +249,7 @@ def whole_turn(replies: Sequence[Parts], results: Mapping[object, Any]) -> Parts
         whole.answer, whole.cut_off, whole.reasoning = reply.answer, reply.cut_off, reply.reasoning
         for given in reply.tool_calls or ():
             [call] = read_tool_calls([given])
-            call.result = results.get(first_at(given, "tool_call_id", "id"), call.result)
+            call.result = decoded(results.get(first_at(given, "tool_call_id", "id"), call.result))
             whole.tool_calls.append(call)
     if replies and all(reply.model_calls for reply in replies):
         whole.model_calls = [call for reply in replies for call in reply.model_calls or ()]

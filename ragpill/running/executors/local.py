@@ -17,7 +17,7 @@ from ragpill.base.context import Context, History
 from ragpill.base.placement import global_evaluator_ids
 from ragpill.common.loops import as_blocking_code
 from ragpill.common.retrying import ask_again, even_pace, is_transient
-from ragpill.errors import NoAnswer, RagpillError, StopRun, describe_error
+from ragpill.errors import NoAnswer, RagpillError, StopRun, TimedOut, describe_error
 from ragpill.results.records import Span
 from ragpill.running.capture import Recording, capturing
 from ragpill.running.executors.threads import Threads
@@ -80,7 +80,9 @@ class LocalExecutor:
                     partial(self._unless_stopped, task, case, history), task, self._timeout, self._app_threads
                 )
                 tries.append((began, call, recording))
-                return await call.result
+                if isinstance(result := await call.result, TimedOut):
+                    recording.abandon()
+                return result
 
         returned = await once()
         if isinstance(returned, Exception) and is_transient(returned):

@@ -38,3 +38,13 @@ def answer(question):
 
 def answer_by_stream(question):
     return run(question, complete_by_stream).content[0].text
+
+
+def stream(question):
+    return client.messages.create(
+        model=shop.CLAUDE, max_tokens=100, messages=shop.asking(question), stream=True
+    )
+
+
+def stream_helper(question):
+    return client.messages.stream(model=shop.CLAUDE, max_tokens=100, messages=shop.asking(question))

@@ -31,3 +31,20 @@ def run(question):
 
 def answer(question):
     return run(question).answer
+
+
+class Rag(Helpdesk):
+    def forward(self, question):
+        context = self.retrieve(question).passages
+        prediction = self.agent(context=context, question=question)
+        prediction.context = context
+        return prediction
+
+
+def run_with_context(question):
+    with dspy.context(track_usage=True):
+        return Rag()(question=question)
+
+
+def stream(question):
+    return dspy.streamify(Rag())(question=question)

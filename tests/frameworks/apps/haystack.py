@@ -40,10 +40,17 @@ def new_pipeline():
     return pipeline
 
 
-def run(question):
+def inputs_for(question):
     only = {"field": "meta.order", "operator": "==", "value": shop.order_in(question)}
-    inputs = {"search": {"query": question, "filters": only}, "prompt": {"question": question}}
-    return new_pipeline().run(inputs)
+    return {"search": {"query": question, "filters": only}, "prompt": {"question": question}}
+
+
+def run(question):
+    return new_pipeline().run(inputs_for(question), include_outputs_from={"best_two"})
+
+
+async def stream(question):
+    return new_pipeline().stream(inputs_for(question), include_outputs_from={"best_two"})
 
 
 def answer(question):

@@ -33,3 +33,15 @@ async def run(question):
 
 async def answer(question):
     return (await run(question))["messages"][-1].content
+
+
+def stream_updates(question):
+    return graph.astream({"question": question})
+
+
+def stream_values(question):
+    return graph.astream({"question": question}, stream_mode="values")
+
+
+def stream_events(question):
+    return graph.astream_events({"question": question}, version="v2")

@@ -3,6 +3,7 @@
 import shop
 from llama_index.core import Settings
 from llama_index.core.agent.workflow import FunctionAgent
+from llama_index.core.chat_engine import ContextChatEngine
 from llama_index.core.postprocessor import LLMRerank, SimilarityPostprocessor
 from llama_index.core.query_engine import RetrieverQueryEngine
 from llama_index.core.retrievers import BaseRetriever
@@ -43,3 +44,18 @@ async def answer_by_stream(question):
 
 def answer_by_engine(question):
     return str(engine.query(question))
+
+
+query = engine.query
+stream_query = RetrieverQueryEngine.from_args(
+    retriever, llm=model, node_postprocessors=[best_two], streaming=True
+).aquery
+
+
+def stream_chat(question):
+    return ContextChatEngine.from_defaults(retriever, llm=model, node_postprocessors=[best_two]).stream_chat(
+        question
+    )
+
+
+complete, stream_complete = model.complete, model.stream_complete

@@ -3,7 +3,9 @@
 import json
 
 import shop
-from openai import OpenAI
+from openai import AsyncOpenAI, OpenAI
+
+from ragpill import HttpTask
 
 client = OpenAI(base_url=f"{shop.model_url()}/v1", api_key=shop.KEY)
 FUNCTIONS = [{"name": name, "parameters": schema} for name, schema in shop.SCHEMAS.items()]
@@ -59,3 +61,22 @@ def answer_by_stream(question):
 
 def answer_by_responses(question):
     return run_responses(question).output_text
+
+
+WITH_USAGE = {"model": shop.MODEL, "stream_options": {"include_usage": True}}
+async_client = AsyncOpenAI(base_url=f"{shop.model_url()}/v1", api_key=shop.KEY)
+
+
+def stream(question):
+    return async_client.chat.completions.create(messages=shop.asking(question), stream=True, **WITH_USAGE)
+
+
+def stream_helper(question):
+    return client.chat.completions.stream(messages=shop.asking(question), **WITH_USAGE)
+
+
+def stream_responses(question):
+    return client.responses.create(model=shop.MODEL, input=question, stream=True)
+
+
+over_http = HttpTask.openai(f"{shop.model_url()}/v1", shop.MODEL, fields={"stream": True, **WITH_USAGE})

@@ -27,3 +27,19 @@ async def answer(question):
 
 async def answer_with_structure(question):
     return (await run(question, output_type=Reply)).output.text
+
+
+async def run_with_structure(question):
+    return await run(question, output_type=Reply)
+
+
+def run_stream(question):
+    return new_agent().run_stream(question)
+
+
+def run_stream_sync(question):
+    return new_agent().run_stream_sync(question)
+
+
+def run_stream_events(question):
+    return new_agent().run_stream_events(question)

@@ -1,11 +1,11 @@
-"""Every row of the table in docs/running.md is run, and each of its columns must say what was found."""
+"""Every row of the tables in docs/running.md is run, and each of its columns must say what was found."""
 
 import re
 from pathlib import Path
 
 import pytest
 import shop
-from cells import APPS
+from cells import APPS, WITHOUT_TOOLS
 from scripted_model import CACHED, RECEIVED, SENT
 
 from ragpill.results.answers import Evidence
@@ -13,16 +13,19 @@ from ragpill.results.answers import Evidence
 
 def documented_cells():
     page = (Path(__file__).parents[2] / "docs/running.md").read_text()
-    table = re.search(r"^\| app \| tracing \|.*?\n\n", page, re.MULTILINE | re.DOTALL)[0]
-    header, _, *rows = (
-        [cell.strip() for cell in line.split("|")[1:-1]] for line in table.strip().split("\n")
-    )
-    # A row lists all the ways of tracing that give the same results.
-    return [
-        dict(zip(header, row, strict=True)) | {"tracing": tracing}
-        for row in rows
-        for tracing in row[1].split("; ")
-    ]
+    cells = []
+    for table in re.findall(r"^\| app \| tracing \|.*?\n\n", page, re.MULTILINE | re.DOTALL):
+        header, _, *rows = (
+            [cell.strip() for cell in line.split("|")[1:-1]] for line in table.strip().split("\n")
+        )
+        # A row lists all the apps and ways of tracing that give the same results.
+        cells += [
+            dict(zip(header, row, strict=True)) | {"app": app, "tracing": tracing}
+            for row in rows
+            for app in row[0].split("; ")
+            for tracing in row[1].split("; ")
+        ]
+    return cells
 
 
 CELLS = documented_cells()
@@ -35,7 +38,7 @@ def results(runs, cell):
 
 
 def calls_made(cell, question):
-    return [] if "query engine" in cell["app"] else shop.calls_for(question)
+    return [] if "query engine" in cell["app"] or cell["app"] in WITHOUT_TOOLS else shop.calls_for(question)
 
 
 def truth(results, found, real, questions=shop.REFUNDS + shop.GREETINGS):
@@ -61,9 +64,10 @@ def test_every_app_is_in_the_table():
 
 
 @each_cell
-def test_answers(results):
+def test_answers(cell, results):
     answers = {result.case.question: result.reply.error or result.answer for result in results}
-    assert answers == {question: shop.answer_to(question) for question in shop.REFUNDS + shop.GREETINGS}
+    form = '{{"text": "{}"}}' if cell["app"].endswith("`, structured") else "{}"
+    assert answers == {q: form.format(shop.answer_to(q)) for q in shop.REFUNDS + shop.GREETINGS}
 
 
 @each_cell
@@ -73,7 +77,7 @@ def test_sources(cell, results):
         return sources and [(source.text, source.metadata.get("source")) for source in sources]
 
     def real(question):
-        has_metadata = cell["app"] != "DSPy"  # its passages are plain texts
+        has_metadata = "DSPy" not in cell["app"]  # its passages are plain texts
         return [
             (text, data["source"] if has_metadata else None) for text, data in shop.documents(question)[:2]
         ]
@@ -118,15 +122,25 @@ def test_a_question_that_needs_no_tool(cell, results):
 @each_cell
 def test_tokens(cell, results):
     word, _, remark = cell["tokens"].partition(", ")
-    cached = {"": CACHED, "no cache": 0}[remark]
+    cached = 0 if remark == "no cache" else CACHED
     model = shop.CLAUDE if "Anthropic" in cell["app"] else shop.MODEL
 
     def found(evidence):
         calls = evidence.model_calls
-        return calls and [(c.model, c.input_tokens, c.cache_read_tokens, c.output_tokens) for c in calls]
+        return calls and [
+            (c.model.removeprefix("openai/"), c.input_tokens, c.cache_read_tokens, c.output_tokens)
+            for c in calls
+        ]
 
     def real(question):
-        requests = 2 if "query engine" in cell["app"] else 1 + len(calls_made(cell, question))
+        requests = (
+            2
+            if APPS[cell["app"]][1] in ("answer_by_engine", "query")
+            else 1 + len(calls_made(cell, question))
+        )
+        if remark == "in total":
+            return [(model, SENT * requests, cached * requests, RECEIVED * requests)]
+        requests = 1 if remark == "last request" else requests
         return [(model, SENT, cached, RECEIVED)] * requests
 
     assert truth(results, found, real) == word
