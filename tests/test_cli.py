@@ -127,5 +127,9 @@ def test_each_public_function_explains_each_argument(name):
             "options",
             *(declared.__annotations__ if name != "column_evaluator" else ["alias", "column"]),
         }
-    wanted -= {"task_factory", "answers", "body", "answer_path", "sources_path"} if name == "score" else set()
+    wanted -= (
+        {"task_factory", "answers", "body", "arguments", "answer_path", "sources_path"}
+        if name == "score"
+        else set()
+    )
     assert wanted <= set(re.findall(r"^ +(\w+): \S", public.__doc__, re.MULTILINE))

@@ -15,9 +15,10 @@ from ragpill.analysis.shifts import (
     rate_shift,
     score_shifts,
 )
-from ragpill.results.records import PlannedCase, Verdict
+from ragpill.results.records import PlannedCase, Try, Verdict
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import CaseOutcome, case_outcome, saw_nothing
+from ragpill.results.tries import passing_try
 
 # The lists of a comparison, in the order in which reports show them.
 VERSION = "judge or evaluator version"
@@ -42,6 +43,7 @@ class Change:
     new: Standing | None
     name: str
     flaky: bool
+    unstable: bool = False  # its case passed when a gate asked it again
 
     @property
     def latest(self) -> Result:
@@ -85,6 +87,7 @@ class Change:
         return fields | {
             "causes": self.causes,
             "flaky": self.flaky,
+            "unstable": self.unstable,
             "base": _side(self.base),
             "new": _side(self.new),
         }
@@ -158,6 +161,10 @@ class Differences:
         self.flaky: list[PlannedCase] = []
         self.not_compared: list[PlannedCase] = []  # unfinished in one of the runs
         self.cases_regressed: list[PlannedCase] = []
+        self.unstable: list[PlannedCase] = []  # those of them that passed when they were asked again
+        # For each regressed case, the checks that it passed in the base.
+        self.checks_to_pass: dict[str, set[str]] = {}
+        self.is_gated = new.start.baseline == base.run_id
         self.cases_passed_before = 0
         self._shared: list[Shared] = []
         only_before = {case_id: case for case_id, case in base.planned.items() if case_id not in new.planned}
@@ -168,6 +175,9 @@ class Differences:
                 self.not_compared.append(case)
             else:
                 self._compare_case(case)
+        unstable = {case.case_id for case in self.unstable}
+        for change in self.regressed if unstable else ():
+            change.unstable = change.case_id in unstable
         self._decided = [(before, now) for before, now in self._shared if before.decided and now.decided]
         self.overall = rate_shift("all", self._decided)
 
@@ -196,6 +206,35 @@ class Differences:
         lost_its_record = any(_lost_its_record(*pair) for pair in shared)
         if before == "passed" and (now == "failed" or lost_its_record):
             self.cases_regressed.append(case)
+            self.checks_to_pass[case.case_id] = {
+                now.results[0].check.check_id for before, now in shared if before.decided
+            }
+            if self.passing_try(case) is not None:
+                self.unstable.append(case)
+
+    def tries_of(self, case: PlannedCase) -> list[Try]:
+        tries = self.new.tries.get(case.case_id, ())
+        return [each for each in tries if each.number < self.new.start.confirm and each.verdicts]
+
+    def passing_try(self, case: PlannedCase) -> int | None:
+        return passing_try(case, self.tries_of(case), self.checks_to_pass[case.case_id])
+
+    @property
+    def standing_regressions(self) -> list[PlannedCase]:
+        """The regressed cases that have not passed since."""
+        unstable = {case.case_id for case in self.unstable}
+        return [case for case in self.cases_regressed if case.case_id not in unstable]
+
+    @property
+    def confirmed(self) -> list[PlannedCase]:
+        """The regressed cases that were asked again as often as allowed, and kept failing."""
+        last = self.new.start.confirm - 1
+        return [c for c in self.standing_regressions if any(each.number == last for each in self.tries_of(c))]
+
+    @property
+    def got_worse(self) -> bool:
+        """Whether the paired test shows a drop."""
+        return self.overall is not None and self.overall.direction == "worse"
 
     @property
     def lost_their_record(self) -> list[Result]:

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from ragpill.analysis.differences import Differences
+from ragpill.analysis.differences import VERSION, Differences
 from ragpill.errors import UsageError, did_you_mean
-from ragpill.results.records import Start
+from ragpill.results.records import Gating, Start
 from ragpill.results.run_results import RunResults
 
 
@@ -60,6 +60,30 @@ class Gate:
             found += self._regressions(comparison or Differences(self.baseline, run))
         return [*found, *self._rows_that_saw_nothing(run)]
 
+    def doubts(self, run: RunResults) -> dict[str, set[str]]:
+        """The cases that are worth asking again, each with the ids of the checks that it must pass."""
+        if self.baseline is None:
+            return {}
+        comparison = Differences(self.baseline, run)
+        if comparison.got_worse:
+            return {}
+        # Asking again cannot tell whether another judge or evaluator is right about the same answer.
+        app_changed = {c.case_id for c in comparison.regressed if c.causes != [VERSION]}
+        evaluator_only = {c.case_id for c in comparison.regressed} - app_changed
+        return {key: checks for key, checks in comparison.checks_to_pass.items() if key not in evaluator_only}
+
+    def decide(self, run: RunResults) -> tuple[Gating, bool]:
+        """What the gate makes of a run that has ended, and whether the part on the baseline holds."""
+        if self.baseline is None:
+            return Gating(self.objections(run)), False
+        comparison = Differences(self.baseline, run)
+        gating = Gating(
+            self.objections(run, comparison),
+            [case.case_id for case in comparison.standing_regressions],
+            [case.case_id for case in comparison.unstable],
+        )
+        return gating, not Gate(baseline=self.baseline).objections(run, comparison)
+
     def _low_rates(self, run: RunResults) -> Iterator[str]:
         for tag, minimum in self.min_pass_rates.items():
             tally = run.tally(r.verdict for r in run.results() if tag is None or tag in r.check.tags)
@@ -68,15 +92,20 @@ class Gate:
                 yield f"the pass rate{of_what} is {tally.rate_text}, below {minimum * 100:g}%"
 
     def _regressions(self, comparison: Differences) -> Iterator[str]:
-        if count := len(comparison.cases_regressed):
+        if count := len(comparison.standing_regressions):
             before = comparison.cases_passed_before
             cause = ", since the evaluator changed" * comparison.only_the_evaluator_changed
             yield f"{count:,} of the {before:,} cases that passed in the baseline no longer do{cause}"
+        elif comparison.got_worse:
+            yield "the pass rate dropped by more than chance would give"
         elif not comparison.cases_passed_before:
             yield "no case that passed in the baseline is in this run, so nothing was compared"
         named_anyway = {(r.case.case_id, r.check.check_id) for r in comparison.new.rows_that_saw_nothing}
+        unstable = {case.case_id for case in comparison.unstable}
         lost = [
-            r for r in comparison.lost_their_record if (r.case.case_id, r.check.check_id) not in named_anyway
+            r
+            for r in comparison.lost_their_record
+            if (r.case.case_id, r.check.check_id) not in named_anyway and r.case.case_id not in unstable
         ]
         if lost:
             yield f"{comparison.new.name_rows(lost)} passed in the baseline, and now had no record to check"

@@ -10,14 +10,15 @@ from typing import Any, Unpack, cast
 
 from pydantic_evals import Dataset
 
-from ragpill.api.runs import Interrupted, Run, load_run
+from ragpill.api.gating import baseline_of, set_up_gate
+from ragpill.api.runs import Comparison, Interrupted, Run, load_run
 from ragpill.common.loops import in_daemon_thread, run_here
 from ragpill.common.options import explaining
 from ragpill.common.redaction import keep_environment_secrets
 from ragpill.errors import TrackingError, UsageError
 from ragpill.judge import Judge, JudgeSettings
 from ragpill.reports.progress import Progress
-from ragpill.reports.terminal import print_run, print_text
+from ragpill.reports.terminal import print_comparison, print_run, print_text
 from ragpill.reports.wording import failed_cases
 from ragpill.results.records import Choice
 from ragpill.results.run_results import RunResults
@@ -30,6 +31,8 @@ from ragpill.running.tasks import App
 from ragpill.running.tasks.python import ImportedTask
 from ragpill.running.tasks.stored import StoredAnswers
 from ragpill.tracking import Tracker
+
+OnEnd = Callable[[Run, Comparison | None], None]
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".jsonl")
 
@@ -72,8 +75,12 @@ def prepare(
     imported: ImportedTask | None = None,
     answers: StoredAnswers | None = None,
     only_cases: Collection[str] | None = None,
+    like: Execution | None = None,
 ) -> Execution:
-    """Raises `UsageError` for whatever is wrong, without calling the app."""
+    """Raises `UsageError` for whatever is wrong, without calling the app.
+
+    `like` is another variant of the same sweep, whose judge and plan this one shares.
+    """
     options = with_settings(given)
     if not isinstance(dataset, Dataset):
         raise UsageError("the first argument must be a Dataset. Make one with load_testset('sheet.csv').")
@@ -90,18 +97,24 @@ def prepare(
         _refuse_options_of_python_tasks(given, options)
     failed_in = load_run(cast(Run, options["failed_in"])) if options["failed_in"] else None
     choice = Choice(_texts(options["cases"]), failed_in.run_id if failed_in else None, options["limit"])
-    plan = Plan(
-        dataset,
-        Judge(options["judge"] or JudgeSettings(), cache=options["cache"]),
-        repeat=options["repeat"],
-        threshold=options["threshold"],
-        tags=_texts(options["tags"]),
-        only_cases=only_cases,
-        chosen_by=None if choice == Choice() else choice,
-        failed={case.case_id for case in failed_cases(failed_in)} if failed_in else None,
-        stored_attempts=app.answers.count if app.answers else None,
+    plan = (
+        like.plan
+        if like and not resumed
+        else Plan(
+            dataset,
+            like.plan.judge if like else Judge(options["judge"] or JudgeSettings(), cache=options["cache"]),
+            repeat=options["repeat"],
+            threshold=options["threshold"],
+            tags=_texts(options["tags"]),
+            only_cases=only_cases,
+            chosen_by=None if choice == Choice() else choice,
+            failed={case.case_id for case in failed_cases(failed_in)} if failed_in else None,
+            stored_attempts=app.answers.count if app.answers else None,
+        )
     )
-    return Execution(plan, app, options, resumed)
+    execution = Execution(plan, app, options, resumed)
+    set_up_gate(execution)
+    return execution
 
 
 def _texts(given: Collection[str] | None) -> tuple[str, ...]:
@@ -132,9 +145,9 @@ async def perform(
     *,
     tracker: Tracker | None = None,
     on_open: Callable[[Run], None] = lambda _: None,
-    on_end: Callable[[Run], None] = lambda _: None,
+    on_end: OnEnd | None = None,
 ) -> Run:
-    """`on_end` comes before the wait for MLflow. A `tracker` that was started early saves time."""
+    """`on_end` comes before the wait for MLflow. A `tracker` that is given is left open."""
     with execution.stop.on_signal(signal.SIGINT):
         performing = asyncio.create_task(_perform(execution, tracker, on_open, on_end))
         try:
@@ -149,11 +162,13 @@ async def _perform(
     execution: Execution,
     tracker: Tracker | None,
     on_open: Callable[[Run], None],
-    on_end: Callable[[Run], None],
+    on_end: OnEnd | None,
 ) -> Run:
     quiet = bool(execution.options["quiet"])
     with ExitStack() as stack:
-        publisher = stack.enter_context(tracker or Tracker()) if execution.options["mlflow"] else None
+        publisher = (tracker or stack.enter_context(Tracker())) if execution.options["mlflow"] else None
+        for note in () if quiet else execution.notes:
+            print_text(note)
 
         def opened(run: Run) -> None:
             if publisher:
@@ -163,8 +178,14 @@ async def _perform(
         with Progress("Checking", execution.start.attempts, quiet=quiet) as progress:
             run = await execution.perform(Run, opened, progress.reach)
         if not quiet:
-            print_run(run)
-        on_end(run)
+            print_run(run, in_full=not execution.start.sweep)
+        base = baseline_of(execution)
+        comparison = Comparison(base, run) if base and (on_end or not quiet) else None
+        if comparison and not quiet and not execution.start.sweep:
+            print_text("")
+            print_comparison(comparison)
+        if on_end:
+            on_end(run, comparison)
         if publisher:
             try:
                 with Progress("MLflow", len(run.gradings), quiet=quiet) as progress:

@@ -1,15 +1,18 @@
 """Stored runs and their comparison, as users hold them."""
 
 import os
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ragpill import reports
 from ragpill.analysis.differences import Differences
+from ragpill.analysis.gates import Gate
 from ragpill.errors import UsageError, did_you_mean
+from ragpill.reports.wording import gate_line
 from ragpill.results.frames import cases_frame, checks_frame
-from ragpill.results.records import Start
+from ragpill.results.records import Gating, Start
 from ragpill.results.run_results import RunResults
 from ragpill.results.stored_runs import find_run_file, runs_called, stored_runs
 from ragpill.tracking import Tracker, may_be_in_mlflow
@@ -17,6 +20,31 @@ from ragpill.tracking import Tracker, may_be_in_mlflow
 if TYPE_CHECKING:
     import pandas as pd
     from pydantic_evals.reporting import EvaluationReport
+
+
+@dataclass
+class GateResult:
+    """What a run's gate decided. It is true if the gate holds.
+
+    Attributes:
+        objections: Why it does not hold.
+        regressed: The questions that passed in the baseline, and fail the gate now.
+        unstable: The questions that newly failed, and passed when they were asked again.
+    """
+
+    objections: list[str]
+    regressed: list[str]
+    unstable: list[str]
+
+    @property
+    def holds(self) -> bool:
+        return not self.objections
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+    def __str__(self) -> str:
+        return gate_line(self.objections)
 
 
 class Run(RunResults):
@@ -34,6 +62,13 @@ class Run(RunResults):
     def cases(self) -> "pd.DataFrame":
         """A row for each case."""
         return cases_frame(self)
+
+    @property
+    def gate(self) -> GateResult:
+        """Whether the run is good enough, by `baseline` and `min_pass_rate`, or else by no case failing."""
+        gating = self.gating or Gating(Gate().objections(self))
+        named = ([self.planned[key].label() for key in ids] for ids in (gating.regressed, gating.unstable))
+        return GateResult(gating.objections, *named)
 
     def wide(self) -> "pd.DataFrame":
         """A row for each answer, with a column for each check."""
@@ -81,7 +116,8 @@ class Comparison(Differences):
     """What got better or worse between two runs. `compare` makes one.
 
     `regressed`, `fixed`, `still_failing`, `no_longer_checked`, `newly_checked`, `edited`, `added` and
-    `removed` are lists of the checks that changed in that way.
+    `removed` are lists of the checks that changed in that way. `cases_regressed` has the cases that no longer
+    pass. If a gate asked those again, `unstable` has the ones that then passed, and `confirmed` the others.
     """
 
     def save(self, path: str | os.PathLike[str]) -> Path:

@@ -23,7 +23,9 @@ from ragpill.running.run_options import RunOptions
 from ragpill.running.tasks.stored import StoredAnswers
 
 
-@explaining(RunOptions, without=("task_factory", "answers", "body", "answer_path", "sources_path"))
+@explaining(
+    RunOptions, without=("task_factory", "answers", "body", "arguments", "answer_path", "sources_path")
+)
 def score(
     data: TableSource,
     evaluators: Sequence[Any],

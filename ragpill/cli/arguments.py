@@ -23,12 +23,6 @@ OutOption = Annotated[
     list[Path] | None,
     typer.Option("--out", metavar="FILE", help="Write a report: .json, .csv, .xlsx, .html, .md or .xml."),
 ]
-MinPassRateOption = Annotated[
-    list[str] | None, typer.Option(metavar="[TAG=]SHARE", help="Gate on the pass rate.")
-]
-BaselineOption = Annotated[
-    str | None, typer.Option(metavar="RUN", help="Gate on no case that passed in this run failing now.")
-]
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:
@@ -41,6 +35,13 @@ def _share(text: str) -> float:
     from ragpill.csv.values import read_share
 
     return read_share(text)
+
+
+def _minimum(text: str) -> tuple[str | None, float]:
+    from ragpill.csv.values import read_share
+
+    tag, _, share = text.rpartition("=")
+    return tag or None, read_share(share, "--min-pass-rate", may_be_zero=True)
 
 
 def _body(text: str) -> Any:
@@ -73,6 +74,8 @@ _AS_TYPED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "tags": (list[str], list),
     "cases": (list[str], list),
     "failed_in": (str, str),
+    "baseline": (str, str),
+    "min_pass_rate": (list[str], lambda given: dict(map(_minimum, given))),
     "body": (str, _body),
     "prices": (list[str], _prices),
     "threshold": (str, _share),

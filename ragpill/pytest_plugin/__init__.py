@@ -8,6 +8,8 @@ import pytest
 _OPTIONS = {
     "task": "the app: FILE.py:FUNC or MODULE:FUNC",
     "evaluators": "a FILE.py or MODULE with custom evaluators",
+    "baseline": "fail only the cases that passed in this run, and keep failing now",
+    "confirm": "with a baseline: how often to ask a case that newly fails again",
 }
 
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import pytest
 
-from ragpill.analysis.gates import Gate
 from ragpill.api.evaluating import perform, prepare
 from ragpill.api.runs import Run
 from ragpill.common.loops import borrowed_loop, run_here
@@ -40,7 +39,6 @@ class SheetTests:
         self._performing: asyncio.Task[Run] | None = None
         self._loop_in_use = ExitStack()
         self._run: Run | None = None
-        self._objections: list[str] = []
 
     def _setting(self, name: str) -> str | None:
         """A file named in the configuration is relative to it."""
@@ -100,8 +98,13 @@ class SheetTests:
     def wait_for(self, session: pytest.Session, case_id: str) -> tuple[Run, PlannedCase]:
         if self._execution is None or self._performing is None:
             chosen = {item.case_id for item in session.items if isinstance(item, CaseTest)}
+            gate: Any = {name: self._setting(name) for name in ("baseline", "confirm")}
             self._execution = prepare(
-                self._dataset, self._task.function, {"quiet": True}, imported=self._task, only_cases=chosen
+                self._dataset,
+                self._task.function,
+                gate | {"quiet": True},
+                imported=self._task,
+                only_cases=chosen,
             )
             performing = perform(self._execution, on_open=lambda run: setattr(self, "_run", run))
             self._performing = self._loop_in_use.enter_context(borrowed_loop()).create_task(performing)
@@ -114,7 +117,7 @@ class SheetTests:
         """Until the case has its outcome, or the run has ended. Without a case, until MLflow is done too."""
         while not performing.done():
             run = self._run
-            if run and case_id and (run.end or run.case_outcome(run.planned[case_id]) != "unfinished"):
+            if run and case_id and (run.gating or _is_settled(run, run.planned[case_id])):
                 return run
             await asyncio.wait([performing], timeout=0.005)
         return performing.result()
@@ -122,15 +125,15 @@ class SheetTests:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         with self._loop_in_use:
             if self._execution and self._performing and self._run:
-                if "unfinished" in self._run.case_outcomes.values():  # after -x or Ctrl-C
+                if (
+                    "unfinished" in self._run.case_outcomes.values()
+                    or session.exitstatus == pytest.ExitCode.INTERRUPTED
+                ):  # after -x or Ctrl-C
                     self._execution.stop.interrupt()
                 run = run_here(self._until_done(self._performing, None), self._performing.get_loop())
                 # No one test fails for a row that saw nothing, or for a run that checked nothing.
-                if session.exitstatus == pytest.ExitCode.OK and not run.summary.succeeded:
-                    session.exitstatus, self._objections = (
-                        pytest.ExitCode.TESTS_FAILED,
-                        Gate().objections(run),
-                    )
+                if session.exitstatus == pytest.ExitCode.OK and not run.gate:
+                    session.exitstatus = pytest.ExitCode.TESTS_FAILED
                 if run.mlflow_error and session.exitstatus == pytest.ExitCode.OK:
                     session.exitstatus = pytest.ExitCode.INTERNAL_ERROR  # 3, as for `ragpill run`
 
@@ -142,11 +145,19 @@ class SheetTests:
                 [
                     f"Run {run.run_id}: {wording.checks_line(run)}",
                     *wording.notices(run),
-                    self._objections and f"The gate does not hold: {'; '.join(self._objections)}.",
+                    *(self._execution.notes if self._execution else ()),
+                    *(f"Unstable: {question}" for question in run.gate.unstable),
+                    str(run.gate),
                     run.mlflow_error,
                 ],
             ):
                 terminalreporter.write_line(printable(str(line)))
+
+
+def _is_settled(run: Run, case: PlannedCase) -> bool:
+    """Against a baseline, a failure counts only once the gate has decided on it."""
+    outcome = run.case_outcome(case)
+    return outcome != "unfinished" and not (run.start.baseline and outcome != "passed")
 
 
 class SheetFile(pytest.File):
@@ -197,6 +208,13 @@ class CaseTest(pytest.Item):
         except UsageError as error:
             pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
         outcome = run.case_outcome(case)
+        if run.start.baseline and run.gating and run.summary.complete:
+            if case.case_id in run.gating.regressed:
+                pytest.fail(printable(f"regressed\n{wording.failure_text(run, case)}"), pytrace=False)
+            if case.case_id in run.gating.unstable:
+                pytest.xfail("unstable: it failed, and passed when it was asked again")
+            if outcome == "failed":
+                pytest.xfail("it fails, but on no check that made it pass in the baseline")
         if outcome == "skipped":
             pytest.skip("no check passed or failed")
         if outcome != "passed":

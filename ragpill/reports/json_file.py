@@ -20,6 +20,7 @@ def _about(run: RunResults) -> dict[str, Any]:
         "filtered": run.start.only_some_cases,
         "params": run.params,
         "summary": dict(run.summary),
+        "gate": run.gating and {"holds": not run.gating.objections, "objections": run.gating.objections},
         "notices": wording.notices(run),
         "code": [version for version in (*run.start.earlier_code, run.start.code) if version],
     }
@@ -59,6 +60,8 @@ def _shift(shift: RateShift) -> dict[str, Any]:
 def _comparison(comparison: Differences) -> dict[str, Any]:
     cases = {
         "cases_regressed": comparison.cases_regressed,
+        "confirmed": comparison.confirmed,
+        "unstable": comparison.unstable,
         "flaky": comparison.flaky,
         "not_compared": comparison.not_compared,
     }

@@ -9,19 +9,21 @@ from ragpill.common.plain import printable, shorten
 from ragpill.reports import wording
 from ragpill.results.run_results import RunResults
 
+# GitLab pairs the tests of two runs by their class and name, so this is never the run's name.
+_CLASS = "ragpill"
+
 
 def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
     suite = Element("testsuite", name=printable(run.name))
-    regressed = {case.case_id for case in comparison.cases_regressed} if comparison else set()
+    regressed = {case.case_id for case in comparison.standing_regressions} if comparison else set()
+    unstable = {case.case_id for case in comparison.unstable} if comparison else set()
     names: Counter[str] = Counter()
     counts: Counter[str] = Counter()
 
     def add(name: str, seconds: float, kind: str | None, message: str, text: str = "") -> None:
         names[name] += 1
         name += f" ({names[name]})" if names[name] > 1 else ""
-        test = SubElement(
-            suite, "testcase", classname=printable(run.name), name=printable(name), time=f"{seconds:.3f}"
-        )
+        test = SubElement(suite, "testcase", classname=_CLASS, name=printable(name), time=f"{seconds:.3f}")
         if kind:
             counts[kind] += 1
             SubElement(test, kind, message=printable(message)).text = printable(text)
@@ -31,7 +33,9 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
         seconds = sum(
             run.replies[case_id, grading.attempt].duration or 0 for grading in run.graded_attempts(case)
         )
-        if outcome == "failed":
+        if case_id in unstable:
+            add(name, seconds, "skipped", "unstable: it failed, and passed when it was asked again")
+        elif outcome == "failed":
             faults = wording.faults(run, case)
             kind = "error" if faults and all(r.verdict.outcome == "error" for r in faults) else "failure"
             message = shorten(faults[0].verdict.reason, 500) if faults else wording.attempts_text(run, case)
@@ -56,6 +60,8 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
     summary = run.summary
     if not (summary.complete and (summary.decided or summary.measured)) or summary.rows_that_saw_nothing:
         add("the run as a whole", 0, "error", " ".join(wording.notices(run)) or "nothing was checked")
+    elif run.gating and run.gating.objections and not (counts["failure"] or counts["error"]):
+        add("the run as a whole", 0, "failure", wording.gate_line(run.gating.objections))
     totals = {"tests": len(suite), "failures": counts["failure"], "errors": counts["error"]}
     root = Element("testsuites", {name: str(count) for name, count in totals.items()})
     suite.attrib |= root.attrib | {"skipped": str(counts["skipped"])}

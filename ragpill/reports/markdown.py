@@ -96,6 +96,10 @@ def _comparison(comparison: Differences) -> Iterator[str]:
         f"- {_code(measure.name)}: {wording.measure_text(measure)}" for measure in comparison.measures
     )
     yield ""
+    for title, cases in wording.asked_again(comparison):
+        yield f"**{title}**\n"
+        yield from (f"- {_code(text)}" for text in cases[:_MOST_ITEMS])
+        yield _more(len(cases))
     moved = [shift for shift in comparison.groups if shift.cases_better or shift.cases_worse]
     rows = [
         [_code(shift.group), wording.rates_text(shift), wording.difference_text(shift)] for shift in moved

@@ -52,13 +52,15 @@ def print_text(text: str, end: str = "\n") -> None:
         print(text, end=end, flush=True)
 
 
-def print_run(run: RunResults) -> None:
+def print_run(run: RunResults, *, in_full: bool = True) -> None:
+    """Unless it is `in_full`, this leaves out the failed cases."""
     lines = _Lines()
     troubled = wording.failed_cases(run) + [
         case
         for case in run.planned.values()
         if run.case_outcomes[case.case_id] != "failed" and case.repeat > 1 and wording.faults(run, case)
     ]
+    troubled = troubled if in_full else []
     for case in troubled[:MOST_SHOWN]:
         _add_case(lines, run, case)
     if len(troubled) > MOST_SHOWN:
@@ -129,7 +131,7 @@ def print_comparison(comparison: Differences) -> None:
         f"{len(found):,} {KINDS[kind].lower()}" for kind, found in comparison.changes.items() if found
     )
     lines.add(
-        (f"  {wording.comparison_verdict(comparison)}.", (overall and overall.direction) or ""), f" {counts}"
+        (f"  {wording.comparison_verdict(comparison)}.", wording.verdict_tone(comparison)), f" {counts}"
     )
     if overall:
         lines.add(f"  {wording.overall_text(overall)}")
@@ -142,6 +144,12 @@ def print_comparison(comparison: Differences) -> None:
         )
     for measure in comparison.measures:
         lines.add(f"  {shorten(measure.name, 40)}: {wording.measure_text(measure)}")
+    for title, cases in wording.asked_again(comparison):
+        lines.add(f"  {title}:")
+        for text in cases[:MOST_SHOWN]:
+            lines.add(f"    {text}")
+        if len(cases) > MOST_SHOWN:
+            lines.add(f"    … and {len(cases) - MOST_SHOWN:,} more")
     if comparison.flaky:
         lines.add(f"  Flaky cases: {len(comparison.flaky):,}")
     lines.print()

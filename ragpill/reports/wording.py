@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ragpill.analysis.differences import VERSION, Change, Differences
 from ragpill.analysis.shifts import COST, FIRST_TOKEN, LATENCY, MeasureShift, RateShift
@@ -93,6 +93,10 @@ def measurements(run: RunResults) -> Iterator[tuple[str, str]]:
     if spent.usage.total_tokens or len(spent.unpriced) < spent.answers:
         tokens = f"{spent.usage.total_tokens:,} tokens, " if spent.usage.total_tokens else ""
         yield "App", tokens + _cost_text(spent)
+    if replies := [each.reply for tries in run.tries.values() for each in tries]:
+        cost = Spending.of(replies).usage.cost
+        paid = "" if cost is None else f", {dollars(cost)}"
+        yield "Gate", f"{len(replies):,} further answers{paid}, which count in no rate"
     if run.start.judge_model:
         yield "Judge", f"{run.start.judge_model}: {_usage_text(run.judge_usage)}"
 
@@ -174,6 +178,14 @@ def comparison_notices(comparison: Differences) -> list[str]:
     found = [notice for notice in (partial_notice(comparison.base), *notices(comparison.new)) if notice]
     if comparison.base.start.only_some_cases:
         found.append(f"{comparison.base.name!r} is a filtered run, so only its cases are compared.")
+    if (
+        comparison.is_gated
+        and (gating := comparison.new.gating)
+        and gating.objections
+        and comparison.complete
+        and not gating.regressed
+    ):
+        found.append(gate_line(gating.objections))
     if comparison.not_compared:
         found.append(f"{len(comparison.not_compared):,} unfinished cases are not compared.")
     if moved := comparison.moved_with_the_evaluator:
@@ -184,7 +196,55 @@ def comparison_notices(comparison: Differences) -> list[str]:
     return found
 
 
+def gate_line(objections: Sequence[str]) -> str:
+    return f"The gate does not hold: {'; '.join(objections)}." if objections else "The gate holds."
+
+
+def _gated_verdict(comparison: Differences) -> str | None:
+    """Where the statistics alone would say something else than the gate."""
+    if not comparison.is_gated or not comparison.complete or comparison.got_worse:
+        return None
+    is_better = comparison.overall is not None and comparison.overall.direction == "better"
+    if (count := len(comparison.standing_regressions)) and not comparison.only_the_evaluator_changed:
+        if count == len(comparison.confirmed):
+            verdict = f"{count:,} confirmed regression{'s' * (count > 1)}"
+        else:
+            verdict = (
+                f"{count:,} {'cases that passed now fail' if count > 1 else 'case that passed now fails'}"
+            )
+        return f"{verdict}, though the pass rate rose" if is_better else verdict
+    gating = comparison.new.gating if comparison.new.start.baseline == comparison.base.run_id else None
+    if gating and gating.objections and not count:
+        return "No case regressed, but the gate does not hold"
+    if comparison.unstable and not count and not is_better:
+        return "No regression: what newly failed passed when it was asked again"
+    return None
+
+
+def verdict_tone(comparison: Differences) -> str:
+    if comparison.is_gated and comparison.standing_regressions:
+        return "worse"
+    return (comparison.overall and comparison.overall.direction) or ""
+
+
+def asked_again(comparison: Differences) -> list[tuple[str, list[str]]]:
+    """The cases that a gate asked again, under a title for each outcome."""
+    confirm = comparison.new.start.confirm
+    unstable = [
+        f"{case.label(120)} (passed on try {(comparison.passing_try(case) or 0) + 1})"
+        for case in comparison.unstable
+    ]
+    confirmed = [case.label(120) for case in comparison.confirmed]
+    groups = [
+        (f"Confirmed regressions, which failed all {confirm:,} further tries", confirmed),
+        ("Unstable", unstable),
+    ]
+    return [(title, cases) for title, cases in groups if cases]
+
+
 def comparison_verdict(comparison: Differences) -> str:
+    if gated := _gated_verdict(comparison):
+        return gated
     overall = comparison.overall
     if overall is None:
         return "The runs have no check in common"
@@ -243,4 +303,4 @@ def cause_text(change: Change) -> str:
             if change.kind == "still_failing"
             else "same answer and sources: the check itself decided otherwise"
         )
-    return f"{text}; flaky" if change.flaky else text
+    return text + ("; unstable" if change.unstable else "; flaky" if change.flaky else "")

@@ -10,7 +10,7 @@ from ragpill.results.answers import Evidence, Usage
 from ragpill.results.documents import without_documents
 from ragpill.results.reasoning import split_reasoning
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Outcome = Literal["passed", "failed", "error", "skipped", "measured"]
 OUTCOMES: tuple[Outcome, ...] = ("passed", "failed", "error", "skipped", "measured")
@@ -70,6 +70,7 @@ class Start(_Record, tag="start"):
     sweep: str | None = None  # an id that the variants of one sweep share
     sweep_name: str | None = None
     baseline: str | None = None  # the id of the run that it is gated on
+    confirm: int = 0  # how many tries that gate gives a case that newly fails
     code: str | None = None  # the commit, and after a `+` a digest of any uncommitted changes
     earlier_code: tuple[str, ...] = ()  # other versions that answered before a resume
 
@@ -223,6 +224,26 @@ class Grading(_Record, tag="grading"):
     judge_usage: Usage | None = None
 
 
+class Try(_Record, tag="try"):
+    """An answer that a gate asked for again, to tell a regression from noise. No pass rate counts it.
+
+    One try has as many of these as the case has attempts, or fewer once its outcome is certain.
+    """
+
+    number: int
+    reply: Reply
+    verdicts: list[Verdict]  # none for a turn that is asked only as part of its conversation
+    judge_usage: Usage | None = None
+
+
+class Gating(_Record, tag="gating"):
+    """What the gate made of the run. It holds if there are no objections."""
+
+    objections: list[str]
+    regressed: list[str] = []  # the ids of the cases that fail the gate on the baseline
+    unstable: list[str] = []  # the ids of those that newly failed, and passed when they were asked again
+
+
 class Analyses(_Record, tag="analyses"):
     """What the dataset's report evaluators made of the whole run, in pydantic-evals' JSON forms."""
 
@@ -240,7 +261,7 @@ class End(_Record, tag="end"):
     held_baseline: bool = False  # whether it passed the gate on `Start.baseline`
 
 
-RunRecord = Start | Table | PlannedCase | Spans | Reply | Grading | Analyses | End
+RunRecord = Start | Table | PlannedCase | Spans | Reply | Grading | Try | Gating | Analyses | End
 
 # Stands in for a check where the app failed on a case that has none.
 APP_CHECK = Check(check_id="app", test_type="App", check="answers without an error", expected=True)

@@ -12,19 +12,23 @@ from ragpill.common.redaction import MASK
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Usage
 from ragpill.results.records import (
-    APP_CHECK,
     OUTCOMES,
     Analyses,
     Check,
     End,
+    Gating,
     Grading,
     PlannedCase,
     Reply,
     RunRecord,
     Start,
     Table,
+    Try,
     Verdict,
 )
+from ragpill.results.result import Result as Result
+from ragpill.results.result import results_of as results_of
+from ragpill.results.result import unchanged_checks as unchanged_checks
 from ragpill.results.runfile import MLFLOW_NOTE, RunReader
 from ragpill.results.spending import Spending
 from ragpill.results.summary import (
@@ -42,41 +46,6 @@ AttemptKey = tuple[str, int]
 _RELEASE_WITHOUT_MARKS = "0.1.0"  # it masked answers, and did not note which
 
 
-class Result(msgspec.Struct, gc=False):
-    """One verdict, with the case, check and reply that it is about."""
-
-    case: PlannedCase
-    check: Check
-    reply: Reply
-    verdict: Verdict
-
-    @property
-    def answer(self) -> str:
-        return self.reply.shown_answer
-
-    @property
-    def metric(self) -> str:
-        return self.verdict.name or self.check.test_type
-
-
-def results_of(case: PlannedCase, reply: Reply, grading: Grading) -> list[Result]:
-    checks = {check.check_id: check for check in case.checks}
-    return [
-        Result(case, checks.get(verdict.check_id, APP_CHECK), reply, verdict) for verdict in grading.verdicts
-    ]
-
-
-def unchanged_checks(before: PlannedCase, now: PlannedCase) -> set[str]:
-    """The ids of the checks whose earlier verdicts on an answer still stand."""
-    meant = {check.check_id: (check.version, check.attributes) for check in before.checks}
-    return {
-        check.check_id
-        for check in now.checks
-        if meant.get(check.check_id) == (check.version, check.attributes)
-        and before.reference == now.reference
-    }
-
-
 class RunResults:
     """What a run file says. Users get the subclass `Run`, which can also show and save it."""
 
@@ -90,6 +59,8 @@ class RunResults:
         self.replies: dict[AttemptKey, Reply] = {}
         self.gradings: dict[AttemptKey, Grading] = {}
         self.analyses: Analyses | None = None
+        self.tries: dict[str, list[Try]] = {}  # by case
+        self.gating: Gating | None = None
         self.judge_usage = Usage()
         self._planned_before: dict[str, PlannedCase] = {}
 
@@ -125,7 +96,13 @@ class RunResults:
             elif isinstance(record, Start):
                 self._planned_before |= self.planned
                 self.start, self.end, self.tables, self.planned = record, None, [], {}
-                self.analyses = None
+                self.analyses = self.gating = None
+            elif isinstance(record, Try):
+                self.tries.setdefault(record.reply.case_id, []).append(record)
+                if record.judge_usage:
+                    self.judge_usage.add(record.judge_usage)
+            elif isinstance(record, Gating):
+                self.gating = record
             elif isinstance(record, Analyses):
                 self.analyses = record
             elif isinstance(record, End):
@@ -144,6 +121,8 @@ class RunResults:
     def _forget_what_was_edited(self, before: PlannedCase, now: PlannedCase) -> None:
         """The sheet may change before a resume. No answer or verdict may outlive what it was about."""
         unchanged = unchanged_checks(before, now)
+        if (before.asked, before.repeat, len(unchanged)) != (now.asked, now.repeat, len(now.checks)):
+            self.tries.pop(now.case_id, None)
         for attempt in range(max(before.repeat, now.repeat)):
             key = (now.case_id, attempt)
             if before.asked != now.asked:

@@ -1,28 +1,18 @@
 """One attempt at a case or a conversation: get each answer, store it, grade it, store the verdicts."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ragpill.base.context import Context, History
-from ragpill.common.plain import shorten, to_text
-from ragpill.errors import StopRun, UsageError, describe_error
-from ragpill.results.documents import without_documents
+from ragpill.base.context import Context
 from ragpill.results.records import Grading, Reply, RunRecord, Spans, Verdict
 from ragpill.results.run_results import AttemptKey, RunResults
-from ragpill.running.completing import complete
-from ragpill.running.executors import Executor
+from ragpill.running.asking import Asker, Conversation
 from ragpill.running.grading import ColumnFindings, grade, run_columns
-from ragpill.running.plan import Item, Plan
+from ragpill.running.plan import Item
 from ragpill.running.rescoring import without_flips
-from ragpill.running.run_options import RunOptions
-from ragpill.running.stopping import EarlyStop, Stop
-from ragpill.running.tasks import App
-from ragpill.running.tasks.arguments import Task, signature_of
-from ragpill.running.tasks.fitting import refuse_unfit_inputs
-from ragpill.running.tasks.python import Asking
+from ragpill.running.stopping import EarlyStop
 from ragpill.running.workers import Job
 
 
@@ -30,19 +20,15 @@ from ragpill.running.workers import Job
 class Attempts:
     """Makes the jobs of a run. What the run already holds, from before a resume, is not done again."""
 
-    plan: Plan
-    app: App
+    asker: Asker
     run: RunResults
     record: Callable[[list[RunRecord]], None]
-    executor: Executor
-    stop: Stop
-    options: RunOptions
 
     def __post_init__(self) -> None:
         self.done = 0
-        self._retry_errors = bool(self.options["retry_errors"])
-        self._template = Asking.of(self.options).template
-        self._has_made_a_task = False
+        asker = self.asker
+        self.plan, self.app, self.executor, self.stop = asker.plan, asker.app, asker.executor, asker.stop
+        self._retry_errors = bool(asker.options["retry_errors"])
         # For report evaluators, which read the very objects that the task returned.
         self.returned: dict[AttemptKey, Any] = {}
         self._awaiting_columns: list[tuple[Item, Context, Grading]] = []
@@ -62,13 +48,11 @@ class Attempts:
             yield (partial(self._complete_grading, *waiting) for waiting in self._awaiting_columns)
 
     async def _converse(self, turns: list[Item], attempt: int) -> None:
-        history: History = []
-        task, blocker = self.app.task, None
-        stored = self._usable_replies(turns, attempt)
+        talk, stored = Conversation(self.app.task), self._usable_replies(turns, attempt)
         if self.app.task_factory and len(stored) < len(turns):
-            task, blocker = await self._new_task(self.app.task_factory)
-            if task and not signature_of(task, self._template).sees_history:
-                stored = []  # the task itself remembers the conversation, so it must hear all of it
+            talk = await self.asker.new_conversation()
+            if talk.task and self.asker.remembers_by_itself(talk.task):
+                stored = []  # so it must hear all of the conversation
         for index, item in enumerate(turns):
             if self.stop.is_wanted:
                 return
@@ -76,41 +60,22 @@ class Attempts:
                 continue
             is_watched = index == 0 and self._early_stop.is_among_first()
             if index < len(stored):
-                ctx, kept = Context.of(item.case, stored[index], history), self._kept_verdicts(stored[index])
+                ctx, kept = (
+                    Context.of(item.case, stored[index], talk.history),
+                    self._kept_verdicts(stored[index]),
+                )
             else:
-                ctx, kept = await self._answer(item, attempt, history, task, blocker), []
+                (ctx, spans), kept = await self.asker.answer(item, attempt, talk), []
+                # Stored before anything else can go wrong.
+                self.record([Spans(ctx.reply.case_id, attempt, spans), ctx.reply] if spans else [ctx.reply])
                 if self.app.answers and ctx.reply.is_masked:
                     kept = self.app.answers.standing_verdicts(item.record, attempt)
             await self._grade(item, ctx, kept)
             self.done += 1
-            reply = ctx.reply
             if is_watched:
-                self._early_stop.saw(item.record.question, reply.error)
+                self._early_stop.saw(item.record.question, ctx.reply.error)
             if len(turns) > 1:
-                if reply.error and not self.app.answers and not blocker:
-                    blocker = f"an earlier turn failed ({shorten(item.record.question)!r}: {reply.error})"
-                history = [
-                    *history,
-                    {"role": "user", "content": item.record.question},
-                    {"role": "assistant", "content": to_text(without_documents(reply.output)[0])},
-                ]
-
-    async def _new_task(self, factory: Callable[[], Task]) -> tuple[Task | None, str | None]:
-        """The task, or else why there is none."""
-        made = await self.executor.call(factory)
-        if isinstance(made, StopRun):
-            raise made
-        if isinstance(made, Exception):
-            return None, to_text(f"task_factory failed: {describe_error(made)}")
-        if not callable(made):
-            return None, f"task_factory returned a {type(made).__name__}, not a function of the question"
-        if not self._has_made_a_task:  # only now is it known what the task takes
-            try:
-                refuse_unfit_inputs(signature_of(made, self._template), self.plan)
-            except UsageError as error:
-                raise StopRun(str(error)) from None
-            self._has_made_a_task = True
-        return made, None
+                self.asker.note_turn(talk, item, ctx.reply)
 
     def _usable_replies(self, turns: list[Item], attempt: int) -> list[Reply]:
         """The stored replies up to the first gap: later ones followed a history that will now differ."""
@@ -133,26 +98,6 @@ class Attempts:
         verdicts = earlier.verdicts if earlier else []
         redone = {v.check_id for v in verdicts if v.outcome == "error"} if self._retry_errors else ()
         return [verdict for verdict in verdicts if verdict.check_id not in redone]
-
-    async def _answer(
-        self, item: Item, attempt: int, history: History, task: Task | None, blocker: str | None
-    ) -> Context:
-        """Get the answer, and store it before anything else can go wrong."""
-        case_id, spans = item.record.case_id, None
-        if self.app.answers:
-            ctx = Context.of(item.case, self.app.answers.reply(item.record, attempt), history)
-        elif blocker or task is None:
-            ctx = Context.of(
-                item.case, Reply("", 0, time.time(), None, error=f"not asked: {blocker}"), history
-            )
-        else:
-            ctx, spans = await self.executor.ask(task, item.case, history)
-            if ctx.reply.error:
-                self.stop.raise_if_wanted()  # Ctrl-C may be the error's cause, so a resume asks again
-        ctx.reply.case_id, ctx.reply.attempt = case_id, attempt
-        complete(ctx.reply, self.options)
-        self.record([Spans(case_id, attempt, spans), ctx.reply] if spans else [ctx.reply])
-        return ctx
 
     async def _grade(self, item: Item, ctx: Context, kept: list[Verdict]) -> None:
         grading = await grade(item, ctx, self.executor, kept)

@@ -3,25 +3,27 @@
 import secrets
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack, chdir
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from ragpill.common.plain import digest, to_plain
 from ragpill.common.redaction import masked_params, redact
 from ragpill.common.version import __version__
 from ragpill.errors import StopRun
 from ragpill.judge import judging
-from ragpill.results.records import FORMAT_VERSION, End, RunRecord, Start
+from ragpill.results.records import FORMAT_VERSION, End, Gating, RunRecord, Start
 from ragpill.results.run_results import RunResults
 from ragpill.results.runfile import SHEET_FOLDER, RunReader, RunWriter
 from ragpill.results.stored_runs import StoredRun, new_run_file
 from ragpill.running.analysing import analyse
+from ragpill.running.asking import Asker
 from ragpill.running.attempts import Attempts
 from ragpill.running.code_version import code_version
 from ragpill.running.completing import why_no_tool_gave_sources
+from ragpill.running.confirming import Confirming
 from ragpill.running.executors import Executor
 from ragpill.running.executors.local import LocalExecutor
 from ragpill.running.plan import Plan
@@ -37,13 +39,22 @@ from ragpill.running.workers import work_through
 SomeRun = TypeVar("SomeRun", bound=RunResults)
 
 
+class RunGate(Protocol):
+    """What a run needs of its gate."""
+
+    def doubts(self, run: RunResults) -> Mapping[str, Collection[str]]: ...
+
+    def decide(self, run: RunResults) -> tuple[Gating, bool]: ...
+
+
 class Execution:
     """Building one raises `UsageError` for whatever is wrong. Only `perform` calls the app."""
 
     def __init__(self, plan: Plan, app: App, options: RunOptions, resumed: StoredRun | None = None) -> None:
         self.plan, self.app, self.options, self._resumed = plan, app, options, resumed
         self.stop = Stop()
-        self._holds_baseline: Callable[[Any], bool] = lambda _: False
+        self.gate: RunGate | None = None
+        self.notes: list[str] = []  # for the user to read before it starts
         plan.prepare()
         self.start = self._describe()
         if resumed:
@@ -51,9 +62,11 @@ class Execution:
             may_differ = options["allow_changed_code"] or options["retry_errors"] or app.answers
             self.start.earlier_code = earlier_code(resumed.start, self.start, may_differ=bool(may_differ))
         if app.task:
-            signature = signature_of(app.task, Asking.of(options).template)
-            refuse_unfit_inputs(signature, plan)
-            if not signature.sees_history and any(item.record.earlier_turns for item in plan.items):
+            asking = Asking.of(options)
+            refuse_unfit_inputs(app.task, asking, plan)
+            if not signature_of(app.task, asking.template).sees_history and any(
+                item.record.earlier_turns for item in plan.items
+            ):
                 message = (
                     "the sheet has conversations, but the task takes no `history`: it sees each turn alone"
                 )
@@ -77,7 +90,7 @@ class Execution:
             task=redact(self.app.name) + (f"#{digest(reading)}" if any(reading) else ""),
             cases=len(plan.items),
             attempts=sum(item.record.repeat for item in plan.items),
-            params=redact(masked_params(to_plain(dict(self.options["params"] or {})))),
+            params=redact(masked_params(to_plain({**(self.options["params"] or {}), **self._arguments()}))),
             sheets=sheets,
             sheet_digest=digest([(table.header, list(table.rows.values())) for table in plan.tables]),
             repeat=plan.repeat,
@@ -91,11 +104,22 @@ class Execution:
             only_some_cases=plan.has_only_some_cases,
             chosen_by=plan.chosen_by if plan.has_only_some_cases else None,
             baseline=earlier.baseline if earlier else None,
+            sweep=earlier.sweep if earlier else None,
+            sweep_name=earlier.sweep_name if earlier else None,
         )
 
-    def gate_on(self, baseline: str, holds: Callable[[Any], bool]) -> None:
-        """Have the run file say which run is the baseline, and whether that gate `holds` for this one."""
-        self.start.baseline, self._holds_baseline = baseline, holds
+    def _arguments(self) -> dict[str, Any]:
+        """As the task gets them, so that `k=5` is the same param from a command and from Python."""
+        asking = Asking.of(self.options)
+        if self.app.task is None:
+            return dict(asking.arguments)
+        signature = signature_of(self.app.task, asking.template)
+        return {name: signature.converted(name, value) for name, value in asking.arguments.items()}
+
+    def gate_with(self, gate: RunGate, baseline: str | None) -> None:
+        """`baseline` is the id of the run that the gate compares with."""
+        self.gate, self.start.baseline = gate, baseline or self.start.baseline
+        self.start.confirm = self.options["confirm"] if baseline and not self.app.answers else 0
 
     async def perform(
         self, kind: type[SomeRun], on_open: Callable[[SomeRun], None], on_progress: Callable[[int], None]
@@ -113,19 +137,17 @@ class Execution:
             def record(records: list[RunRecord]) -> None:
                 run.add(writer.append(records))
 
-            attempts = Attempts(
-                plan=self.plan,
-                app=self.app,
-                run=run,
-                record=record,
-                executor=executor,
-                stop=self.stop,
-                options=self.options,
+            asker = Asker(
+                plan=self.plan, app=self.app, executor=executor, stop=self.stop, options=self.options
             )
+            attempts = Attempts(asker=asker, run=run, record=record)
             workers = min(self.options["concurrency"], self.start.attempts)
             with chdir(self.app.folder or Path.cwd()):  # and back again, wherever the app has gone since
                 for jobs in attempts.stages():
                     await work_through(jobs, workers, self.stop, lambda: on_progress(attempts.done))
+                if self.gate and self.start.confirm and not self.stop.is_wanted:
+                    confirming = Confirming(asker=asker, run=run, record=record, doubts=self.gate.doubts(run))
+                    await work_through(confirming.jobs(), workers, self.stop)
                 if self.plan.report_evaluators:
                     analysing = partial(analyse, self.plan, run, attempts.returned, executor, record)
                     await work_through([analysing], 1, self.stop)
@@ -174,10 +196,13 @@ class Execution:
         )
         end = End(status, time.time(), {}, redact(str(failure))[:2000] if failure else None)
         run.add([end])
-        end.summary, end.held_baseline = dict(run.summary), self._holds_baseline(run)
+        end.summary = dict(run.summary)
         try:
+            if self.gate:
+                gating, end.held_baseline = self.gate.decide(run)
+                run.add(writer.append([gating]))
             writer.close_with(end)
         except StopRun as error:
-            run.add([End("stopped", end.time, {}, str(error))])
+            run.add([End("stopped", end.time, {}, str(error)), Gating(["the run is partial"])])
         if failure and not isinstance(failure, StopRun):
             raise failure

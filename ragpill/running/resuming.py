@@ -39,6 +39,9 @@ def options_to_resume(earlier: Start, given: Mapping[str, Any]) -> dict[str, Any
         "traces": earlier.traces,
         "tags": earlier.only_tags,
     }
+    if earlier.baseline and find_run_file(earlier.baseline):
+        kept["baseline"] = earlier.baseline
+        given = {**given, "confirm": earlier.confirm if given.get("confirm") is None else given["confirm"]}
     if choice := earlier.chosen_by:
         # `latest`, or a name, may now mean this very run.
         given = {**given, "failed_in": choice.failed_in or given.get("failed_in")}

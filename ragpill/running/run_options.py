@@ -32,6 +32,10 @@ class RunOptions(TypedDict, total=False):
             "JSON",
         ),
     ]
+    arguments: Annotated[
+        Mapping[str, Any] | None,
+        Option("Keyword arguments, or fields of the body, for every call. They are recorded as params."),
+    ]
     answer_path: Annotated[
         str | None,
         Option(
@@ -139,6 +143,30 @@ class RunOptions(TypedDict, total=False):
             "--requests-per-minute",
             is_setting=True,
             limits={"gt": 0},
+        ),
+    ]
+    min_pass_rate: Annotated[
+        float | Mapping[str | None, float] | None,
+        Option(
+            "Gate on the pass rate. A dict gives the minimums of tags, and under `None` the whole run's.",
+            "--min-pass-rate",
+            "[TAG=]SHARE",
+            flag_help="Gate on the pass rate.",
+        ),
+    ]
+    baseline: Annotated[
+        "RunResults | str | PathLike[str] | None",
+        Option("Gate on no case that passed in this run failing now.", "--baseline", "RUN"),
+    ]
+    confirm: Annotated[
+        int,
+        Option(
+            "With a baseline: how many more tries a case gets that newly fails. With 0 it gets none.",
+            "--confirm",
+            "N",
+            default=30,
+            is_setting=True,
+            limits={"ge": 0, "le": MAX_REPEAT},
         ),
     ]
     resume: Annotated[

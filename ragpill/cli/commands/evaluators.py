@@ -91,7 +91,19 @@ def try_evaluator(
 
 @app.command()
 @with_evaluators
-@shared.taking("options", RunOptions, "name", "prices", "concurrency", "timeout", "cache", "mlflow", "traces")
+@shared.taking(
+    "options",
+    RunOptions,
+    "name",
+    "prices",
+    "min_pass_rate",
+    "baseline",
+    "concurrency",
+    "timeout",
+    "cache",
+    "mlflow",
+    "traces",
+)
 def score(
     data: Annotated[
         Path, typer.Argument(metavar="FILE", help="JSONL, CSV or a workbook of recorded answers.")
@@ -108,8 +120,6 @@ def score(
         list[str] | None, typer.Option(metavar="ROLE=HEADER", help="Such as output=response.")
     ] = None,
     options: RunOptions,
-    min_pass_rate: shared.MinPassRateOption = None,
-    baseline: shared.BaselineOption = None,
     out: shared.OutOption = None,
 ) -> None:
     """Check recorded answers, with no sheet and no app."""
@@ -121,4 +131,4 @@ def score(
         specs = evaluator or [entry.name for entry in registry.entries() if entry.pack in files]
         chosen = [registry.build(CheckDescription(*spec.partition("=")[::2])) for spec in specs]
         execution = prepare_scoring(data, chosen, shared.pairs("--column", column), options)
-        finish_run(execution, tracker, min_pass_rate, baseline, out)
+        finish_run(execution, tracker, out)

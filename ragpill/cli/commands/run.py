@@ -1,15 +1,19 @@
 """`ragpill run`."""
 
+import csv
+from collections.abc import Collection
 from typing import Annotated, Any
 
 import typer
 
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
-from ragpill.cli.finishing import finish_run, tracker_started_early
+from ragpill.cli.finishing import finish_run, finish_sweep, tracker_started_early
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
+
+_OF_A_REQUEST = ("body", "answer_path", "sources_path")
 
 
 @app.command()
@@ -17,11 +21,18 @@ from ragpill.running.run_options import RunOptions
 @shared.taking("sheet_options", SheetOptions)
 def run(
     sheets: shared.SheetsArgument,
-    task: Annotated[str | None, typer.Option(metavar="FILE.py:FUNC|MODULE:FUNC|URL", help="The app.")] = None,
+    task: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE.py:FUNC|MODULE:FUNC|URL", help="The app. Give several to compare them."),
+    ] = None,
     *,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=A,B", help="Run once with each value for this argument, and compare the runs."
+        ),
+    ] = None,
     options: RunOptions,
-    min_pass_rate: shared.MinPassRateOption = None,
-    baseline: shared.BaselineOption = None,
     out: shared.OutOption = None,
     header: Annotated[
         list[str] | None,
@@ -34,37 +45,65 @@ def run(
 ) -> None:
     """Run a sheet against an app."""
     factory: Any = options.get("task_factory")
-    if [task, factory, options.get("answers")].count(None) != 2:
+    if [task or None, factory, options.get("answers")].count(None) != 2:
         raise UsageError("give exactly one of --task, --task-factory and --answers.")
-    is_url = bool(task and task.lower().startswith(("http://", "https://")))
-    if not is_url and (header or model):
+    urls = [spec for spec in task or () if spec.lower().startswith(("http://", "https://"))]
+    if not urls and (header or model):
         raise UsageError("--header and --model go with --task URL.")
+    request = {name: options.pop(name, None) for name in _OF_A_REQUEST if urls}  # type: ignore[misc]
+    if any(request.values()) and len(urls) < len(task or ()):
+        raise UsageError(
+            "--body, --answer-path and --sources-path cannot serve both a URL and a Python task."
+        )
+    grid = _grid(sweep or [])
     with tracker_started_early(options) as tracker:
         from ragpill.api.evaluating import prepare
         from ragpill.csv.testset import load_testset
         from ragpill.running.tasks.python import import_task
 
         dataset = load_testset(sheets, **sheet_options)
-        function, imported = None, None
-        if task and is_url:
-            function = _http_task(task, options, header or [], model)
-        elif task:
-            function = (imported := import_task(task)).function
-        elif factory:
+        apps: list[tuple[str, Any, Any]] = []
+        for spec in task or ():
+            if spec in urls:
+                function = _http_task(spec, request, header or [], model, grid)
+                apps.append((function.address, function, None))
+            else:
+                apps.append((spec, (imported := import_task(spec)).function, imported))
+        if factory:
             options["task_factory"] = (imported := import_task(factory)).function
-        execution = prepare(dataset, function, options, imported=imported)
-        finish_run(execution, tracker, min_pass_rate, baseline, out, can_resume=True)
+            apps.append((factory, None, imported))
+        if grid or len(apps) > 1:
+            from ragpill.api.sweeping import Sweep, SweptApp
+
+            finish_sweep(Sweep(dataset, [SweptApp(*each) for each in apps], grid, options), tracker, out)
+        _, function, chosen = apps[0] if apps else ("", None, None)
+        finish_run(prepare(dataset, function, options, imported=chosen), tracker, out, can_resume=True)
 
 
-def _http_task(url: str, options: RunOptions, header: list[str], model: str | None) -> Any:
-    """Takes the options that describe the request out of `options`."""
+def _grid(given: list[str]) -> dict[str, list[str]]:
+    """The values are read as a line of CSV, so that one in quotes may hold a comma."""
+    lines = shared.pairs("--sweep", given)
+    if len(lines) < len(given):
+        raise UsageError("--sweep names an argument twice. Give all its values at once, as in k=2,5,10.")
+    return {
+        name.strip(): [
+            value.strip() for value in next(csv.reader([line], skipinitialspace=True)) if value.strip()
+        ]
+        for name, line in lines.items()
+    }
+
+
+def _http_task(
+    url: str, request: dict[str, Any], header: list[str], model: str | None, swept: Collection[str]
+) -> Any:
     from ragpill.running.tasks.http import HttpTask, headers_from_environment
 
-    body, answer_path = options.pop("body", None), options.pop("answer_path", None)
+    body = request["body"]
     common: dict[str, Any] = {
         "headers": headers_from_environment(header),
-        "sources_path": options.pop("sources_path", None),
+        "sources_path": request["sources_path"],
     }
     if model:
-        return HttpTask.openai(url, model, fields=body, **common)
-    return HttpTask(url, body=body, answer_path=answer_path or "answer", **common)
+        unplaced = {name: f"{{{{{name}}}}}" for name in swept if f"{name}}}}}" not in str(body)}
+        return HttpTask.openai(url, model, fields={**(body or {}), **unplaced}, **common)
+    return HttpTask(url, body=body, answer_path=request["answer_path"] or "answer", **common)

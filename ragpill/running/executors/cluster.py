@@ -36,7 +36,7 @@ from ragpill.running.tasks.arguments import Task
 # Ray's autoscaler looks at the waiting work every 5 seconds.
 _AUTOSCALER_SECONDS = 12
 
-_WORKERS_OPTIONS = ("timeout", "retries", "concurrency", "body", "answer_path", "sources_path")
+_WORKERS_OPTIONS = ("timeout", "retries", "concurrency", "body", "answer_path", "sources_path", "arguments")
 
 
 @contextmanager

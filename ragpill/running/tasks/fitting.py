@@ -1,23 +1,32 @@
 """Finds, before any call, the inputs of a sheet that do not fit the task."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ragpill.base.metadata import read_case_metadata, split_inputs
 from ragpill.csv.header import header_key, input_name
 from ragpill.csv.problems import Problem, SheetError, SheetWarning, place
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.running.plan import Item, Plan
-from ragpill.running.tasks.arguments import Signature
+from ragpill.running.tasks.arguments import Signature, Task, signature_of
+from ragpill.running.tasks.python import Asking
 
 
-def refuse_unfit_inputs(signature: Signature, plan: Plan) -> None:
+def refuse_unfit_inputs(task: Task, asking: Asking, plan: Plan) -> None:
     """Raises `SheetError`, with the cell of each input that the task could not be given."""
+    signature = signature_of(task, asking.template)
     signature.refuse_what_cannot_be_asked()
     columns = {name for table in plan.tables for header in table.header if (name := input_name(header))}
     columns |= {name for item in plan.items for name in item.record.keywords or ()}
+    for name in asking.arguments:
+        if name in columns:
+            raise UsageError(
+                f"{name!r} is also given by the sheet's column 'input.{name}'. Keep one of them."
+            )
+        if not signature.accepts(name):
+            raise UsageError(_not_taken(name, signature))
     needed = {*signature.required, *(signature.template.inputs if signature.template else ())}
-    for name in sorted(signature.names - columns):
+    for name in sorted(signature.names - columns - asking.arguments.keys()):
         alike = _ordinary_column_like(name, plan)
         rename = f"To pass the column {alike!r}, rename it to 'input.{name}'." if alike else ""
         if name in needed:
@@ -32,7 +41,7 @@ def refuse_unfit_inputs(signature: Signature, plan: Plan) -> None:
             warnings.warn(
                 f"the task takes {name!r}, and is not given it. {rename}", SheetWarning, stacklevel=2
             )
-    if columns and (problems := list(dict.fromkeys(_problems(signature, plan)))):
+    if columns and (problems := list(dict.fromkeys(_problems(signature, plan, asking.arguments)))):
         raise SheetError(problems)
 
 
@@ -45,12 +54,12 @@ def _ordinary_column_like(name: str, plan: Plan) -> str | None:
     return None
 
 
-def _problems(signature: Signature, plan: Plan) -> Iterator[Problem]:
+def _problems(signature: Signature, plan: Plan, given: Collection[str]) -> Iterator[Problem]:
     unknown = set()
     for item in plan.items:
         _, inputs = split_inputs(item.case.inputs, read_case_metadata(item.case.metadata))
         for name in signature.required:
-            if name not in inputs:
+            if name not in inputs and name not in given:
                 yield Problem(_cell(item, name, plan), f"input.{name} is empty, but the task needs it.")
         for name, value in inputs.items():
             if signature.accepts(name):

@@ -67,13 +67,13 @@ class HttpTask:
         self.request_template = Template(self._body)
         self._paths = answer_path, sources_path, tool_calls_path
         self._headers = {name: value.strip() for name, value in (headers or {}).items()}
-        self._address = str(self._url.copy_with(userinfo=b"", query=None, fragment=None))
+        self.address = str(self._url.copy_with(userinfo=b"", query=None, fragment=None))
         query = {
             key: value
             for key, value in self._url.params.items()
             if not (is_secret(key, "") or key.lower() in ("key", "code", "sig"))
         }
-        self.task_name = f"{self._address}#{digest(self._body, self._paths, query)}"
+        self.task_name = f"{self.address}#{digest(self._body, self._paths, query)}"
         self._keep_secrets()
 
     @classmethod
@@ -136,12 +136,12 @@ class HttpTask:
                 return self._answer(self._joined(response))
             response.read()
         if not response.is_success:
-            message = f"{self._address} answered {response.status_code}: {_excerpt(response)}"
+            message = f"{self.address} answered {response.status_code}: {_excerpt(response)}"
             raise httpx2.HTTPStatusError(message, request=response.request, response=response)
         try:
             reply = response.json()
         except ValueError:
-            raise RagpillError(f"{self._address} did not answer in JSON: {_excerpt(response)}") from None
+            raise RagpillError(f"{self.address} did not answer in JSON: {_excerpt(response)}") from None
         return self._answer(self._parts(reply, response))
 
     def _parts(self, reply: Any, response: httpx2.Response) -> Parts:

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,18 +34,21 @@ class Asking:
 
     template: Template | None
     paths: Paths
+    arguments: Mapping[str, Any]  # for every call
 
     @classmethod
     def of(cls, options: RunOptions) -> Self:
         body = options.get("body")
         paths = Paths(options.get("answer_path"), options.get("sources_path"))
-        return cls(None if body is None else Template(body), paths)
+        return cls(None if body is None else Template(body), paths, options.get("arguments") or {})
 
 
 def call_task(task: Task, case: Case[Any, Any, Any], history: History, asking: Asking) -> Any:
     """What this gives may have to be awaited."""
     question, inputs = split_inputs(case.inputs, read_case_metadata(case.metadata))
-    args, kwargs = signature_of(task, asking.template).arguments(question, inputs, history)
+    args, kwargs = signature_of(task, asking.template).arguments(
+        question, {**asking.arguments, **inputs}, history
+    )
     return finished(task(*args, **kwargs), question, asking.paths)
 
 
