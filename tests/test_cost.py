@@ -90,3 +90,14 @@ def test_mlflow_has_no_cost_where_it_is_unknown(with_mlflow):
     run = run_sheet(numbered_sheet(1), using("ours"))
     assert traces_of(run)[0].info.cost is None
     assert "cost" not in mlflow_client().get_run(run.mlflow_run_id).data.metrics
+
+
+@pytest.mark.parametrize("name", ["gpt-4o-mini", "GPT-4o-mini", "openai:gpt-4o-mini"])
+def test_an_own_price_covers_the_models_dated_releases(name):
+    run = run_sheet(numbered_sheet(1), using("gpt-4o-mini-2024-07-18"), prices={name: (2, 10)})
+    assert run.usage.cost == pytest.approx(0.003)
+
+
+def test_a_price_that_fits_no_model_is_pointed_out():
+    with pytest.warns(UserWarning, match="price of gpt-4o was not used"):
+        run_sheet(numbered_sheet(1), using("gpt-4o-mini"), prices={"gpt-4o": (2, 10)})

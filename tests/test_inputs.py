@@ -96,14 +96,20 @@ def test_a_value_is_converted_by_its_annotation(annotation, cell, value):
 
 
 @pytest.mark.parametrize(
-    ("annotation", "cell"), [(int, "yes"), (int, "2.5"), (bool, "maybe"), (Tier, "tin"), (list[str], "a, b")]
+    ("annotation", "cell"),
+    [(int, "yes"), (int, "2.5"), (int, "1.000"), (bool, "maybe"), (Tier, "tin"), (list[str], "a, b")],
 )
 def test_a_wrong_value_is_refused_by_cell_before_any_call(annotation, cell):
     given = []
     path = sheet(["a", "NotEmpty", "", "", "", cell], extra=["input.value"])
-    with pytest.raises(SheetError, match=f"sheet.csv:F2  '{cell}' is no value"):
+    with pytest.raises(SheetError, match=f"sheet.csv:F2  '{cell}' (is no value|could be)"):
         run_sheet(path, task_that_takes(annotation, given))
     assert given == []
+
+
+def test_a_default_tells_the_type_where_no_annotation_does():
+    path = sheet(["q", "Equals", "", "", "False 6", "FALSE", "5"], extra=["input.premium", "input.k"])
+    assert outcomes(run_sheet(path, lambda question, premium=True, k=3: f"{premium} {k + 1}")) == ["passed"]
 
 
 def test_a_wrong_name_is_refused_by_cell():

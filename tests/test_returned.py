@@ -1,6 +1,7 @@
 """What tasks return. tests/frameworks does the same with whole apps of each framework."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,12 @@ from fixtures.judge_server import completion
 from helpers import outcomes, run_sheet, sheet, traces_of, verdicts
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from openai import OpenAI
 from openai.types.chat import ChatCompletion
 from pydantic import BaseModel
 from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import IsInstance
+from starlette.responses import JSONResponse
 
 from ragpill import Answer, HttpTask, RagpillError, ToolCall, evaluate_sync, evaluator
 
@@ -51,6 +54,11 @@ def returns_sheet():
         {"answer": NO, "sources": ["returns.md"], "docs": [TEXT]},
         {"output": AIMessage(NO), "retrievedDocs": [{"text": TEXT}]},
         {"response": NO, "hits": pd.DataFrame({"text": [TEXT], "page": [np.nan]})},
+        {"answer": NO, "results": [{"content": TEXT, "url": "u"}]},
+        {"answer": NO, "matches": [{"metadata": {"text": TEXT}}]},
+        {"answer": NO, "points": [{"payload": {"text": TEXT}}]},
+        {"text": NO, "sourceDocuments": [{"pageContent": TEXT}]},
+        JSONResponse({"answer": NO, "sources": [TEXT]}),
         (NO, DOCS),
         Result(NO, DOCS),
         Pair(NO, [TEXT]),
@@ -70,7 +78,7 @@ def test_a_sources_words_never_pass_for_the_answers(returned):
 NESTED = {"data": {"said": NO, "found": [{"page_content": TEXT}]}}
 
 
-@pytest.mark.parametrize("returned", [NESTED, DOCS, {"summary": NO, "passages": [TEXT]}])
+@pytest.mark.parametrize("returned", [NESTED, DOCS, {"summary": NO, "passages": [TEXT]}, (NO, TEXT)])
 @pytest.mark.parametrize("expected", ["true", "false"])
 def test_an_unknown_object_with_documents_is_not_searched(returned, expected):
     [verdict] = verdicts(run_sheet(sheet(["q", "Contains", expected, "", "30 days"]), lambda _: returned))
@@ -113,9 +121,67 @@ def test_a_structured_answer_is_still_checked_as_json(returned):
     assert outcomes(run_sheet(sheet(row), lambda _: returned)) == ["passed"]
 
 
-def test_a_chains_echo_of_the_question_is_not_its_answer():
-    path = sheet(["Is it 30 days?", "Contains", "", "", "30 days"])
-    assert outcomes(run_sheet(path, lambda question: {"query": question, "result": NO})) == ["failed"]
+@pytest.mark.parametrize(
+    "task",
+    [
+        lambda question: {"query": question, "result": NO},
+        lambda question: {"prompt": f"Answer this: {question}", "completion": NO, "took": 1},
+        lambda question: {"answer": NO, "chat_history": [HumanMessage(question)]},
+        lambda question: (NO, [{"role": "user", "content": question}]),
+        lambda question: SimpleNamespace(
+            value={"messages": [HumanMessage(question), AIMessage(NO)]}, interrupts=()
+        ),
+    ],
+)
+def test_an_echo_of_the_question_is_not_the_answer(task):
+    assert outcomes(run_sheet(sheet(["Is it 30 days?", "Contains", "", "", "30 days"]), task)) == ["failed"]
+
+
+def test_the_field_that_is_named_as_the_sources_is_no_part_of_the_answer():
+    assert outcomes(run_sheet(returns_sheet(), lambda _: {"x": NO, "y": [TEXT]}, sources_path="y")) == [
+        "failed",
+        "passed",
+    ]
+
+
+def test_paths_can_be_given_afterwards():
+    run = run_sheet(returns_sheet(), lambda _: NESTED)
+    again = run_sheet("sheet.csv", answers=run, answer_path="data.said", sources_path="data.found")
+    assert outcomes(again) == ["failed", "passed"]
+
+
+SEARCHED = [
+    AIMessage("", tool_calls=[{"name": "search", "args": {}, "id": "1"}]),
+    ToolMessage(TEXT, tool_call_id="1"),
+]
+
+
+@pytest.mark.parametrize(
+    ("messages", "outcome"),
+    [
+        ([*SEARCHED, HumanMessage("reworded"), AIMessage(NO)], "failed"),
+        ([AIMessage(NO, id="from-a-node")], "skipped"),
+    ],
+)
+def test_a_forbidden_tool_does_not_hide_in_a_graph(messages, outcome):
+    path = sheet(["q", "ToolCalled", "false", "", "search"])
+    assert outcomes(run_sheet(path, lambda q: {"messages": [HumanMessage(q), *messages]})) == [outcome]
+
+
+def test_a_tools_result_is_not_the_answer_of_a_graph_that_stopped():
+    assert (
+        outcomes(run_sheet(returns_sheet(), lambda q: {"messages": [HumanMessage(q), *SEARCHED]}))[0]
+        == "failed"
+    )
+
+
+def test_a_clients_own_method_as_the_task(server):
+    server.respond = lambda request: completion(request.body["messages"][0]["content"])
+    create = OpenAI(base_url=server.url, api_key="none").chat.completions.create
+    run = run_sheet(
+        sheet(["hello", "Equals", "", "", "hello"]), create, body={"model": "m", "messages": "{{messages}}"}
+    )
+    assert outcomes(run) == ["passed"]
 
 
 def test_the_whole_object_can_be_asked_for():

@@ -11,6 +11,8 @@ import pytest
 from helpers import outcomes, run_sheet, sheet, verdicts, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain_core.messages import AIMessage, AIMessageChunk
+from starlette.responses import StreamingResponse
 
 from ragpill import Answer, HttpTask
 from ragpill.results.returned import Paths
@@ -186,3 +188,67 @@ def test_an_error_event_is_an_error(server, event):
     [verdict] = verdicts(run_sheet(sheet(["q", "Contains", "false", "", "x"]), HttpTask(server.url)))
     assert verdict.outcome == "error"
     assert "no quota" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    "event", [{"type": "error", "content": "no quota"}, {"event": "error", "message": "no quota"}]
+)
+def test_an_error_among_the_pieces_is_no_part_of_the_answer(event):
+    assert "no quota" in answer_of(lambda _: iter([{"token": "half"}, event])).error
+
+
+def test_a_reply_that_never_ends_is_an_error(server):
+    serve_events(server, {"choices": [{"delta": {"content": "half"}, "finish_reason": None}]})
+    assert "ended before" in answer_of(HttpTask(server.url)).error
+
+
+ASIDES = [
+    {"type": kind, "content": "aside"} for kind in ("status", "source", "tool_result", "reasoning-delta")
+]
+EVENTS = [
+    *ASIDES,
+    *({"type": "token", "content": piece} for piece in PIECES),
+    {"event": "end", "data": "[DONE]"},
+]
+
+
+def over_the_wire(_question=None):
+    return (f"data: {json.dumps(event)}\n\n" for event in EVENTS)
+
+
+@pytest.mark.parametrize("answer_path", [None, "content"])
+@pytest.mark.parametrize(
+    "task",
+    [
+        lambda _: iter(EVENTS),
+        over_the_wire,
+        lambda _: (json.dumps(event) + "\n" for event in EVENTS),
+        lambda _: StreamingResponse(over_the_wire()),
+    ],
+)
+def test_only_the_answers_own_events_are_joined(task, answer_path):
+    reply = answer_of(task, answer_path=answer_path)
+    assert (reply.error, reply.output) == (None, WHOLE)
+    assert [source.text for source in reply.evidence.sources] == ["aside"]
+
+
+def test_a_stream_that_redraws_its_text_is_not_doubled():
+    drawn = ["Thinking...", "Within▌", "Within 30▌", WHOLE]
+    assert answer_of(lambda _: iter(drawn)).output == WHOLE
+
+
+def test_bare_tokens_keep_their_quotes(server):
+    serve_events(server, *(f"data: {token}" for token in ("{", '"a"', ":", "30", "}")))
+    assert answer_of(HttpTask(server.url)).output == '{"a":30}'
+
+
+def test_a_structured_answer_that_grows_stays_whole():
+    grown = [{}, {"answer": "o"}, {"answer": "ok"}, {"answer": "ok", "confidence": 0.9}]
+    assert answer_of(lambda _: iter(grown)).output == grown[-1]
+
+
+def test_a_message_that_comes_in_pieces_and_whole_counts_once():
+    usage = {"input_tokens": 9, "output_tokens": 1, "total_tokens": 10}
+    pieces = [("messages", (AIMessageChunk(WHOLE, id="m", usage_metadata=usage), {}))]
+    pieces += [("updates", {"model": {"messages": [AIMessage(WHOLE, id="m", usage_metadata=usage)]}})]
+    assert answer_of(lambda _: iter(pieces)).evidence.usage.total_tokens == 10

@@ -93,8 +93,7 @@ def prepare(
         reference = resume if isinstance(resume, str) else None
         resumed = run_to_resume(reference, sheets_of(dataset), even_finished=bool(options["retry_errors"]))
         options = with_settings(options_to_resume(resumed.start, given))
-    if hasattr(task, "request_template") or app.answers:
-        _refuse_options_of_python_tasks(given, options)
+    _keep_what_applies(app, given, options)
     failed_in = load_run(cast(Run, options["failed_in"])) if options["failed_in"] else None
     choice = Choice(_texts(options["cases"]), failed_in.run_id if failed_in else None, options["limit"])
     plan = (
@@ -121,13 +120,17 @@ def _texts(given: Collection[str] | None) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given or ())
 
 
-def _refuse_options_of_python_tasks(given: RunOptions, options: RunOptions) -> None:
-    if any(given.get(name) for name in ("body", "answer_path", "sources_path")):
+def _keep_what_applies(app: App, given: RunOptions, options: RunOptions) -> None:
+    """The paths in RAGPILL_* variables are meant for a Python task."""
+    is_http = hasattr(app.task, "request_template")
+    if is_http and any(given.get(name) for name in ("body", "answer_path", "sources_path")):
         raise UsageError(
-            "body, answer_path and sources_path do not go with recorded answers, "
-            "and an HttpTask takes them itself."
+            "body, answer_path and sources_path are not options here: an HttpTask takes them itself."
         )
-    options["answer_path"] = options["sources_path"] = None  # from the RAGPILL_* variables
+    if app.answers and given.get("body"):
+        raise UsageError("a body does not go with recorded answers.")
+    if is_http or app.answers:
+        options["answer_path"], options["sources_path"] = given.get("answer_path"), given.get("sources_path")
 
 
 def _stored_answers(given: Any) -> StoredAnswers | None:

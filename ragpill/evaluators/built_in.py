@@ -10,7 +10,7 @@ from ragpill.common.plain import shorten, to_text
 from ragpill.errors import NoAnswer, NoEvidence, RagpillError, SkipCheck
 from ragpill.reading import Reading
 from ragpill.results.answers import Source, ToolCall
-from ragpill.results.documents import without_documents
+from ragpill.results.documents import are_documents, without_documents
 from ragpill.results.emptiness import why_no_answer
 from ragpill.results.records import Reply
 
@@ -52,6 +52,9 @@ def answer_of(ctx: AnyContext) -> str:
     """An object reads as JSON with its strings spelled out: `\\n` before a word would hide that word."""
     whole = output_of(ctx)
     output, documents_at = without_documents(whole)
+    is_a_pair = as_context(ctx).reply.output_type == "tuple" and len(whole) == 2
+    if is_a_pair and all(isinstance(part, str) for part in whole) and are_documents(whole[1]):
+        documents_at = "1"  # as in `return answer, context`
     if documents_at:
         where = "" if documents_at == "$" else f" at {documents_at!r}"
         raise RagpillError(

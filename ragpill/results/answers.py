@@ -14,7 +14,19 @@ from ragpill.common.json_path import first_at
 from ragpill.common.plain import shorten, to_plain
 from ragpill.errors import RagpillError
 
-TEXT_FIELDS = ("page_content", "text", "content", "long_text", "chunk", "passage", "snippet")
+TEXT_FIELDS = (
+    "page_content",
+    "text",
+    "content",
+    "long_text",
+    "chunk",
+    "passage",
+    "snippet",
+    "pageContent",
+    "metadata.text",
+    "payload.text",
+    "payload.page_content",
+)
 
 
 @dataclass(slots=True)
@@ -205,7 +217,7 @@ def _read_source(document: Any) -> Source:
             f"cannot read the source {shorten(repr(document))}: "
             "a source is a string, or has text in 'page_content', 'text' or 'content'"
         )
-    nested = first_at(document, "metadata", "meta")
+    nested = first_at(document, "metadata", "meta", "payload")
     metadata = dict(nested) if isinstance(nested, Mapping) else {}
     if isinstance(document, Mapping):
         for key, value in document.items():

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ragpill.common.json_path import first_at
 from ragpill.results.answers import TEXT_FIELDS
 
 ANSWER_KEYS = (
@@ -13,6 +14,8 @@ SOURCE_KEYS = (
     *("sources", "context", "contexts", "source_documents", "documents", "docs", "source_nodes", "nodes"),
     *("input_documents", "passages", "chunks", "hits", "references", "citations", "evidence"),
 )
+# Beside an answer, these repeat what the app was given.
+_ECHOES = ("question", "user_input", "prompt", "chat_history", "history", "messages")
 _FEWEST_WORDS_OF_A_PASSAGE = 3
 _LONGEST_NAME = 120
 
@@ -25,6 +28,14 @@ def is_source_key(key: object) -> bool:
     return (
         key in SOURCE_KEYS or name.startswith("retriev") or name.endswith(SOURCE_KEYS[:6] + SOURCE_KEYS[7:])
     )
+
+
+def holds_hits(fields: Mapping[Any, Any], key: object) -> bool:
+    """Search engines and vector stores use names that, without an answer beside them, may mean anything."""
+    hits = fields[key]
+    if key not in ("results", "matches", "points", "search_results") or not isinstance(hits, list):
+        return False
+    return bool(answer_key(fields)) and isinstance(first_at(hits[0] if hits else None, *TEXT_FIELDS), str)
 
 
 def answer_key(keys: Iterable[object]) -> str | None:
@@ -41,7 +52,7 @@ def are_documents(data: Any) -> bool:
             not is_a_link and (is_unspaced_script or len(data) > _LONGEST_NAME)
         )
     if isinstance(data, Mapping):
-        has_text = any(isinstance(data.get(name), str) for name in TEXT_FIELDS)
+        has_text = any(isinstance(first_at(data, name), str) for name in TEXT_FIELDS)
         return has_text or any(map(are_documents, data.values()))
     return isinstance(data, list) and any(map(are_documents, data))
 
@@ -49,12 +60,16 @@ def are_documents(data: Any) -> bool:
 def documents_at(data: Any) -> str | None:
     """The path to the documents in plain data, or `None` if it has none."""
     if isinstance(data, dict):
-        if "page_content" in data or {"content", "meta"} <= data.keys() or {"node", "score"} <= data.keys():
+        if (
+            data.keys() & {"page_content", "pageContent"}
+            or {"content", "meta"} <= data.keys()
+            or {"node", "score"} <= data.keys()
+        ):
             return "$"
         if isinstance(data.get("metadata"), dict) and isinstance(data.get("text"), str) and len(data) <= 4:
             return "$"
         for key, value in data.items():
-            if is_source_key(key) and are_documents(value):
+            if (is_source_key(key) and are_documents(value)) or holds_hits(data, key):
                 return str(key)
             if inner := documents_at(value):
                 return f"{key}.{inner}".removesuffix(".$")
@@ -67,6 +82,9 @@ def documents_at(data: Any) -> str | None:
 
 def without_documents(output: Any) -> tuple[Any, str | None]:
     """The part of an answer that text checks may search, and the path to any documents still in it."""
+    if isinstance(output, dict) and (key := answer_key(output)) and not output.keys().isdisjoint(_ECHOES):
+        rest = {name: value for name, value in output.items() if name not in _ECHOES}
+        return without_documents(rest if len(rest) > 1 else rest[key])
     if not isinstance(output, dict | list) or (path := documents_at(output)) is None:
         return output, None
     if isinstance(output, dict) and path != "$" and (key := answer_key(output)):

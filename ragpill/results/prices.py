@@ -1,5 +1,6 @@
 """What the app's requests cost, by the user's prices or the list that genai-prices ships with."""
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -10,6 +11,8 @@ from ragpill.results.answers import Evidence, ModelCall
 Prices = Mapping[str, tuple[float, float]]
 
 ANY_MODEL = "*"
+_PROVIDER = re.compile(r"^(?:.*/|(?:openai|anthropic|azure|google[\w-]*|ollama|groq|mistralai):)")
+_RELEASE = re.compile(r"[-@](?:\d{4}-?\d\d-?\d\d|\d{4}|latest)$")
 _RUN_LOCALLY = ("ollama", "vllm", "lmstudio", "llamacpp", "llama_cpp", "ollama_chat", "hosted_vllm")
 
 
@@ -31,10 +34,17 @@ def unpriced_models(records: Iterable[Evidence]) -> list[str]:
     return sorted({call.model for call in calls if call.model and not _listed_as(call.model, call.provider)})
 
 
+def own_price(model: str, own: Prices) -> tuple[float, float] | None:
+    """A reply names its model with a date, and perhaps its provider, where the user's price may not."""
+    bare = {_PROVIDER.sub("", name.casefold()): price for name, price in own.items()}
+    name = _PROVIDER.sub("", model.casefold())
+    return own.get(model) or bare.get(name) or bare.get(_RELEASE.sub("", name))
+
+
 def _cost(call: ModelCall, own: Prices) -> tuple[float, float] | None:
     """Of the input, and in all."""
     model = call.model or ""
-    price = own.get(model) or own.get(model.partition("/")[2])
+    price = own_price(model, own)
     if price is None and model and (listed := _list_price(call)):
         return listed
     if (price := price or own.get(ANY_MODEL)) is None:

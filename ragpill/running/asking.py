@@ -72,7 +72,9 @@ class Asker:
     async def answer(self, item: Item, attempt: int, talk: Conversation) -> tuple[Context, list[Span]]:
         spans: list[Span] = []
         if self.app.answers:
-            ctx = Context.of(item.case, self.app.answers.reply(item.record, attempt), talk.history)
+            ctx = Context.of(
+                item.case, self.app.answers.reply(item.record, attempt, self._asking.paths), talk.history
+            )
         elif talk.blocker or talk.task is None:
             reply = Reply("", 0, time.time(), None, error=f"not asked: {talk.blocker}")
             ctx = Context.of(item.case, reply, talk.history)

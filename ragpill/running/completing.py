@@ -9,7 +9,7 @@ from ragpill.common.plain import shorten, to_text
 from ragpill.errors import RagpillError
 from ragpill.results.answers import Evidence, Source, read_sources
 from ragpill.results.documents import is_source_key
-from ragpill.results.prices import add_cost
+from ragpill.results.prices import ANY_MODEL, Prices, add_cost, own_price
 from ragpill.results.records import Reply
 from ragpill.results.returned.messages import decoded
 from ragpill.results.run_results import RunResults
@@ -70,3 +70,19 @@ def why_no_tool_gave_sources(run: RunResults, tool: str) -> str | None:
         return None
     called = shorten(", ".join(sorted(names)), 200) or "no tool"
     return f"the sources were to come from the tool {tool!r}, but the app never called it. It called {called}"
+
+
+def unused_prices(run: RunResults, own: Prices) -> str | None:
+    """A mistyped name would leave the list price in place."""
+    records = (reply.evidence.model_calls or () for reply in run.replies.values() if reply.evidence)
+    models = {call.model for calls in records for call in calls if call.model}
+    unused = [
+        name
+        for name, price in own.items()
+        if name != ANY_MODEL and not any(own_price(model, {name: price}) for model in models)
+    ]
+    if not unused or not models:
+        return None
+    return (
+        f"the price of {', '.join(unused)} was not used. The app's models were: {', '.join(sorted(models))}"
+    )

@@ -22,7 +22,7 @@ from ragpill.running.analysing import analyse
 from ragpill.running.asking import Asker
 from ragpill.running.attempts import Attempts
 from ragpill.running.code_version import code_version
-from ragpill.running.completing import why_no_tool_gave_sources
+from ragpill.running.completing import unused_prices, why_no_tool_gave_sources
 from ragpill.running.confirming import Confirming
 from ragpill.running.executors import Executor
 from ragpill.running.executors.local import LocalExecutor
@@ -191,6 +191,12 @@ class Execution:
         tool = self.options["sources_from_tool"]
         if tool and not failure and (reason := why_no_tool_gave_sources(run, tool)):
             failure = StopRun(reason)
+        if (
+            self.options["prices"]
+            and not self.start.sweep
+            and (advice := unused_prices(run, self.options["prices"]))
+        ):
+            warnings.warn(advice, stacklevel=2)
         status: Literal["finished", "interrupted", "stopped"] = (
             "interrupted" if self.stop.is_interrupted else "stopped" if failure else "finished"
         )

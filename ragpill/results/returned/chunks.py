@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -11,12 +12,15 @@ from ragpill.errors import RagpillError
 from ragpill.results.answers import Answer
 from ragpill.results.documents import SOURCE_KEYS, answer_key, is_source_key
 from ragpill.results.returned.deltas import GrowingReply, final_result, is_bookkeeping
+from ragpill.results.returned.events import pieces_in
 from ragpill.results.returned.frameworks import framework_result, sources_key_in
 from ragpill.results.returned.messages import conversation_in, reply_in, role_of
 from ragpill.results.returned.parts import Parts
 from ragpill.results.returned.unpacking import Paths, unpack
 
 MOST_PIECES = 1_000_000
+_ERRORS = ("error", "run_error", "failed", "exception")
+_CURSORS = "▌▍█▋|_"
 _TOKEN_KEYS = ("token", "delta", "chunk", "data", "token.text", "delta.text", "delta.content")
 
 
@@ -33,6 +37,9 @@ class Joiner:
         self._sources: Any = None  # what came at the path of the sources
         self._final: Any = None  # a piece that holds the whole result
         self._unknown: Any = None
+        self._dicts: (
+            list[Mapping[Any, Any]] | None
+        ) = []  # the first and the latest, while each extends the last
 
     def add(self, piece: Any) -> None:
         self._count += 1
@@ -52,11 +59,20 @@ class Joiner:
             return bool(piece)
         if isinstance(piece, tuple) and piece:
             return self._take_from_a_graph(piece)
-        if error := first_at(piece, "error") if isinstance(piece, Mapping) else None:
-            raise RagpillError(f"the stream ended in an error: {shorten(to_text(error), 300)}")
+        kind = to_text(first_at(piece, "type", "event")).lower() if isinstance(piece, Mapping) else ""
+        if isinstance(piece, Mapping):
+            if piece.get("error") or kind in _ERRORS:
+                said = to_text(piece.get("error") or piece)
+                raise RagpillError(f"the stream ended in an error: {shorten(said, 300)}")
+            if piece.keys() >= {"type", "ns", "data"}:  # LangGraph's second version of its streams
+                return self._take((kind, piece["data"]))
         if self._paths.sources and (found := first_at(piece, self._paths.sources)) is not None:
             self._sources = found
-        if self._paths.answer and isinstance(found := value_at(piece, self._paths.answer), str):
+        if (
+            self._paths.answer
+            and not _is_aside(kind)
+            and isinstance(found := value_at(piece, self._paths.answer), str)
+        ):
             return self._take(found)
         if isinstance(piece, Answer):
             self._final = piece
@@ -69,7 +85,7 @@ class Joiner:
         if role_of(piece):
             self._messages.append(piece)
         elif isinstance(piece, Mapping):
-            return self._take_dict(piece)
+            return self._take_dict(piece, kind)
         elif framework_result(piece) or reply_in(piece):
             self._final = piece
         else:
@@ -93,7 +109,10 @@ class Joiner:
             self._messages.append(reply)
         return has_text
 
-    def _take_dict(self, piece: Mapping[Any, Any]) -> bool:
+    def _take_dict(self, piece: Mapping[Any, Any], kind: str) -> bool:
+        if self._dicts is not None:
+            extends = not self._dicts or _extends(piece, self._dicts[-1])
+            self._dicts = [*self._dicts[:1], piece] if extends else None
         if isinstance(messages := piece.get("messages"), list):  # a graph's whole state so far
             self._final = piece
             return False
@@ -111,20 +130,31 @@ class Joiner:
             if key
             else first_at(piece, *(k for k in _TOKEN_KEYS if isinstance(value_at(piece, k), str)))
         )
-        kind = to_text(first_at(piece, "type", "event")).lower()
-        if any(word in kind for word in ("status", "progress", "think", "reason", "tool", "source", "log")):
+        if _is_aside(kind) or text == "[DONE]":
             text = None
+        kind += "s" if kind in ("source", "document") else ""
+        known = self._state.get(kind)
         self._state |= {name: value for name, value in piece.items() if name != key}
         if is_source_key(kind):
-            self._state[kind] = first_at(piece, kind, "data", "content", "value")
+            found = first_at(piece, kind, "data", "value")
+            more = found if isinstance(found, list) else [found or piece]
+            self._state[kind] = [*(known or ()), *more]
         if isinstance(text, str) or role_of(text):
             return self._take(text)
         self._unknown = piece
         return False
 
     def whole(self) -> Parts:
-        pieces = self._messages if self._final is None else []
-        messages = [piece.parts() if isinstance(piece, GrowingReply) else piece for piece in pieces]
+        if self._texts and (pieces := pieces_in([to_plain(text) for text in self._texts])) is not None:
+            inner = Joiner(self._question, self._paths)
+            for piece in pieces:
+                inner.add(piece)
+            return replace(inner.whole(), first_token_at=self._first_token_at)
+        if self._final is None and self._dicts and len(self._dicts[-1]) > len(self._dicts[0]):
+            self._final = self._dicts[-1]  # a structured answer that grew, as from a JSON parser
+        # A graph may stream a message in pieces, and then whole.
+        by_id = {first_at(each, "id") or id(each): each for each in self._messages if self._final is None}
+        messages = [each.parts() if isinstance(each, GrowingReply) else each for each in by_id.values()]
         if self._final is not None:
             parts = unpack(self._final, self._question, self._paths if self._has_answer_path() else None)
             if isinstance(self._final, Answer):
@@ -135,7 +165,7 @@ class Joiner:
             parts = unpack({**self._state, "messages": messages} if messages else self._state, self._question)
         elif messages:
             is_one_reply = len(messages) == 1 and isinstance(messages[0], Parts)
-            parts = messages[0] if is_one_reply else conversation_in(messages) or Parts("")
+            parts = messages[0] if is_one_reply else conversation_in(messages, self._question) or Parts("")
         elif self._unknown is not None:
             raise RagpillError(
                 "found no text in the stream, whose pieces are such as "
@@ -160,10 +190,26 @@ class Joiner:
         if texts and isinstance(texts[0], bytes):
             return str(to_plain(b"".join(texts)))
         if len(texts) > 1 and " " in (last := texts[-1]).strip():
-            grows = all(later.startswith(earlier) for earlier, later in pairwise(texts))
-            if (grows and last != texts[0]) or "".join(texts[:-1]).strip() == last.strip():
-                return str(last)
+            # The first of many pieces may be a placeholder, such as `Thinking...`.
+            shown = [text.rstrip(_CURSORS) for text in texts[len(texts) > 3 :]]
+            grows = all(later.startswith(earlier) for earlier, later in pairwise(shown))
+            if (grows and shown[-1] != shown[0]) or "".join(texts[:-1]).strip() == last.strip():
+                return str(last).removesuffix("▌")
         return "".join(texts)
+
+
+def _is_aside(kind: str) -> bool:
+    """Whether an event of this type tells of the app's work, and is no part of its answer."""
+    words = ("status", "progress", "think", "thought", "reason", "tool", "source", "log", "step", "debug")
+    return is_source_key(kind) or any(word in kind for word in words)
+
+
+def _extends(later: Any, earlier: Any) -> bool:
+    if isinstance(later, Mapping) and isinstance(earlier, Mapping):
+        return all(name in later and _extends(later[name], value) for name, value in earlier.items())
+    if isinstance(later, str) and isinstance(earlier, str):
+        return later.startswith(earlier)
+    return not isinstance(earlier, str | Mapping)
 
 
 def _are_nodes(piece: Mapping[Any, Any]) -> bool:

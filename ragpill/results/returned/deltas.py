@@ -41,7 +41,7 @@ def is_bookkeeping(piece: Any) -> bool | None:
 
 class GrowingReply:
     def __init__(self) -> None:
-        self._id: object = None
+        self.id: object = None
         self._texts: list[str] = []
         self._thoughts: list[str] = []
         self._calls: defaultdict[object, dict[str, Any]] = defaultdict(lambda: {"name": "", "arguments": []})
@@ -57,7 +57,7 @@ class GrowingReply:
         if hasattr(piece, "event_kind"):
             return not (piece.event_kind == "part_start" and piece.index == 0)
         new_id = first_at(piece, "id")
-        return not (self._ending and new_id and self._id and new_id != self._id)
+        return not (self._ending and new_id and self.id and new_id != self.id)
 
     def add(self, piece: Any) -> bool | None:
         """Whether the piece had any text, or `None` if it is no piece of a reply."""
@@ -81,7 +81,7 @@ class GrowingReply:
             self._note(first_at(piece, "delta") if kind == "response.output_text.delta" else None)
         else:
             return None
-        self._id = first_at(piece, "id") or self._id
+        self.id = first_at(piece, "id") or self.id
         return len(self._texts) > known
 
     def _note(self, content: Any, thought: Any = None, ending: object = None) -> None:

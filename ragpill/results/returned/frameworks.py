@@ -7,7 +7,7 @@ from ragpill.common.json_path import first_at
 from ragpill.common.plain import to_plain
 from ragpill.errors import RagpillError
 from ragpill.results.answers import ToolCall
-from ragpill.results.documents import answer_key, are_documents, is_source_key
+from ragpill.results.documents import answer_key, are_documents, holds_hits, is_source_key
 from ragpill.results.returned.messages import (
     conversation_in,
     model_calls_in,
@@ -19,12 +19,13 @@ from ragpill.results.returned.parts import Parts
 
 # How pydantic-ai answers a call that only hands over the structured output.
 _OF_AN_OUTPUT_TOOL = ("Final result processed.", "Output tool not used")
+INTERRUPTED = "the graph was interrupted and waits for a person, so it has not answered"
 _DSPY_WORKING = ("reasoning", "rationale", "trajectory", "history", "termination_reason")
 
 
-def framework_result(found: Any) -> Parts | None:
+def framework_result(found: Any, question: object = None) -> Parts | None:
     if isinstance(found, Mapping):
-        return _graph_state(found) or _haystack(found)
+        return _graph_state(found, question) or _haystack(found)
     if hasattr(type(found), "new_messages") and hasattr(found, "output"):
         return _agent_run(found)
     if hasattr(type(found), "get_lm_usage"):
@@ -141,18 +142,18 @@ def _react_calls(fields: Mapping[str, Any]) -> list[ToolCall] | None:
 
 def sources_key_in(fields: Mapping[Any, Any]) -> Any:
     """Where several keys could name the sources, passages win over a list of their names."""
-    keys = [key for key in fields if is_source_key(key)]
+    keys = [key for key in fields if is_source_key(key) or holds_hits(fields, key)]
     return next((key for key in keys if are_documents(to_plain(fields[key]))), None) or next(
         (key for key in keys if isinstance(fields[key], list) and not fields[key]), None
     )
 
 
-def _graph_state(state: Mapping[Any, Any]) -> Parts | None:
+def _graph_state(state: Mapping[Any, Any], question: object = None) -> Parts | None:
     """The state of a LangGraph graph, or the result of a Haystack agent."""
-    if not (whole := conversation_in(state.get("messages"))):
+    if not (whole := conversation_in(state.get("messages"), question)):
         return None
     if state.get("__interrupt__"):
-        raise RagpillError("the graph was interrupted and waits for a person, so it has not answered")
+        raise RagpillError(INTERRUPTED)
     key = "structured_response" if state.get("structured_response") is not None else answer_key(state)
     if key and state[key] is not None and not (isinstance(state[key], str) and not state[key]):
         whole.answer = state[key]

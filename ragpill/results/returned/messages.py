@@ -25,7 +25,7 @@ _TEXT_PARTS = ("text", "output_text", "refusal")
 _CALL_PARTS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "tool-call", "builtin-tool-call")
 _REACHED_THE_LIMIT = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
 _ENDINGS = (
-    *("choices.0.finish_reason", "stop_reason", "finish_reason", "incomplete_details.reason"),
+    *("choices.0.finish_reason", "stop_reason", "stopReason", "finish_reason", "incomplete_details.reason"),
     *("response_metadata.finish_reason", "response_metadata.stop_reason", "response_metadata.done_reason"),
     *("response_metadata.incomplete_details.reason", "meta.finish_reason"),
     *("raw.choices.0.finish_reason", "raw.stop_reason"),
@@ -55,6 +55,8 @@ def reply_in(found: Any) -> Parts | None:
         parts = _response(found)
     elif first_at(found, "kind") == "response" and first_at(found, "parts") is not None:  # pydantic-ai
         parts = _content(first_at(found, "parts"))
+    elif first_at(found, "stopReason") and role_of(message := first_at(found, "output.message")):  # Bedrock
+        parts = _message(message)
     elif role_of(found) == "assistant":
         parts = _message(found)
     elif value_at(found, "delta") is not MISSING and value_at(found, "raw") is not MISSING:  # LlamaIndex
@@ -179,7 +181,10 @@ def model_calls_of(usage: Any, model: object, provider: object = None) -> list[M
         found = first_at(usage, *paths)
         return found if isinstance(found, int) else 0
 
-    sent, received = count("input_tokens", "prompt_tokens"), count("output_tokens", "completion_tokens")
+    sent, received = (
+        count("input_tokens", "prompt_tokens", "inputTokens"),
+        count("output_tokens", "completion_tokens", "outputTokens"),
+    )
     read, written = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
     if first_at(usage, "prompt_tokens") is None:
         sent += read + written  # Anthropic counts the cached tokens apart
@@ -192,24 +197,44 @@ def model_calls_of(usage: Any, model: object, provider: object = None) -> list[M
     return [ModelCall(sent, received, next(names), next(names), read, written)] if sent or received else None
 
 
-def conversation_in(messages: Any) -> Parts | None:
+def conversation_in(messages: Any, question: object = None) -> Parts | None:
     """What a list of chat messages says of its latest turn, or `None` if this is something else."""
     if not isinstance(messages, list | tuple) or not any(map(role_of, messages)):
         return None
-    asked_at = max((at for at, message in enumerate(messages) if _is_a_question(message)), default=-1)
+    asked_at = _start_of_the_turn(messages, question)
     latest = messages[asked_at + 1 :]
     replies = [
         reply for message in latest if role_of(message) == "assistant" and (reply := reply_in(message))
     ]
     whole = whole_turn(replies, _tool_results(latest))
-    if latest and role_of(latest[-1]) == "tool":  # a tool whose result is the answer
-        whole.answer = text_of(first_at(latest[-1], "content", "tool_call_result.result"))
+    if latest and role_of(latest[-1]) == "tool":  # it stopped before it answered
+        whole.answer = ""
     artifacts = [first_at(message, "artifact") for message in latest if role_of(message) == "tool"]
     if found := [a for a in artifacts if isinstance(a, list) and first_at(a, "0.page_content") is not None]:
         whole.sources = [document for documents in found for document in documents]
-    if asked_at < 0 and not whole.tool_calls:
-        whole.tool_calls = None  # without its question, this may be only the end of a turn
+    # Without its question, this may be only the end of a turn.
+    if not whole.tool_calls and (asked_at < 0 or any(map(_is_made_by_a_node, latest))):
+        whole.tool_calls = None
     return whole
+
+
+def _start_of_the_turn(messages: Sequence[Any], question: object) -> int:
+    """A graph may add messages in the user's role on its way, such as a reworded query."""
+    asked = {
+        at: text_of(first_at(m, "content", "texts")) for at, m in enumerate(messages) if _is_a_question(m)
+    }
+    same = [at for at, text in asked.items() if text == question]
+    within = [at for at, text in asked.items() if isinstance(question, str) and question in text]
+    return max(same or within or asked, default=-1)
+
+
+def _is_made_by_a_node(message: Any) -> bool:
+    """Such a message passes on what an agent of its own found, without the calls that it made."""
+    if first_at(message, "type") != "ai" or first_at(message, "usage_metadata"):
+        return False
+    message_id = first_at(message, "id")
+    is_a_models = first_at(message, "response_metadata") or str(message_id).startswith(("lc_run", "run-"))
+    return bool(message_id) and not is_a_models
 
 
 def _is_a_question(message: Any) -> bool:

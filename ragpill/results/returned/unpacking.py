@@ -1,5 +1,6 @@
 """Finds the answer and its evidence in whatever a task returned."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
@@ -10,8 +11,8 @@ from ragpill.common.plain import shorten, to_plain, to_text
 from ragpill.errors import RagpillError
 from ragpill.results.answers import Answer, ModelCall, ToolCall, Usage
 from ragpill.results.documents import SOURCE_KEYS, answer_key, are_documents, is_source_key
-from ragpill.results.returned.frameworks import framework_result, sources_key_in
-from ragpill.results.returned.messages import conversation_in, model_calls_in, reply_in
+from ragpill.results.returned.frameworks import INTERRUPTED, framework_result, sources_key_in
+from ragpill.results.returned.messages import conversation_in, decoded, model_calls_in, reply_in
 from ragpill.results.returned.parts import Parts
 
 _SCALARS = (str, int, float, type(None))
@@ -39,34 +40,67 @@ class AnswerInParts(Answer):
 
 def unpack(returned: Any, question: object = None, paths: Paths | None = None) -> Parts:
     """Raises `RagpillError` for a reply that says that it failed. The answer may still be a stream."""
+    returned = payload(returned)
     if paths and paths.answer:
         parts = _at_path(returned, paths.answer, question)
-    elif isinstance(returned, _SCALARS):
+    elif isinstance(returned, _SCALARS) or is_stream(returned):
         parts = Parts(returned, wrapper=None)
     else:
-        parts = _known(returned) or _wrapped(returned, question) or _kept_whole(returned)
+        parts = _known(returned, question) or _wrapped(returned, question) or _kept_whole(returned)
     if paths and paths.sources:
         found = value_at(returned, paths.sources)
         parts.sources = None if found is MISSING else found
         parts.sources_error = _nothing_at(paths.sources, returned) if found is MISSING else None
+        if parts.answer is returned and not paths.answer and found is not MISSING:
+            parts.answer, parts.wrapper = _rest(returned, paths.sources), "object"
     return parts
 
 
-def _known(found: Any) -> Parts | None:
+def payload(returned: Any) -> Any:
+    """What is inside a web framework's response, or LangGraph's `GraphOutput`."""
+    if isinstance(returned, _SCALARS):
+        return returned
+    named = getattr(returned, "__dict__", {})
+    if "status_code" in named and "background" in named:  # Starlette's, and so FastAPI's
+        if named["status_code"] >= 400:
+            raise RagpillError(
+                f"the handler answered {named['status_code']}: {shorten(to_text(named.get('body')))}"
+            )
+        return named.get("body_iterator") or decoded(to_text(named.get("body")))
+    if hasattr(returned, "interrupts") and hasattr(returned, "value"):
+        if returned.interrupts:
+            raise RagpillError(INTERRUPTED)
+        return returned.value
+    return returned
+
+
+def _rest(returned: Any, sources_path: str) -> Any:
+    """The answer, where the user has said only which field holds the sources."""
+    named = fields_of(returned) or (dict(enumerate(returned)) if isinstance(returned, list | tuple) else {})
+    taken = re.split(r"[.\[\]]", sources_path.lstrip("$.["))[0]
+    rest = {name: value for name, value in named.items() if str(name) != taken}
+    if key := answer_key(rest):
+        return rest[key]
+    if not rest:
+        raise RagpillError(f"the answer too is within {taken!r}. Say where with --answer-path")
+    return next(iter(rest.values())) if len(rest) == 1 else rest
+
+
+def _known(found: Any, question: object = None) -> Parts | None:
     """What is a model's reply or a framework's result, beyond doubt."""
     if isinstance(found, _SCALARS):
         return None
     if isinstance(found, Answer):
         return _with_inner(_declared(found))
     if isinstance(found, list):
-        return conversation_in(found)
+        return conversation_in(found, question)
     if isinstance(found, dict) and found.keys() == {"raw", "parsed", "parsing_error"}:  # LangChain's
         return Parts(found["parsed"], model_calls=model_calls_in(found["raw"]))
     if parts := reply_in(found):
         if parts is not found and parts.sources is None and isinstance(found, Mapping):
             parts.sources = found.get(sources_key_in(found))
         return parts
-    result = framework_result(found)
+    result = framework_result(found, question)
     return result and _with_inner(result)
 
 
@@ -107,6 +141,8 @@ def _wrapped(returned: Any, question: object) -> Parts | None:
     """A dict or a pair that only wraps its answer, as those of LangChain's chains do."""
     if isinstance(returned, tuple) and len(returned) == 2 and not hasattr(returned, "_fields"):
         answer, documents = returned
+        if conversation_in(documents):  # a chat's history, as Gradio's handlers return it
+            return Parts(answer)
         is_a_list = not isinstance(documents, str | Mapping) and hasattr(documents, "__len__")
         has_documents = is_a_list and (len(documents) == 0 or are_documents(to_plain(documents)))
         return (
@@ -176,7 +212,7 @@ def is_stream(found: object) -> bool:
     return (
         hasattr(kind, "__next__")
         or hasattr(kind, "__aiter__")
-        or hasattr(kind, "stream_response")
+        or (hasattr(kind, "stream_response") and hasattr(kind, "get_output"))
         or (
             hasattr(kind, "__enter__")
             and kind.__name__.endswith(("StreamManager", "GeneratorContextManager"))

@@ -1,6 +1,7 @@
 """How a case's question, inputs and history become the arguments of a task."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import copy
@@ -18,6 +19,7 @@ from ragpill.running.tasks.templates import Template
 
 Task = Callable[..., Any]
 _Parameter = inspect.Parameter
+_BY_DEFAULT = {bool: bool, int: int | float, float: float}
 _ANY_ARGUMENTS = inspect.Signature(
     [_Parameter("args", _Parameter.VAR_POSITIONAL), _Parameter("kwargs", _Parameter.VAR_KEYWORD)]
 )
@@ -47,6 +49,10 @@ class Signature:
             and (question.default is question.empty or not first or first.kind is first.KEYWORD_ONLY)
             and question.kind is not question.POSITIONAL_ONLY
         )
+        # As for `client.chat.completions.create`, which takes nothing by position.
+        self._spreads_the_body = bool(
+            template and first and first.kind is first.KEYWORD_ONLY and not question
+        )
         taken = ("question" if self._names_the_question else first and first.name, "history")
         self.keywords = {
             name: parameter
@@ -57,7 +63,10 @@ class Signature:
 
     @property
     def required(self) -> list[str]:
-        return [name for name, parameter in self.keywords.items() if parameter.default is parameter.empty]
+        given = self.template.body if self.template and self._spreads_the_body else ()
+        return [
+            name for name, each in self.keywords.items() if each.default is each.empty and name not in given
+        ]
 
     @property
     def names(self) -> set[str]:
@@ -71,6 +80,8 @@ class Signature:
         return is_free or name in self.names
 
     def refuse_what_cannot_be_asked(self) -> None:
+        if self._spreads_the_body:
+            return
         others = dict.fromkeys([*self.required, *["history"] * self.takes_history])
         args, kwargs = ([], {"question": ""}) if self._names_the_question else ([""], {})
         try:
@@ -87,6 +98,8 @@ class Signature:
         elif type(question) in (dict, list):
             question = copy(question)  # a task that pops from it must not change the next attempt's
         kwargs = {name: self.converted(name, value) for name, value in inputs.items()}
+        if self._spreads_the_body:
+            return [], question | kwargs
         if self.takes_history:
             kwargs["history"] = [*history]
         return ([], kwargs | {"question": question}) if self._names_the_question else ([question], kwargs)
@@ -97,6 +110,8 @@ class Signature:
             self._adapters[name] = self._adapter(name)
         if (adapter := self._adapters[name]) is None or not isinstance(value, str):
             return value
+        if re.fullmatch(r"[1-9]\d{0,2}\.000", value):
+            raise UsageError(f"{value!r} could be {value[:-4]} or {value[:-4]}000. Write one of those.")
         with suppress(ValidationError):
             return (
                 adapter.validate_json(value, strict=True)
@@ -124,6 +139,8 @@ class Signature:
     def _adapter(self, name: str) -> TypeAdapter[Any] | None:
         """`None` where the text is passed as it is."""
         hint = self.keywords[name].annotation if name in self.keywords else _Parameter.empty
+        if hint is _Parameter.empty and name in self.keywords:  # as text, FALSE would count as true
+            hint = _BY_DEFAULT.get(type(self.keywords[name].default), hint)
         if hint in (_Parameter.empty, str, Any):
             return None
         try:

@@ -20,9 +20,9 @@ from ragpill.errors import RagpillError, UsageError
 from ragpill.results.answers import Answer, Usage
 from ragpill.results.returned import Parts, Paths
 from ragpill.results.returned.chunks import Joiner
+from ragpill.results.returned.events import pieces_of
 from ragpill.results.returned.messages import model_calls_in, reply_in
 from ragpill.results.returned.unpacking import AnswerInParts, amount
-from ragpill.running.tasks.events import pieces_of
 from ragpill.running.tasks.streams import join_pieces
 from ragpill.running.tasks.templates import Template
 from ragpill.settings import EnvSettings

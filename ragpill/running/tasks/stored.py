@@ -13,7 +13,11 @@ from ragpill.base.metadata import TestCaseMetadata, split_inputs
 from ragpill.common.plain import to_text
 from ragpill.common.redaction import redact
 from ragpill.csv.recorded import read_recorded
+from ragpill.errors import RagpillError
+from ragpill.results.answers import Evidence
 from ragpill.results.records import PlannedCase, Reply, Verdict, with_inputs
+from ragpill.results.replies import read_answer
+from ragpill.results.returned import Paths, unpack
 from ragpill.results.run_results import RunResults, unchanged_checks
 from ragpill.results.runfile import masked
 
@@ -80,11 +84,16 @@ class StoredAnswers:
     def count(self, case: PlannedCase) -> int:
         return len(self._replies(case))
 
-    def reply(self, case: PlannedCase, attempt: int) -> Reply:
+    def reply(self, case: PlannedCase, attempt: int, paths: Paths) -> Reply:
         replies = self._replies(case)
         if attempt < len(replies) and (reply := replies[attempt]):
-            return replace(reply, case_id=case.case_id, attempt=attempt, time=time.time())
+            reply = replace(reply, case_id=case.case_id, attempt=attempt, time=time.time())
+            return _read_anew(reply, paths) if any(paths) and not reply.error else reply
         error = f"no answer to this question among the {self.task_name}"
+        if case.keywords and not self._run:
+            error += (
+                f". Its inputs must be there too, in {', '.join(f'input.{name}' for name in case.keywords)}"
+            )
         return Reply(case.case_id, attempt, time.time(), None, error=error)
 
     def standing_verdicts(self, case: PlannedCase, attempt: int) -> list[Verdict]:
@@ -94,6 +103,17 @@ class StoredAnswers:
             return []
         unchanged = unchanged_checks(run.planned[reply.case_id], masked(case))
         return [verdict for verdict in grading.verdicts if verdict.check_id in unchanged]
+
+
+def _read_anew(reply: Reply, paths: Paths) -> Reply:
+    """For an object that was stored whole, once the user has said where its parts are."""
+    try:
+        _, read = read_answer(unpack(reply.output, None, paths))
+    except RagpillError as error:
+        return replace(reply, error=str(error))
+    evidence = read.evidence or Evidence()
+    evidence.fill_from(reply.evidence or Evidence())
+    return replace(reply, output=read.output, output_type=None, output_classes=(), evidence=evidence)
 
 
 def _key(question: Any, keywords: Mapping[str, Any] | None) -> str:

@@ -13,7 +13,7 @@ from ragpill.common.stopwatch import current_stopwatch
 from ragpill.errors import TimedOut
 from ragpill.results.returned import Parts, Paths, unpack
 from ragpill.results.returned.chunks import Joiner
-from ragpill.results.returned.unpacking import is_stream
+from ragpill.results.returned.unpacking import is_stream, payload
 
 
 class Returned(NamedTuple):
@@ -50,7 +50,7 @@ async def _after_awaiting(returned: Any, question: object, paths: Paths) -> str 
 
 
 def _taken_apart(returned: Any, question: object, paths: Paths) -> tuple[Parts, Joiner | None]:
-    if is_stream(returned):  # the paths then lead into each of its pieces
+    if is_stream(returned := payload(returned)):  # the paths then lead into each of its pieces
         return Parts(returned), Joiner(question, paths)
     parts = unpack(returned, question, paths)
     return parts, Joiner(question, Paths()) if is_stream(parts.answer) else None
