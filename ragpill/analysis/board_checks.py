@@ -1,0 +1,106 @@
+"""Lines up the checks of many runs, so that only like is compared with like."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import msgspec
+
+from ragpill.analysis.pairing import _means_otherwise
+from ragpill.common.plain import digest
+from ragpill.results.records import Check
+from ragpill.results.run_results import Result, RunResults
+
+_DECIDED = ("passed", "failed", "error")
+
+# One check's results in each run that has the check, by the run's position.
+_Sides = dict[int, list[Result]]
+
+
+class Line(msgspec.Struct, gc=False):
+    """One result of one check of one case. Each dict is by the position of a run."""
+
+    case_id: str
+    check: Check
+    name: str
+    passes: dict[int, tuple[bool, ...]]  # of each attempt that was decided; empty if the run skipped it
+    scores: dict[int, float]
+    higher_is_better: bool
+    is_assertion: bool  # some run passed or failed it, so it is more than a measurement that broke
+    has_other_columns: bool  # its extra columns are not the same in all runs
+
+
+def line_up(runs: dict[int, RunResults]) -> list[Line]:
+    """A check with another question, reference or evaluator version is another line."""
+    usual_names: dict[str, list[str]] = {}
+    for run in runs.values():
+        usual_names |= run.result_names
+    lines: list[Line] = []
+    for case_id in dict.fromkeys(case_id for run in runs.values() for case_id in run.planned):
+        by_meaning: defaultdict[object, _Sides] = defaultdict(dict)
+        for at, run in runs.items():
+            if not (case := run.planned.get(case_id)):
+                continue
+            asked = digest(case.asked)
+            for result in run.results([case]):
+                check = result.check
+                reference = digest(case.reference) if check.reads_reference else ""
+                sides = by_meaning[check.check_id, check.version, asked, reference]
+                sides.setdefault(at, []).append(result)
+        for sides in by_meaning.values():
+            for alike in _split_by_columns(sides):
+                lines += _lines(alike, usual_names)
+    return lines
+
+
+def _has_other_columns(sides: _Sides) -> bool:
+    first, *others = (results[0].check.attributes for results in sides.values())
+    return any(attributes != first for attributes in others)
+
+
+def _split_by_columns(sides: _Sides) -> list[_Sides]:
+    """Most extra columns are notes. One is part of the check if it changed the verdict on the same answer."""
+    firsts = [results[0] for results in sides.values()]
+    if not (_has_other_columns(sides) and any(_means_otherwise(*pair) for pair in combinations(firsts, 2))):
+        return [sides]
+    by_columns: defaultdict[str, _Sides] = defaultdict(dict)
+    for at, results in sides.items():
+        by_columns[digest(results[0].check.attributes)][at] = results
+    return list(by_columns.values())
+
+
+def _lines(sides: _Sides, usual_names: dict[str, list[str]]) -> Iterator[Line]:
+    latest = sides[max(sides)][0]
+    names = dict.fromkeys(r.verdict.name for results in sides.values() for r in results if r.verdict.name)
+    has_other_columns = _has_other_columns(sides)
+    for name in names or usual_names.get(latest.check.check_id) or [""]:
+        line = Line(latest.case.case_id, latest.check, name, {}, {}, True, False, has_other_columns)
+        for at, results in sides.items():
+            # An error or a skip of the whole check has no name, and stands for each of its results.
+            verdicts = [result.verdict for result in results if result.verdict.name in (name, "")]
+            line.passes[at] = tuple([v.outcome == "passed" for v in verdicts if v.outcome in _DECIDED])
+            line.is_assertion = line.is_assertion or any(v.outcome in ("passed", "failed") for v in verdicts)
+            if scored := [v for v in verdicts if v.score is not None]:
+                line.scores[at] = sum(v.score or 0 for v in scored) / len(scored)
+                line.higher_is_better = scored[0].higher_is_better
+        yield line
+
+
+class SharedCheck(msgspec.Struct, gc=False):
+    """A line that every ranked run decided, on as many attempts as each of them has."""
+
+    line: Line
+    attempts: int
+    passed: list[int]  # by each ranked run
+    has_spare_attempts: bool
+
+
+def shared_checks(lines: Sequence[Line], positions: Sequence[int]) -> list[SharedCheck]:
+    """Spare attempts are left out, since a sign test of one attempt against a mean of five is biased."""
+    shared = []
+    for line in lines if positions else ():
+        passes = [line.passes.get(at, ()) for at in positions]
+        if attempts := min(map(len, passes)):
+            passed = [sum(each[:attempts]) for each in passes]
+            shared.append(SharedCheck(line, attempts, passed, max(map(len, passes)) > attempts))
+    return shared
