@@ -1,4 +1,4 @@
-"""Shows runs and comparisons: in the terminal, in notebooks, and as files."""
+"""Shows runs, comparisons and boards: in the terminal, in notebooks, and as files."""
 
 import os
 from collections.abc import Callable
@@ -6,12 +6,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ragpill.analysis.board import Ranking
 from ragpill.analysis.differences import Differences
 from ragpill.common.files import replacing
 from ragpill.errors import UsageError
 from ragpill.results.run_results import RunResults
 
 # Each module has `write_run(run, comparison, path)`, and may have `write_comparison(comparison, path)`.
+# The module of the same name in `board` has `write_board(board, path)`.
 _MODULES = {
     ".json": "json_file",
     ".csv": "csv_file",
@@ -51,9 +53,13 @@ def save_comparison(comparison: Differences, path: Path) -> Path:
     return _save(path, write)
 
 
-def _save(path: Path, write: Callable[[Any, Path], None]) -> Path:
+def save_board(board: Ranking, path: Path) -> Path:
+    return _save(path, lambda module, draft: module.write_board(board, draft), f"{__name__}.board")
+
+
+def _save(path: Path, write: Callable[[Any, Path], None], package: str = __name__) -> Path:
     check_destination(path)
-    module = import_module(f"{__name__}.{_MODULES[path.suffix.lower()]}")
+    module = import_module(f"{package}.{_MODULES[path.suffix.lower()]}")
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
         write(module, draft)

@@ -9,19 +9,20 @@ import typer
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import ExitCode, app, shown
 from ragpill.cli.finishing import baseline_gate
-from ragpill.errors import TrackingError
+from ragpill.errors import TrackingError, UsageError
 
 
 @app.command()
 def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest to list.")] = 30) -> None:
-    """List the runs, each with its change since the run before it of the same sheet."""
-    from ragpill.common.plain import shorten
+    """List the runs, with their params, cost, and change since the run before of the same sheet."""
+    from ragpill.common.plain import shorten, to_text
     from ragpill.results.records import OUTCOMES
     from ragpill.results.stored_runs import stored_runs
     from ragpill.results.summary import Tally
 
-    rows, earlier = [], dict[object, float]()
-    for _, start, end in reversed(stored_runs()):
+    rows, earlier, stored = [], dict[object, float](), stored_runs()
+    costs = {run.path: _cost_text(run.path) for run in stored[:limit]}
+    for path, start, end in reversed(stored):
         rate, trend, status = "", "", end.status if end else "unfinished"
         if end and status == "finished":
             tally = Tally(**{outcome: end.summary[outcome] for outcome in OUTCOMES})
@@ -35,18 +36,36 @@ def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest 
                 earlier[series] = share
         started = datetime.datetime.fromtimestamp(start.time).strftime("%Y-%m-%d %H:%M")
         sheets = shorten(", ".join(Path(sheet).name for sheet in start.sheets), 30)
-        rows.append(
-            [start.run_id, started, shorten(start.name, 30), sheets, rate or f"{status} (partial)", trend]
-        )
+        params = shorten(", ".join(f"{name}={to_text(value)}" for name, value in start.params.items()), 60)
+        about = [start.run_id, started, shorten(start.name, 30), sheets]
+        rows.append([*about, rate or f"{status} (partial)", trend, costs.get(path, ""), params])
     if not rows:
         print("No runs yet. `ragpill init` writes a sheet to start with.")
         return
-    table = [["run", "started", "name", "sheet", "checks passed", "trend"], *rows[::-1][:limit]]
+    table = [
+        ["run", "started", "name", "sheet", "checks passed", "trend", "cost", "params"],
+        *rows[::-1][:limit],
+    ]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
         print(shown("  ".join(map(str.ljust, row, widths)).rstrip()))
     if len(rows) > limit:
         print(f"… and {len(rows) - limit:,} older; --limit shows more.")
+
+
+def _cost_text(run_file: Path) -> str:
+    """Only the replies are read, which keeps the list quick."""
+    from ragpill.reports.wording import dollars
+    from ragpill.results.records import Reply
+    from ragpill.results.runfile import RunReader
+    from ragpill.results.spending import Spending
+
+    records = RunReader(run_file, skip=("spans", "table", "case", "grading", "analyses"))
+    try:
+        replies = {(r.case_id, r.attempt): r for r in records if isinstance(r, Reply)}
+    except (UsageError, OSError):
+        return dollars(None)  # one damaged file must not hide the other runs
+    return dollars(Spending.of(replies.values()).usage.cost)
 
 
 @app.command()
@@ -76,15 +95,23 @@ def report(
 def compare(
     base: Annotated[str, typer.Argument(metavar="BASE", help="The earlier run.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The later run.")] = "latest",
+    more: Annotated[
+        list[str] | None, typer.Argument(metavar="[RUN]...", help="Further runs, to rank all on a board.")
+    ] = None,
     out: shared.OutOption = None,
     gate: Annotated[
         bool, typer.Option("--gate", help="Exit 1 if a case that passed no longer does.")
     ] = False,
 ) -> None:
-    """Show what got better or worse between two runs."""
+    """Show what got better or worse between two runs, or rank three or more."""
     from ragpill.api import runs
     from ragpill.reports.terminal import print_comparison
 
+    if more and gate:
+        raise UsageError(f"--gate takes two runs, a baseline and a later one, but {2 + len(more)} are given.")
+    if more:
+        _show_board([base, new, *more], out or [])
+        return
     later = runs.load_run(new)
     its_gate = baseline_gate(base, later.start) if gate else None
     baseline = its_gate and its_gate.baseline
@@ -95,6 +122,17 @@ def compare(
     if its_gate and (objections := its_gate.objections(later, comparison)):
         print(shown(f"The gate does not hold: {'; '.join(objections)}."))
         raise typer.Exit(ExitCode.GATE_FAILED)
+
+
+def _show_board(references: list[str], out: list[Path]) -> None:
+    from ragpill.api.boards import Board
+    from ragpill.api.runs import load_run
+    from ragpill.reports.board import print_board
+
+    board = Board([load_run(reference) for reference in references])
+    print_board(board)
+    for path in out:
+        print(f"Wrote {board.save(path)}")
 
 
 @app.command()

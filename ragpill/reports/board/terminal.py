@@ -1,0 +1,68 @@
+"""A board in the terminal: the details first, and the ranking last, where the eye lands."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+
+from ragpill.analysis.board import Ranking
+from ragpill.common.plain import shorten
+from ragpill.reports.board import sentences, tables
+from ragpill.reports.terminal import _Lines
+
+_MOST_QUESTIONS = 5
+_MOST_ANSWERS = 5
+_MOST_GROUPS = 10
+_STYLES = {"first": "bold", "unranked": "yellow"}
+
+
+def print_board(board: Ranking) -> None:
+    lines = _Lines()
+    _add_questions(lines, board)
+    for title, entries, rows in (
+        ("Tag or attribute", board.ranked, tables.group_rows(board, _MOST_GROUPS)),
+        ("Mean score", board.entries, tables.score_rows(board)),
+    ):
+        if rows:
+            header, *body = _aligned([[title, "of", *(f"#{entry.number}" for entry in entries)], *rows])
+            lines.add((header, "bold"))
+            lines.add("\n".join(body))
+            hidden = len(board.groups) - len(rows) if entries is board.ranked else 0
+            lines.add(f"… and {hidden:,} more, on which the runs are closer.\n" if hidden else "")
+    columns = tables.run_columns(board)
+    header, *body = _aligned(list(zip(*([c.title, *c.cells] for c in columns), strict=True)))
+    lines.add((header, "dim"))
+    for entry, line in zip(board.entries, body, strict=True):
+        lines.add((line, _STYLES.get(entry.standing, "")))
+    lines.add()
+    for notice in sentences.notices(board):
+        lines.add((notice, "bold yellow"))
+    lines.add((f"{sentences.headline(board)}.", "bold"))
+    lines.add(sentences.basis(board))
+    lines.print()
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        yield "  ".join(cells).rstrip()
+
+
+def _add_questions(lines: _Lines, board: Ranking) -> None:
+    if not board.questions:
+        return
+    lines.add((f"Questions on which the runs differ ({len(board.questions):,})", "bold"))
+    for question in board.questions[:_MOST_QUESTIONS]:
+        lines.add("  ", (question.case.label(120), "bold"))
+        shown, others = tables.contrast(board.sides(question), _MOST_ANSWERS)
+        for same in shown:
+            lines.add(
+                "    ",
+                (sentences.outcome_text(same[0]), same[0].outcome),
+                f" {tables.run_names(same)}: ",
+                (shorten(same[0].answer, 120) or "(empty)", "dim"),
+            )
+        if others:
+            lines.add(f"    … and {sentences.counted(others, 'more run')}")
+    hidden = len(board.questions) - _MOST_QUESTIONS
+    lines.add(f"  … and {hidden:,} more. `--out board.html` lets you search them.\n" if hidden > 0 else "")
