@@ -10,7 +10,7 @@ from ragpill.analysis.board_entries import Entry
 # Costs that are further apart than this factor would crowd at one end of an even axis.
 _WIDEST_EVEN_AXIS = 30
 # Points that are closer than this, in percent of each side, would hide each other's numbers.
-_CROWDED = (7, 6)
+_CROWDED = (9, 5)
 
 
 class Axis(NamedTuple):
@@ -31,7 +31,7 @@ class CostChart(NamedTuple):
     costs: Axis
     rates: Axis
     points: list[Point]
-    labels: list[list[Point]]  # points that lie together share a label
+    labels: list[list[Point]]  # points that lie together share a label, from left to right
     unpriced: list[Entry]
 
 
@@ -60,7 +60,8 @@ def shading(board: Ranking) -> Callable[[float], float]:
 
 
 def _price(amount: float) -> str:
-    return f"${amount:,.10f}".rstrip("0").rstrip(".")
+    whole, _, fraction = f"${amount:,.10f}".rstrip("0").partition(".")
+    return f"{whole}.{fraction:0<2}" if fraction else whole
 
 
 def _cost_axis(costs: list[float]) -> Axis:
@@ -93,6 +94,7 @@ def cost_chart(board: Ranking) -> CostChart | None:
             crowd.append(point)
         else:
             labels.append([point])
+    labels = [sorted(crowd, key=lambda point: point.x) for crowd in labels]
     return CostChart(costs, rates, points, labels, [e for e in board.ranked if e.cost_per_1000 is None])
 
 

@@ -42,7 +42,7 @@ def headline(board: Ranking) -> str:
     among = " of the ranked runs" if len(board.ranked) < len(board.entries) else ""
     if tied := [entry for entry in others if entry.rank == 1]:
         close = [entry for entry in others if entry.rank != 1 and entry.standing == "close"]
-        rest = f", and {_names(close)} cannot be told from {first.label!r}" if close else ""
+        rest = f", and {len(close)} more cannot be told from {first_run(board)}" if close else ""
         return f"{_names([first, *tied])} tie for the highest pass rate{among}{rest}"
     if split := [entry for entry in others if entry.standing == "split"]:
         return f"{first.label!r} has the highest pass rate{among}, but {_names(split)} won on more questions"

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import xlsxwriter
+
 from ragpill.analysis.board import Ranking
 from ragpill.reports.board import sentences, tables
-from ragpill.reports.excel import ACCENT, Book
+from ragpill.reports.excel import ACCENT, INK, Book
 from ragpill.reports.overwriting import BOARD_MARK, BOARD_TABS
 from ragpill.reports.xlsx_file import _COLOURS
 
@@ -23,7 +25,7 @@ _FIGURES = {
     "cost_per_1000": ("Cost of 1,000", _DOLLARS),
     "cost": ("Cost of the run", _DOLLARS),
 }
-_TEXTS = {"Run": 28, "Params": 26, "Standing": 28}
+_TEXTS = {"Run": 28, "Params": 26, "Standing": 33}
 
 
 def write_board(board: Ranking, path: Path) -> None:
@@ -55,10 +57,11 @@ def _write_runs(book: Book, board: Ranking) -> None:
     remarks += [(notice, alarm) for notice in sentences.notices(board)]
     for row, (text, style) in enumerate(remarks):
         book.write_row(tab, row, [text], [style])
+    tab.set_row(1, 24)
     top = len(remarks) + 1
     scores = [row[0] for row in tables.score_rows(board)]
     titles = [*_TEXTS, *(title for title, _ in _FIGURES.values()), *scores, "Run id"]
-    widths = [*_TEXTS.values(), *[13] * (len(_FIGURES) + len(scores)), 26]
+    widths = [*_TEXTS.values(), *[15] * (len(_FIGURES) + len(scores)), 26]
     _write_header(book, tab, top, titles, widths)
     formats = [*(shown for _, shown in _FIGURES.values()), *["0.000"] * len(scores)]
     styles = [book.style(num_format=shown, align="left") for shown in formats]
@@ -72,23 +75,27 @@ def _write_runs(book: Book, board: Ranking) -> None:
             tab.write(row, column, number, style)
         tab.write_string(row, len(titles) - 1, entry.run.run_id, book.text)
     if board.ranked:
-        tab.insert_chart(top + len(board.entries) + 2, 0, _chart(book, board, top))
+        tab.insert_chart(top + len(board.entries) + 2, 0, _chart(book, board, tab, top, len(titles)))
 
 
-def _chart(book: Book, board: Ranking, top: int) -> Any:
-    names, rates = ([_RUNS, top + 1, at, top + len(board.ranked), at] for at in (0, len(_TEXTS)))
+def _chart(book: Book, board: Ranking, tab: Any, top: int, hidden: int) -> Any:
+    """LibreOffice draws only error bars that come from cells, so two hidden columns hold them."""
     spans = [(e.interval[0], e.rate.share, e.interval[1]) for e in board.ranked if e.rate and e.interval]
-    intervals = {
-        "type": "custom",
-        "minus_values": [rate - low for low, rate, _ in spans],
-        "plus_values": [high - rate for _, rate, high in spans],
-    }
+    for row, (low, rate, high) in enumerate(spans, top + 1):
+        tab.write_row(row, hidden, [rate - low, high - rate])
+    tab.set_column(hidden, hidden + 1, None, None, {"hidden": True})
+    names, rates, below, above = (
+        f"={_RUNS}!{xlsxwriter.utility.xl_range_abs(top + 1, at, top + len(spans), at)}"
+        for at in (0, len(_TEXTS), hidden, hidden + 1)
+    )
+    intervals = {"type": "custom", "minus_values": below, "plus_values": above, "line": {"color": INK}}
     chart = book.workbook.add_chart({"type": "column"})
     fill = {"color": "#7DB2F0"}
     chart.add_series({"categories": names, "values": rates, "fill": fill, "y_error_bars": intervals})
     chart.set_title({"name": "Shared checks passed, with 95% intervals", "name_font": {"size": 12}})
     grid = {"visible": True, "line": {"color": "#E5E7EB"}}
     chart.set_y_axis({"min": 0, "max": 1, "num_format": "0%", "major_gridlines": grid})
+    chart.show_hidden_data()
     chart.set_legend({"none": True})
     chart.set_size({"width": max(600, 60 * len(spans)), "height": 340})
     return chart
