@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ragpill.api.runs import Run, compare, load_run
     from ragpill.api.scoring import score
     from ragpill.api.sheet_check import check_testset
+    from ragpill.api.sweeping import sweep
     from ragpill.base.context import evidence
     from ragpill.csv.testset import load_testset
     from ragpill.errors import RagpillError, SkipCheck
@@ -41,6 +42,7 @@ __all__ = [
     "load_testset",
     "review",
     "score",
+    "sweep",
 ]
 
 # Imported on first use: pydantic-evals, pandas and MLflow each take up to a second to import.
@@ -56,6 +58,7 @@ _NAMES_BY_MODULE = {
     "errors": ("RagpillError", "SkipCheck"),
     "api.runs": ("Run", "compare", "load_run"),
     "running.tasks.http": ("HttpTask",),
+    "api.sweeping": ("sweep",),
     "api.scoring": ("score",),
     "api.sheet_check": ("check_testset",),
 }

@@ -111,7 +111,7 @@ def test_the_public_names():
     assert " ".join(name for name in ragpill.__all__ if getattr(ragpill, name)) == (
         "Answer HttpTask RagpillError Record Run Score SkipCheck Source "
         "ToolCall check_testset column_evaluator "
-        "compare evaluate evaluate_sync evaluator evidence load_run load_testset review score"
+        "compare evaluate evaluate_sync evaluator evidence load_run load_testset review score sweep"
     )
 
 
@@ -132,4 +132,5 @@ def test_each_public_function_explains_each_argument(name):
         if name == "score"
         else set()
     )
+    wanted -= {"answers"} if name == "sweep" else set()
     assert wanted <= set(re.findall(r"^ +(\w+): \S", public.__doc__, re.MULTILINE))

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import msgspec
 
-from ragpill.analysis.pairing import _means_otherwise
+from ragpill.analysis.pairing import means_otherwise
 from ragpill.common.plain import digest
 from ragpill.results.records import Check
 from ragpill.results.run_results import Result, RunResults
@@ -61,7 +61,7 @@ def _has_other_columns(sides: _Sides) -> bool:
 def _split_by_columns(sides: _Sides) -> list[_Sides]:
     """Most extra columns are notes. One is part of the check if it changed the verdict on the same answer."""
     firsts = [results[0] for results in sides.values()]
-    if not (_has_other_columns(sides) and any(_means_otherwise(*pair) for pair in combinations(firsts, 2))):
+    if not (_has_other_columns(sides) and any(means_otherwise(*pair) for pair in combinations(firsts, 2))):
         return [sides]
     by_columns: defaultdict[str, _Sides] = defaultdict(dict)
     for at, results in sides.items():

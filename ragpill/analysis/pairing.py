@@ -56,13 +56,13 @@ def pair_case(base: RunResults, new: RunResults, case_id: str) -> Iterator[Pair]
     earlier = edited_from(gone, come) if gone and come else {}
     for check_id, results in fresh.items():
         previous = old.pop(earlier.get(check_id, check_id), [])
-        is_edited = check_id in earlier or bool(previous and _means_otherwise(previous[0], results[0]))
+        is_edited = check_id in earlier or bool(previous and means_otherwise(previous[0], results[0]))
         yield from _pairs(previous, results, is_edited, new.result_names.get(check_id, []))
     for results in old.values():
         yield from _pairs(results, [], False, [])
 
 
-def _means_otherwise(before: Result, now: Result) -> bool:
+def means_otherwise(before: Result, now: Result) -> bool:
     """The id covers type, check and expected. The reference and the extra columns can matter too."""
     reads_reference = before.check.reads_reference or now.check.reads_reference
     if reads_reference and before.case.reference != now.case.reference:

@@ -4,11 +4,12 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from ragpill import reports
 from ragpill.analysis.differences import Differences
 from ragpill.analysis.gates import Gate
+from ragpill.api.boards import Board
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.reports.wording import gate_line
 from ragpill.results.frames import cases_frame, checks_frame
@@ -189,13 +190,20 @@ def load_baseline(
     return load_run(reference), []
 
 
-def compare(base: RunReference, new: RunReference) -> Comparison:
-    """Say what got better or worse from one run to another.
+@overload
+def compare(base: RunReference, new: RunReference) -> Comparison: ...
+@overload
+def compare(base: RunReference, new: RunReference, third: RunReference, /, *more: RunReference) -> Board: ...
+def compare(base: RunReference, new: RunReference, *more: RunReference) -> Comparison | Board:
+    """Say what got better or worse from one run to another, or rank three or more runs on a board.
 
     Args:
-        base: The earlier run: a `Run`, or anything that `load_run` takes. A name or `latest` never
-            means `new` itself.
+        base: The earlier run: a `Run`, or anything that `load_run` takes. Of two runs, a name or `latest`
+            never means `new` itself.
         new: The later run, given in the same way.
+        more: Further runs.
     """
+    if more:
+        return Board([load_run(reference) for reference in (base, new, *more)])
     later = load_run(new)
     return Comparison(load_baseline(base, later.start)[0], later)

@@ -41,7 +41,7 @@ def templates() -> jinja2.Environment:
     return environment
 
 
-class _PageData:
+class PageData:
     """Each text is stored once, and referred to by its number."""
 
     def __init__(self, run: RunResults) -> None:
@@ -108,7 +108,7 @@ class _PageData:
 def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
     if comparison:
         return write_comparison(comparison, path)
-    data = _PageData(run)
+    data = PageData(run)
     for case in run.planned.values():
         for grading in run.graded_attempts(case):
             if results := run.results_of(case, grading):
@@ -125,7 +125,7 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
 
 
 def write_comparison(comparison: Differences, path: Path) -> None:
-    data = _PageData(comparison.new)
+    data = PageData(comparison.new)
     for kind, changes in comparison.changes.items():
         # One card for the checks that changed on the same two answers.
         together: dict[object, list[Change]] = {}

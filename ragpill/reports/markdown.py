@@ -15,7 +15,7 @@ _MOST_ITEMS = 12
 _LONGEST = 60_000
 
 
-def _code(text: str, width: int = 160) -> str:
+def code_span(text: str, width: int = 160) -> str:
     """As a code span, in which no link, mention, image or tag is live."""
     text = printable(shorten(text, width)) or "(empty)"
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
@@ -34,10 +34,12 @@ def _more(count: int) -> str:
 
 
 def _notices(notices: list[str], is_complete: bool) -> Iterator[str]:
-    return (f"**{'Note' if is_complete else 'Not complete'}.** {_code(notice, 600)}\n" for notice in notices)
+    return (
+        f"**{'Note' if is_complete else 'Not complete'}.** {code_span(notice, 600)}\n" for notice in notices
+    )
 
 
-def _write(path: Path, lines: list[str]) -> None:
+def write_lines(path: Path, lines: list[str]) -> None:
     text = "\n".join(lines)
     if len(text) > _LONGEST:
         text = text[:_LONGEST].rpartition("\n")[0] + "\n\n… cut to fit a comment.\n"
@@ -45,26 +47,26 @@ def _write(path: Path, lines: list[str]) -> None:
 
 
 def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
-    _write(
+    write_lines(
         path, [*_run(run, with_failures=comparison is None), *(_comparison(comparison) if comparison else ())]
     )
 
 
 def write_comparison(comparison: Differences, path: Path) -> None:
-    _write(path, list(_comparison(comparison)))
+    write_lines(path, list(_comparison(comparison)))
 
 
 def _run(run: RunResults, *, with_failures: bool) -> Iterator[str]:
-    yield f"## ragpill: {_code(run.name)}\n"
+    yield f"## ragpill: {code_span(run.name)}\n"
     yield from _notices(wording.notices(run), run.summary.complete)
     interval = wording.interval_text(run)
     yield f"- **Checks:** {wording.checks_line(run)}" + (f" ({interval})" if interval else "")
     yield f"- **Cases:** {wording.cases_line(run)}"
-    yield from (f"- {_code(name)}: {_code(text)}" for name, text in wording.measurements(run))
+    yield from (f"- {code_span(name)}: {code_span(text)}" for name, text in wording.measurements(run))
     yield ""
     for title, text, table in shown_analyses(run):
-        yield f"{_code(title)}{': ' + _code(text, 400) if text else ''}\n"
-        cells = [[_code(cell, 40) for cell in row] for row in table]
+        yield f"{code_span(title)}{': ' + code_span(text, 400) if text else ''}\n"
+        cells = [[code_span(cell, 40) for cell in row] for row in table]
         yield from _table(cells[0], cells[1:]) if cells else ()
     if not with_failures:
         return
@@ -72,37 +74,37 @@ def _run(run: RunResults, *, with_failures: bool) -> Iterator[str]:
         yield f"### Failed cases ({len(failed):,})\n"
         for case in failed[:_MOST_ITEMS]:
             faults = wording.faults(run, case)
-            yield f"- {_code(case.label(160))} {wording.attempts_text(run, case)}"
-            yield from (f"  - answer: {_code(result.answer, 240)}" for result in faults[:1])
+            yield f"- {code_span(case.label(160))} {wording.attempts_text(run, case)}"
+            yield from (f"  - answer: {code_span(result.answer, 240)}" for result in faults[:1])
             for result in faults[:3]:
                 yield (
-                    f"  - **{result.verdict.outcome}** {_code(wording.check_label(run, result))}: "
-                    f"{_code(result.verdict.reason, 240)}"
+                    f"  - **{result.verdict.outcome}** {code_span(wording.check_label(run, result))}: "
+                    f"{code_span(result.verdict.reason, 240)}"
                 )
         yield _more(len(failed))
     yield from _table(
         ["Tag or attribute", "Passed"],
-        [[_code(name), tally.rate_text] for name, tally in weakest_first(run)],
+        [[code_span(name), tally.rate_text] for name, tally in weakest_first(run)],
     )
 
 
 def _comparison(comparison: Differences) -> Iterator[str]:
     yield f"## {wording.comparison_verdict(comparison)}\n"
-    yield f"{_code(comparison.base.name)} → {_code(comparison.new.name)}\n"
+    yield f"{code_span(comparison.base.name)} → {code_span(comparison.new.name)}\n"
     yield from _notices(wording.comparison_notices(comparison), comparison.complete)
     if comparison.overall:
         yield f"{wording.overall_text(comparison.overall)}\n"
     yield from (
-        f"- {_code(measure.name)}: {wording.measure_text(measure)}" for measure in comparison.measures
+        f"- {code_span(measure.name)}: {wording.measure_text(measure)}" for measure in comparison.measures
     )
     yield ""
     for title, cases in wording.asked_again(comparison):
         yield f"**{title}**\n"
-        yield from (f"- {_code(text)}" for text in cases[:_MOST_ITEMS])
+        yield from (f"- {code_span(text)}" for text in cases[:_MOST_ITEMS])
         yield _more(len(cases))
     moved = [shift for shift in comparison.groups if shift.cases_better or shift.cases_worse]
     rows = [
-        [_code(shift.group), wording.rates_text(shift), wording.difference_text(shift)] for shift in moved
+        [code_span(shift.group), wording.rates_text(shift), wording.difference_text(shift)] for shift in moved
     ]
     yield from _table(["Tag or attribute", "Passed", "Change"], rows)
     for kind, changes in comparison.changes.items():
@@ -113,13 +115,13 @@ def _comparison(comparison: Differences) -> Iterator[str]:
             )
             for change in changes[:_MOST_ITEMS]:
                 yield (
-                    f"- {_code(change.label(160))} {_code(wording.change_label(comparison, change))} "
+                    f"- {code_span(change.label(160))} {code_span(wording.change_label(comparison, change))} "
                     f"{wording.cause_text(change)}"
                 )
                 for label, side in (("before", change.base), ("now", change.new)):
                     if side:
                         yield (
                             f"  - {label} **{side.outcome}**: "
-                            f"{_code(side.shown.verdict.reason, 120)} on {_code(side.shown.answer, 120)}"
+                            f"{code_span(side.shown.verdict.reason, 120)} on {code_span(side.shown.answer, 120)}"
                         )
             yield f"{_more(len(changes))}\n</details>\n"

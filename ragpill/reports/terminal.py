@@ -27,7 +27,7 @@ _COLOURS = {
 }
 
 
-class _Lines:
+class Lines:
     """Users' text is never read as markup."""
 
     def __init__(self) -> None:
@@ -54,7 +54,7 @@ def print_text(text: str, end: str = "\n") -> None:
 
 def print_run(run: RunResults, *, in_full: bool = True) -> None:
     """Unless it is `in_full`, this leaves out the failed cases."""
-    lines = _Lines()
+    lines = Lines()
     troubled = wording.failed_cases(run) + [
         case
         for case in run.planned.values()
@@ -89,7 +89,7 @@ def print_run(run: RunResults, *, in_full: bool = True) -> None:
     lines.print()
 
 
-def _add_case(lines: _Lines, run: RunResults, case: PlannedCase) -> None:
+def _add_case(lines: Lines, run: RunResults, case: PlannedCase) -> None:
     faults, outcome = wording.faults(run, case), run.case_outcomes[case.case_id]
     heading = (
         ("FAILED ", "bold red")
@@ -114,7 +114,7 @@ def _add_case(lines: _Lines, run: RunResults, case: PlannedCase) -> None:
 
 
 def print_comparison(comparison: Differences) -> None:
-    lines = _Lines()
+    lines = Lines()
     for kind, changes in comparison.changes.items():
         is_flip = kind in ("regressed", "fixed", "no_longer_checked")
         limit = MOST_SHOWN if kind == "regressed" else 5
@@ -155,7 +155,7 @@ def print_comparison(comparison: Differences) -> None:
     lines.print()
 
 
-def _add_change(lines: _Lines, comparison: Differences, change: Change, *, in_full: bool) -> None:
+def _add_change(lines: Lines, comparison: Differences, change: Change, *, in_full: bool) -> None:
     lines.add(
         f"  {wording.change_label(comparison, change)}  ",
         (change.label(120), "bold"),

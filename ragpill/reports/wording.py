@@ -69,7 +69,7 @@ def cases_line(run: RunResults) -> str:
     return f"{rate} passed" + (f"; {counts}" if counts else "")
 
 
-def _time_text(seconds: float) -> str:
+def time_text(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.{1 if seconds < 0.01 else 0}f} ms"
 
 
@@ -84,11 +84,11 @@ def measurements(run: RunResults) -> Iterator[tuple[str, str]]:
     if durations := run.durations:
         yield (
             "Latency",
-            f"median {_time_text(percentile(durations, 0.5))}, "
-            f"95th percentile {_time_text(percentile(durations, 0.95))}",
+            f"median {time_text(percentile(durations, 0.5))}, "
+            f"95th percentile {time_text(percentile(durations, 0.95))}",
         )
     if waits := run.first_tokens:
-        yield "Stream", f"first token after a median of {_time_text(percentile(waits, 0.5))}"
+        yield "Stream", f"first token after a median of {time_text(percentile(waits, 0.5))}"
     spent = Spending.of(run.replies.values())
     if spent.usage.total_tokens or len(spent.unpriced) < spent.answers:
         tokens = f"{spent.usage.total_tokens:,} tokens, " if spent.usage.total_tokens else ""
@@ -281,7 +281,7 @@ def overall_text(shift: RateShift) -> str:
 
 
 def measure_text(shift: MeasureShift) -> str:
-    shown = {LATENCY: _time_text, FIRST_TOKEN: _time_text, COST: dollars}.get(shift.name, "{:.4g}".format)
+    shown = {LATENCY: time_text, FIRST_TOKEN: time_text, COST: dollars}.get(shift.name, "{:.4g}".format)
     return f"{shown(shift.base)} → {shown(shift.new)}" + (f", {shift.direction}" if shift.direction else "")
 
 

@@ -24,7 +24,7 @@ _GOOD, _BAD, _ODD, _NEUTRAL = (
     ("#78350F", "#FDE68A"),
     ("#374151", "#E5E7EB"),
 )
-_COLOURS = {
+COLOURS = {
     "passed": _GOOD,
     "fixed": _GOOD,
     "failed": _BAD,
@@ -109,7 +109,7 @@ class _TabWriter:
         self._book, self._rows = book, rows
         self._marked = {
             word: book.style(font_color=ink, bg_color=fill, bold=True)
-            for word, (ink, fill) in _COLOURS.items()
+            for word, (ink, fill) in COLOURS.items()
         }
 
     def write(self, page: Page, lines: Iterable[list[str]]) -> None:

@@ -8,7 +8,6 @@ import typer
 
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import ExitCode, app, shown
-from ragpill.cli.finishing import baseline_gate
 from ragpill.errors import TrackingError, UsageError
 
 
@@ -105,7 +104,9 @@ def compare(
 ) -> None:
     """Show what got better or worse between two runs, or rank three or more."""
     from ragpill.api import runs
+    from ragpill.api.gating import baseline_gate
     from ragpill.reports.terminal import print_comparison
+    from ragpill.reports.wording import gate_line
 
     if more and gate:
         raise UsageError(f"--gate takes two runs, a baseline and a later one, but {2 + len(more)} are given.")
@@ -113,14 +114,17 @@ def compare(
         _show_board([base, new, *more], out or [])
         return
     later = runs.load_run(new)
-    its_gate = baseline_gate(base, later.start) if gate else None
+    its_gate, notes = baseline_gate(base, later.start) if gate else (None, [])
+    for note in notes:
+        print(note)
     baseline = its_gate and its_gate.baseline
     comparison = runs.Comparison(baseline, later) if baseline else runs.compare(base, later)
+    comparison.is_gated |= gate
     print_comparison(comparison)
     for path in out or []:
         print(f"Wrote {comparison.save(path)}")
     if its_gate and (objections := its_gate.objections(later, comparison)):
-        print(shown(f"The gate does not hold: {'; '.join(objections)}."))
+        print(shown(gate_line(objections)))
         raise typer.Exit(ExitCode.GATE_FAILED)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ragpill.analysis.board import Ranking
 from ragpill.reports.board import charts, sentences, tables
-from ragpill.reports.html import _PageData, templates
+from ragpill.reports.html import PageData, templates
 
 # A page with more answers than this is slow to open.
 _MOST_ANSWERS = 40_000
@@ -21,7 +21,7 @@ def notebook_html(board: Ranking) -> str:
 
 
 def write_board(board: Ranking, path: Path) -> None:
-    data, answers = _PageData(board.entries[0].run), 0
+    data, answers = PageData(board.entries[0].run), 0
     for question in board.questions:
         if answers >= _MOST_ANSWERS:
             break

@@ -6,7 +6,7 @@ from ragpill.analysis.board import Ranking
 from ragpill.analysis.board_entries import Entry, Rate, Side
 from ragpill.common.plain import shorten
 from ragpill.reports.board import sentences
-from ragpill.reports.wording import _time_text, dollars
+from ragpill.reports.wording import dollars, time_text
 
 
 def figures(board: Ranking, entry: Entry) -> dict[str, Any]:
@@ -67,7 +67,7 @@ def run_columns(board: Ranking) -> list[Column]:
         Column("95% interval", [sentences.interval_text(entry) for entry in entries]),
         Column("all its checks", [] if is_alike else own),
         Column("standing", [_standing(board, entry) for entry in entries]),
-        Column("latency", ["" if e.latency is None else _time_text(e.latency) for e in entries]),
+        Column("latency", ["" if e.latency is None else time_text(e.latency) for e in entries]),
         Column("cost of 1,000", [dollars(entry.cost_per_1000) for entry in entries]),
         Column("params", [sentences.params_text(entry.run.params) for entry in entries], True),
     ]

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from ragpill.analysis.board import Ranking
 from ragpill.common.plain import shorten
 from ragpill.reports.board import sentences, tables
-from ragpill.reports.terminal import _Lines
+from ragpill.reports.terminal import Lines
 
 _MOST_QUESTIONS = 5
 _MOST_ANSWERS = 5
@@ -16,7 +16,7 @@ _STYLES = {"first": "bold", "unranked": "yellow"}
 
 
 def print_board(board: Ranking) -> None:
-    lines = _Lines()
+    lines = Lines()
     _add_questions(lines, board)
     for title, entries, rows in (
         ("Tag or attribute", board.ranked, tables.group_rows(board, _MOST_GROUPS)),
@@ -48,7 +48,7 @@ def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  ".join(cells).rstrip()
 
 
-def _add_questions(lines: _Lines, board: Ranking) -> None:
+def _add_questions(lines: Lines, board: Ranking) -> None:
     if not board.questions:
         return
     lines.add((f"Questions on which the runs differ ({len(board.questions):,})", "bold"))

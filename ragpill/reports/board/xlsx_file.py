@@ -10,7 +10,7 @@ from ragpill.analysis.board import Ranking
 from ragpill.reports.board import sentences, tables
 from ragpill.reports.excel import ACCENT, INK, Book
 from ragpill.reports.overwriting import BOARD_MARK, BOARD_TABS
-from ragpill.reports.xlsx_file import _COLOURS
+from ragpill.reports.xlsx_file import COLOURS
 
 _RUNS, _TAGS, _QUESTIONS = BOARD_TABS
 _PERCENT, _DOLLARS = "0.0%", "$#,##0.00##"
@@ -122,7 +122,7 @@ def _write_questions(book: Book, board: Ranking) -> None:
     tab, labels = book.add_tab(_QUESTIONS), [entry.label for entry in board.ranked]
     widths = [36, 28, *[40] * len(labels)]
     _write_header(book, tab, 0, ["Question", "Checks that differ", *labels], widths)
-    marked = {word: book.style(font_color=ink, bg_color=fill) for word, (ink, fill) in _COLOURS.items()}
+    marked = {word: book.style(font_color=ink, bg_color=fill) for word, (ink, fill) in COLOURS.items()}
     asked = book.style(bold=True, font_color=ACCENT)
     for row, question in enumerate(board.questions, 1):
         sides = board.sides(question)

@@ -69,7 +69,7 @@ function drawSide(side, answer, isAlone) {
 
 function drawCard(card) {
   const answers = card.sides.map((side) => texts[side.answer]);
-  const shown = answers.length === 2 ? differences(...answers) : [answers];
+  const shown = answers.length === 2 ? differences(...answers) : answers.map((answer) => [answer]);
   return make("article", card.kind,
     make("header", "", make("span", "badge", kinds[card.kind]), make("h3", "", texts[card.question])),
     card.note && make("p", "quiet", card.note),
