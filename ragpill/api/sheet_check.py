@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Unpack
+from typing import Any, Unpack
 
 from pydantic_evals import Case
 
@@ -17,15 +17,15 @@ from ragpill.csv.problems import Problem, SheetError
 from ragpill.csv.rows import GLOBAL, Row
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.csv.testset import Loaded, load_sheets
-from ragpill.errors import RagpillError
+from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators import LLMJudge
 from ragpill.evaluators.adapters.columns import ColumnFunction
 from ragpill.evaluators.any_of import leaves
 from ragpill.evaluators.built_in import counted, quoted
-from ragpill.evaluators.judged import JudgedCheck
+from ragpill.evaluators.judged import JudgedCheck, RulesThenJudge
 from ragpill.evaluators.pattern import Pattern
 from ragpill.evaluators.registry import Factory
-from ragpill.judge import Judge, JudgeSettings
+from ragpill.judge import Judge, JudgeSettings, judging
 from ragpill.reading.characters import fold
 from ragpill.results.summary import worst_outcome
 from ragpill.running.plan import Plan
@@ -111,11 +111,14 @@ def check_testset(
     )
     its_judge = Judge(judge if isinstance(judge, JudgeSettings) else JudgeSettings())
     if not loaded.problems:
-        for item in Plan(loaded.dataset, its_judge, repeat=with_settings({})["repeat"]).items:
+        plan = Plan(loaded.dataset, its_judge, repeat=with_settings({})["repeat"])
+        report.problems += plan.unfit_references()
+        for item in plan.items:
             report.app_calls += item.record.repeat
-            calls = _judge_calls(item.evaluators, its_judge.settings.batch_size)
+            calls = _judge_calls(item.evaluators, its_judge)
             report.judge_calls += item.record.repeat * calls
-    _try_examples(loaded, report, its_judge, with_judge=bool(judge))
+    no_judge = Judge(its_judge.settings.model_copy(update={"model": None}))
+    _try_examples(loaded, report, its_judge if judge else no_judge, with_judge=bool(judge))
     return report
 
 
@@ -131,7 +134,7 @@ def _describe(tab: Tab) -> str:
     return f"{grid.place()}{how}: {counted(len(tab.table.rows), 'row')}{inputs}{extras}"
 
 
-def _judge_calls(evaluators: list[BaseEvaluator], batch_size: int) -> int:
+def _judge_calls(evaluators: list[BaseEvaluator], judge: Judge) -> int:
     judged = [leaf for evaluator in evaluators for leaf in leaves(evaluator) if isinstance(leaf, JudgedCheck)]
     rubrics: defaultdict[object, set[str]] = defaultdict(set)
     for leaf in judged:
@@ -140,8 +143,9 @@ def _judge_calls(evaluators: list[BaseEvaluator], batch_size: int) -> int:
                 rubrics[leaf.include_input, leaf.include_reference, leaf.include_sources, vote].add(
                     leaf.rubric
                 )
-    others = sum(not isinstance(leaf, LLMJudge) for leaf in judged)
-    return others + sum(math.ceil(len(batch) / batch_size) for batch in rubrics.values())
+    not_asking = LLMJudge if judge.model_name else LLMJudge | RulesThenJudge
+    others = sum(not isinstance(leaf, not_asking) for leaf in judged)
+    return others + sum(math.ceil(len(batch) / judge.settings.batch_size) for batch in rubrics.values())
 
 
 def _doubtful_rows(loaded: Loaded) -> Iterator[Problem]:
@@ -198,6 +202,17 @@ def _similar_questions(loaded: Loaded) -> Iterator[Problem]:
             yield Problem(row.place("question"), message)
 
 
+def _needs_the_judge(check: BaseEvaluator, case: Case[Any, Any, Any] | None, judge: Judge) -> bool:
+    if not isinstance(check, RulesThenJudge):
+        return isinstance(check, JudgedCheck)
+    try:
+        with judging(judge):
+            check.prepare_for(case and case.expected_output)
+    except UsageError:
+        return True
+    return False
+
+
 def _try_examples(loaded: Loaded, report: SheetReport, judge: Judge, *, with_judge: bool) -> None:
     case_of = {
         id(row): case
@@ -209,7 +224,9 @@ def _try_examples(loaded: Loaded, report: SheetReport, judge: Judge, *, with_jud
         for column in filter(row.optional.__contains__, _EXAMPLE_COLUMNS):
             parts = leaves(row.evaluator)
             is_column = any(isinstance(part, ColumnFunction) for part in parts)
-            if is_column or (not with_judge and any(isinstance(part, JudgedCheck) for part in parts)):
+            if is_column or (
+                not with_judge and any(_needs_the_judge(part, case_of.get(id(row)), judge) for part in parts)
+            ):
                 why = "it needs all the answers" if is_column else "it needs the judge (--judge)"
                 report.untried_examples.append(Problem(row.place(column), why))
             else:

@@ -3,6 +3,8 @@
 from ragpill.evaluators.adapters.stock import stock_evaluators
 from ragpill.evaluators.any_of import AnyOf
 from ragpill.evaluators.citations import ValidCitations
+from ragpill.evaluators.correct import Correct
+from ragpill.evaluators.declines import Declines
 from ragpill.evaluators.json_answer import JsonField
 from ragpill.evaluators.json_schema import ValidJson
 from ragpill.evaluators.judged import Grounded, LLMJudge
@@ -24,6 +26,8 @@ __all__ = [
     "Contains",
     "ContainsAll",
     "ContainsAny",
+    "Correct",
+    "Declines",
     "Equals",
     "Grounded",
     "HasQuotesEvaluator",

@@ -1,11 +1,12 @@
 """Checks that an LLM decides."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base import BaseEvaluator
-from ragpill.base.context import AnyContext, as_context
+from ragpill.base.context import AnyContext, Context, as_context
 from ragpill.base.parameters import Parameter
 from ragpill.common.plain import to_text
 from ragpill.errors import UsageError
@@ -22,8 +23,42 @@ class JudgedCheck(BaseEvaluator):
         super().prepare()
         current_judge().require()
 
+    def prepare_for(self, reference: object) -> None:
+        """Called before the app is, with the reference of each case that this check applies to."""
+
     def get_evaluator_version(self) -> str | None:
         return current_judge().version
+
+
+class RulesThenJudge(JudgedCheck):
+    """A check that rules decide where they can. It asks the judge about the rest, if there is one."""
+
+    # Raise it with any change that can move a verdict, as for `BuiltInCheck`.
+    rules_version: ClassVar[str] = "1"
+
+    def prepare(self) -> None:
+        if self.has_judge:
+            super().prepare()
+
+    @property
+    def has_judge(self) -> bool:
+        return current_judge().model_name is not None
+
+    def get_evaluator_version(self) -> str | None:
+        rules = f"rules {self.rules_version}"
+        return f"{rules}, then {current_judge().version}" if self.has_judge else rules
+
+    async def ask_judge(self, ctx: AnyContext, rubric: str, reference: str | None = None) -> EvaluationReason:
+        context = as_context(ctx)
+        material = Material(answer_of(ctx), context.asked, _earlier_turns(context), reference)
+        [ruling] = await current_judge().rule(rubric, material, context.judge_usage)
+        if not isinstance(ruling, Ruling):
+            raise ruling
+        return EvaluationReason(ruling.holds, f"by the judge: {ruling.reason}")
+
+
+def _earlier_turns(context: Context) -> str | None:
+    return "\n".join(f"{turn['role']}: {turn['content']}" for turn in context.history) or None
 
 
 class LLMJudge(JudgedCheck):
@@ -46,11 +81,10 @@ class LLMJudge(JudgedCheck):
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         context = as_context(ctx)
-        earlier = (f"{turn['role']}: {turn['content']}" for turn in context.history)
         material = Material(
             answer=answer_of(ctx),
             question=context.asked if self.include_input else None,
-            conversation="\n".join(earlier) if self.include_input and context.history else None,
+            conversation=_earlier_turns(context) if self.include_input else None,
             reference=(to_text(ctx.expected_output) or None) if self.include_reference else None,
             sources=tuple(source.text for source in sources_of(ctx)) if self.include_sources else None,
         )

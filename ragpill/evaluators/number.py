@@ -52,7 +52,7 @@ class Number(BuiltInCheck):
         target = self._target(given_or_reference(self.value, ctx))
         reading = conclusion_of(reading_of(ctx)) if self.conclusion else reading_of(ctx)
         stated, again = tee(stated_quantities(reading, self.decimal))
-        candidates = _of_its_kind(target, stated, reading)
+        candidates = of_its_kind(target, stated, reading)
         if target.exactly:
             found = next(filter(target.holds_for, candidates), None)
         else:
@@ -106,7 +106,7 @@ def _refuse_to_guess(target: Target, quantities: list[Quantity], reading: Readin
         )
 
 
-def _of_its_kind(target: Target, quantities: Iterable[Quantity], reading: Reading) -> Iterable[Quantity]:
+def of_its_kind(target: Target, quantities: Iterable[Quantity], reading: Reading) -> Iterable[Quantity]:
     """A bare number stands for any unit, unless another number of the answer has that unit."""
     if target.counted:
         return (q for q in quantities if not q.units or _counts(target.counted, q, reading))

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ragpill.reading import Reading
 from ragpill.reading.characters import UNSPACED, fold_word
@@ -47,6 +47,10 @@ _ANNOUNCED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _AN_EXPRESSION = re.compile(r"\\(?:sqrt|pi|log|ln|sin|cos)\b|[√π]|\w(?<!\d[eE]) ?[+−-] ?\w|\d[xyz]\b")
+_NO_RESULT = re.compile(
+    r"\W*(?:not|based|correct|right|unclear|unknown|according|subjective|complicated)\b", re.I
+)
+_CONCLUDES = re.compile(r"\W*(?:therefore|thus|hence|so|in total|altogether|in conclusion)\b", re.IGNORECASE)
 _ASIDE = re.compile(r" \([^()]*\)|,? not \S+")  # as in "50 (not 42)"
 _SENTENCE_END = re.compile(r"(?<=[.!?。])[*_]{0,2}\s+(?=\D)|\n+")
 
@@ -127,16 +131,43 @@ def _is_a_day(quantity: Quantity, reading: Reading) -> bool:
     )
 
 
+def _boxed(reading: Reading) -> Reading | None:
+    if not (boxed := _BOXED.findall(reading.written.text)):
+        return None
+    value = boxed[-1].removeprefix("\\boxed{").removesuffix("}").rpartition("=")[2]
+    return reading.part("" if _AN_EXPRESSION.search(value) else value)
+
+
+def _announced(text: str) -> list[str]:
+    """The sentences after the last such words as "The answer is"."""
+    ends = [match.end() for match in _ANNOUNCED.finditer(text)]
+    return _SENTENCE_END.split(text[ends[-1] :])[:3] if ends else []
+
+
+def marked_conclusion(reading: Reading, *, is_a_number: bool) -> Reading | None:
+    """What an answer itself marks as its result: with a box, with "the answer is", or with "therefore"."""
+    if boxed := _boxed(reading):
+        return boxed
+    text = reading.written.text
+    announced = [sentence for sentence in _announced(text) if sentence.strip(" *_:")]
+    if announced and _NO_RESULT.match(announced[0]):
+        announced = []
+    if not is_a_number:
+        return reading.part(" ".join(announced)) if announced else None
+    last = _SENTENCE_END.split(text.strip())[-1]
+    return _with_a_number(reading, [*announced, *([last] if _CONCLUDES.match(last) else [])])
+
+
 def conclusion_of(reading: Reading) -> Reading:
     """The last boxed value, else the last announced answer, else the last sentence that has a number."""
     text = reading.written.text
-    if boxed := _BOXED.findall(text):
-        value = boxed[-1].removeprefix("\\boxed{").removesuffix("}").rpartition("=")[2]
-        return reading.part("" if _AN_EXPRESSION.search(value) else value)
-    announced = [match.end() for match in _ANNOUNCED.finditer(text)]
-    sentences = _SENTENCE_END.split(text[announced[-1] :])[:3] if announced else []
-    for sentence in (*sentences, *reversed(_SENTENCE_END.split(text))):
+    sentences = (*_announced(text), *reversed(_SENTENCE_END.split(text)))
+    return _boxed(reading) or _with_a_number(reading, sentences) or reading
+
+
+def _with_a_number(reading: Reading, sentences: Sequence[str]) -> Reading | None:
+    for sentence in sentences:
         if any(stated_quantities(part := reading.part(sentence.rpartition("=")[2]))):
             plain = reading.part(_ASIDE.sub("", part.written.text))
             return plain if any(stated_quantities(plain)) else part
-    return reading
+    return None

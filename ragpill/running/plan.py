@@ -23,6 +23,7 @@ from ragpill.base.metadata import (
 from ragpill.common.limits import MAX_REPEAT
 from ragpill.common.plain import digest, to_plain, to_text
 from ragpill.common.redaction import keep_secret, masked_params
+from ragpill.csv.problems import Problem, SheetError, place
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.evaluators.adapters.columns import ColumnFunction
 from ragpill.evaluators.adapters.foreign import ForeignEvaluator, as_base_evaluator
@@ -105,6 +106,23 @@ class Plan:
             for leaf in self._leaves:
                 leaf.prepare()
                 keep_secrets_of(leaf.inner if isinstance(leaf, ForeignEvaluator) else leaf)
+        if problems := self.unfit_references():
+            raise SheetError(problems)
+
+    def unfit_references(self) -> list[Problem]:
+        with judging(self.judge):
+            return list(dict.fromkeys(self._unfit_references())) if self.uses_judge else []
+
+    def _unfit_references(self) -> Iterator[Problem]:
+        for item in self.items:
+            for leaf in chain(*map(leaves, item.evaluators)):
+                try:
+                    if isinstance(leaf, JudgedCheck):
+                        leaf.prepare_for(item.case.expected_output)
+                except UsageError as error:
+                    origin = leaf.origin
+                    row = origin and place(origin.table.path, origin.table.tab, origin.row)
+                    yield Problem(row or repr(item.record.label(60)), str(error))
 
     def _find_column_checks(self) -> None:
         for item in self.items:

@@ -1,0 +1,93 @@
+"""Decides without a model whether an answer gives a short reference."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from ragpill.evaluators.correct.amounts import match_date, match_quantity, match_yes_or_no, yes_or_no
+from ragpill.evaluators.correct.findings import Match
+from ragpill.evaluators.correct.word_lists import SMALL_WORDS, WEEKDAYS
+from ragpill.evaluators.correct.wording import Text, WordMatcher, is_same
+from ragpill.reading import Reading
+from ragpill.reading.dates import dates_in
+from ragpill.reading.declining import declining_in
+from ragpill.reading.statements import marked_conclusion, stated_quantities
+from ragpill.reading.terms import Term, terms_of
+from ragpill.reading.units import with_its_unit
+
+_ASIDE = re.compile(r" ?\([^()]*\)")
+
+
+class Rules:
+    def __init__(self, answer: Reading, question: str) -> None:
+        self._answer, self._question = answer, Reading(question)
+
+    @cached_property
+    def _language(self) -> str | None:
+        return self._question.lexicon.language or self._answer.lexicon.language
+
+    def _text(self, reading: Reading) -> Text:
+        return Text(reading, terms_of(reading, self._language))
+
+    @cached_property
+    def _asked(self) -> Text:
+        return self._text(self._question)
+
+    @cached_property
+    def _whole_answer(self) -> Text:
+        return self._text(self._answer)
+
+    def match(self, references: Sequence[str]) -> Match:
+        """The best match of any of the references. What one says in brackets may be left out."""
+        forms = (form for reference in references for form in (reference, _ASIDE.sub("", reference)))
+        matches = []
+        for form in dict.fromkeys(filter(str.strip, forms)):
+            matches.append(match := self._match(Reading(form.strip())))
+            if match.holds and match.is_sure:
+                return match
+        best = max(matches, key=lambda match: match.rank)
+        declining = None if best.is_sure else declining_in(self._answer.folded.text)
+        if declining and declining.is_all and not any(declining_in(r.casefold()) for r in references):
+            return Match(False, not best.holds, f"the app declined: {declining.words!r}")
+        return best
+
+    def _match(self, reference: Reading) -> Match:
+        text, wanted = reference.shown.text, self._text(reference)
+        if not wanted.terms:
+            is_there = text in self._answer.shown.text
+            return Match(is_there, False, f"{'found' if is_there else 'did not find'} {text!r}")
+        numbers = [term for term in wanted.terms if term.quantity]
+        conclusion = marked_conclusion(self._answer, is_a_number=bool(numbers) and len(wanted.terms) <= 3)
+        answer = conclusion or self._answer
+        if (truth := yes_or_no(text, alone=True)) is not None:
+            return match_yes_or_no(truth, answer)
+        dates = list(dates_in(text))
+        if len(dates) == 1 and (dates[0].year or dates[0].day) and self._is_all(wanted, *dates[0][:2]):
+            return match_date(dates[0], text, answer)
+        if len(numbers) == 1 and (quantity := numbers[0].quantity) and any(stated_quantities(reference)):
+            shown = with_its_unit(text, quantity.start, quantity.end) if quantity.units else ""
+            start = text.find(shown) if shown else quantity.start
+            if self._is_all(wanted, start, max(quantity.end, start + len(shown))):
+                match = match_quantity(quantity, reference, answer, self._question)
+                # A number may also be written as no quantity is: as an ordinal, or in a name or a date.
+                if (
+                    match.holds
+                    or match.is_close
+                    or quantity.units
+                    or not self._has_as_a_name(numbers[0], conclusion)
+                ):
+                    return match
+        given = self._text(conclusion) if conclusion else self._whole_answer
+        return WordMatcher(wanted, given, self._asked).match()
+
+    def _is_all(self, reference: Text, start: int, end: int) -> bool:
+        """Whether the reference says nothing outside this span that the question has not said."""
+        rest = (term for term in reference.terms if term.end <= start or term.start >= end)
+        return all(
+            t.word in SMALL_WORDS | WEEKDAYS or any(is_same(t, asked) for asked in self._asked.terms)
+            for t in rest
+        )
+
+    def _has_as_a_name(self, number: Term, conclusion: Reading | None) -> bool:
+        terms = [] if conclusion else self._whole_answer.terms
+        return any(term.value == number.value and not term.quantity for term in terms)
