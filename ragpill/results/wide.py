@@ -1,65 +1,107 @@
-"""A run as a table with a row per answer and a column per check."""
+"""A run as a table with a row for each answer, and a column for each evaluator or named result."""
 
-from collections import Counter
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ragpill.common.plain import shorten
-from ragpill.results.records import PlannedCase, Reply
+from ragpill.results.kinds import all_passed, measurement
+from ragpill.results.records import PlannedCase, Reply, Verdict
 from ragpill.results.run_results import Result, RunResults
 
-_OF_A_SHEET = {"output": "output", "reference": "reference"}
+_OF_A_SHEET = {"output": "output", "reference": "reference", "passed": "passed"}
+
+
+class _Column(NamedTuple):
+    of: str  # the check's id in a scored table, and else its `test_type`
+    name: str  # the result's, where a check gives several
 
 
 def wide_frame(run: RunResults) -> pd.DataFrame:
-    """A cell says whether the check passed, or what it measured. Errors and skips are empty."""
+    """A scored table has the same few evaluators on every row, so each of them keeps its own column.
+
+    A sheet has other checks for every question, so those of one kind share a column.
+    """
+    is_scored = bool(run.start.input_columns)
     inputs = {f"input.{name}": "" for case in run.planned.values() for name in case.keywords or ()}
-    columns = run.start.input_columns or {"input": "input"} | inputs | _OF_A_SHEET
-    rows: dict[tuple[str, int], dict[Any, Any]] = {}
-    samples: dict[tuple[str, str], Result] = {}
-    for result in run.results():
-        case, reply, verdict = result.case, result.reply, result.verdict
-        row = rows.get((case.case_id, reply.attempt))
-        if row is None:
-            row = rows[case.case_id, reply.attempt] = {
-                h: _cell(h, role, case, reply) for h, role in columns.items()
-            }
-        key = result.check.check_id, verdict.name
-        samples.setdefault(key, result)
-        if verdict.outcome not in ("error", "skipped"):
-            row[key] = verdict.value
-    # A check with named results has no name for an error or a skip, and needs no column for those.
-    named = {check_id for check_id, name in samples if name}
-    samples = {key: result for key, result in samples.items() if key[1] or key[0] not in named}
-    frame = pd.DataFrame([[row.get(key) for key in (*columns, *samples)] for row in rows.values()])
-    return frame.reindex(columns=range(len(columns) + len(samples))).set_axis(
-        _headers(list(columns), list(samples.values())), axis=1
+    given = run.start.input_columns or {"input": "input"} | inputs | _OF_A_SHEET
+    samples: dict[_Column, Result] = {}
+    measuring: set[_Column] = set()
+    answers: list[tuple[list[Any], dict[_Column, list[Verdict]]]] = []
+    for case in run.planned.values():
+        for grading in run.graded_attempts(case):
+            found: defaultdict[_Column, list[Verdict]] = defaultdict(list)
+            for result in run.results_of(case, grading):
+                check, verdict = result.check, result.verdict
+                column = _Column(check.check_id if is_scored else check.test_type, verdict.name)
+                samples.setdefault(column, result)
+                found[column].append(verdict)
+                if verdict.outcome == "measured":
+                    measuring.add(column)
+            reply = run.replies[case.case_id, grading.attempt]
+            answers.append(([*_given_cells(given, case, reply, grading.verdicts)], found))
+    samples = _without_empty_columns(samples, [found for _, found in answers])
+    frame = pd.DataFrame(
+        [
+            [*cells, *(_cell(column, found, column in measuring, is_scored) for column in samples)]
+            for cells, found in answers
+        ]
+    )
+    return frame.reindex(columns=range(len(given) + len(samples))).set_axis(
+        _headers(list(given), list(samples.values()), is_scored), axis=1
     )
 
 
-def _cell(header: str, role: str, case: PlannedCase, reply: Reply) -> Any:
-    if role in ("context", "tool_calls"):
-        sources = reply.evidence and reply.evidence.recorded_sources
-        calls = reply.evidence and reply.evidence.recorded_tool_calls
-        return calls if role == "tool_calls" else sources and [source.text for source in sources]
-    given = {
+def _without_empty_columns(
+    samples: dict[_Column, Result], answers: Sequence[dict[_Column, list[Verdict]]]
+) -> dict[_Column, Result]:
+    """A check with named results has no name for an error or a skip, and needs no column for those."""
+    named = {column.of for column in samples if column.name}
+    filled = {
+        column
+        for found in answers
+        for column, verdicts in found.items()
+        if any(verdict.outcome not in ("error", "skipped") for verdict in verdicts)
+    }
+    return {c: result for c, result in samples.items() if c.name or c in filled or c.of not in named}
+
+
+def _cell(column: _Column, found: dict[_Column, list[Verdict]], is_measure: bool, is_scored: bool) -> Any:
+    verdicts = found.get(column, [])
+    if is_scored:
+        return next((v.value for v in verdicts if v.outcome not in ("error", "skipped")), None)
+    if is_measure and not any(verdict.outcome in ("passed", "failed") for verdict in verdicts):
+        return measurement(verdicts)
+    of_the_whole_check = [v for v in found.get(column._replace(name=""), ()) if v.outcome == "error"]
+    return all_passed([*verdicts, *of_the_whole_check])
+
+
+def _given_cells(
+    given: dict[str, str], case: PlannedCase, reply: Reply, verdicts: Sequence[Verdict]
+) -> Iterator[Any]:
+    sources = reply.evidence and reply.evidence.recorded_sources
+    by_role = {
         "input": case.input,
         "output": reply.output,
         "reference": case.reference,
+        "context": sources and [source.text for source in sources],
+        "tool_calls": reply.evidence and reply.evidence.recorded_tool_calls,
+        "passed": all_passed(verdicts),
     }
-    return given[role] if role in given else (case.attributes or {}).get(header)
+    for header, role in given.items():
+        yield by_role[role] if role in by_role else (case.attributes or {}).get(header)
 
 
-def _headers(taken: list[str], results: list[Result]) -> list[str]:
+def _headers(taken: list[str], results: list[Result], is_scored: bool) -> list[str]:
     counts = Counter([*taken, *(result.metric for result in results)])
     headers = dict.fromkeys(taken)
     for result in results:
-        header = result.metric
-        if counts[header] > 1:
-            header = (
-                f"{'' if result.check.expected else 'not '}{header}: "
-                f"{shorten(result.check.check, 60) or 'check'}"
-            )
-        headers[f"{header} ({result.check.check_id})" if header in headers else header] = None
+        check, header = result.check, result.metric
+        if counts[header] > 1 and is_scored:
+            header = f"{'' if check.expected else 'not '}{header}: {shorten(check.check, 60) or 'check'}"
+        elif counts[header] > 1:
+            header = f"{check.test_type}: {result.verdict.name or 'check'}"
+        headers[f"{header} ({check.check_id})" if header in headers else header] = None
     return list(headers)

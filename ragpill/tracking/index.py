@@ -5,8 +5,10 @@ import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ragpill.results.records import End, Grading, PlannedCase, Reply, Span, Spans, Start
-from ragpill.results.run_results import AttemptKey
+from msgspec.structs import replace
+
+from ragpill.results.records import Check, End, Grading, PlannedCase, Reply, Span, Spans, Start, Table
+from ragpill.results.run_results import AttemptKey, RunResults
 from ragpill.results.runfile import RunReader
 from ragpill.results.summary import attempt_outcome
 
@@ -28,7 +30,7 @@ class RunIndex:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.graded: dict[AttemptKey, Graded] = {}
-        self._reader = RunReader(path, skip=("table",))
+        self._reader = RunReader(path, skip=())
         self._cases: dict[str, tuple[int, int, int]] = {}  # offset, repeat, and how many checks
         self._replies: dict[AttemptKey, tuple[int, int]] = {}
         self._spans: dict[AttemptKey, int] = {}
@@ -61,10 +63,20 @@ class RunIndex:
                     self._changed[key] = None
             elif isinstance(record, PlannedCase):
                 self._cases[sys.intern(record.case_id)] = at, record.repeat, len(record.checks)
+            elif isinstance(record, Table):
+                self._outline.tables.append(replace(record, rows={}))
             elif isinstance(record, Start):
                 self.start, self.end, self._cases, self._spans = record, None, {}, {}
+                self._outline = RunResults(self.path, record)
             elif isinstance(record, End):
                 self.end = record
+
+    @property
+    def has_sheet(self) -> bool:
+        return bool(self._outline.tables)
+
+    def place(self, check: Check) -> str:
+        return self._outline.place(check)
 
     def is_planned(self, key: AttemptKey) -> bool:
         """False for an attempt that left the sheet before a resume."""

@@ -9,7 +9,7 @@ UNCONFIRMED = "?"
 
 class SentTrace(NamedTuple):
     content: str  # a digest of the answer and its verdicts
-    reviews: str  # a digest of its reviews, or `UNCONFIRMED` until the store has taken the whole trace
+    notes: str  # a digest of what can change in place, or `UNCONFIRMED` until the store has all of it
     new_id: str = ""  # where the store did not keep the id that it was given
 
 

@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,7 +41,9 @@ class Store:
             _create_sqlite_store(Path(database).resolve())
         self.client, self.tracing = MlflowClient(self.uri), TracingClient(self.uri)
         # An SQL store looks the experiment up again for each trace, which is a quarter of a trace's cost.
-        self.tracing.store.get_experiment = cache(self.tracing.store.get_experiment)
+        # MLflow keeps its stores, so the cache of an earlier run is replaced and not wrapped.
+        store = self.tracing.store
+        store.get_experiment = cache(partial(type(store).get_experiment, store))
 
     def __enter__(self) -> Self:
         return self

@@ -7,10 +7,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
 from ragpill.common.files import Locked, locking
 from ragpill.errors import TrackingError
+from ragpill.results.records import Start
 from ragpill.results.runfile import MLFLOW_NOTE, SHEET_FOLDER
 from ragpill.tracking.destination import without_credentials
 from ragpill.tracking.failures import describe_failure
@@ -49,6 +50,14 @@ def publish(home: Path, run_file: Path, signals: Signals, report: Report) -> str
                 raise
         signals.finish.wait()  # the store may be back by then
         return attempt()
+
+
+def _dataset_of(start: Start) -> DatasetInput:
+    """Made by hand, since `mlflow.data` needs pandas. Runs of the same rows get the same dataset."""
+    name = ", ".join(Path(sheet).name for sheet in start.sheets) or "testset"
+    source = json.dumps({"uri": storable(", ".join(start.sheets), 5000)})
+    dataset = Dataset(storable(name, 500), start.sheet_digest, "local" if start.sheets else "code", source)
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", "evaluation")])
 
 
 class Publisher:
@@ -140,6 +149,9 @@ class Publisher:
         if (sheets := index.path.with_name(SHEET_FOLDER)).exists():
             with self._part("the sheet"):
                 client.log_artifacts(self._id, str(sheets), SHEET_FOLDER)
+        if index.has_sheet:
+            with self._part("the dataset"):
+                client.log_inputs(self._id, [_dataset_of(index.start)])
         with self._part(index.path.name):
             client.log_artifact(self._id, str(index.path))
         has_metrics = totals or self._logged.metrics  # a caller that was killed has sent none

@@ -76,11 +76,11 @@ def _tokens(prefix: str, usage: Usage) -> dict[str, float | None]:
 
 def write_results_table(run: RunResults, path: Path) -> None:
     """In the form of `mlflow.log_table`, which the UI shows as a table."""
+    at = CHECK_COLUMNS.index("attempt")  # people read this table, and they count from 1
+    rows = ((*row[:at], row[at] + 1, *row[at + 1 :]) for row in check_rows(run))
     with path.open("wb") as table:
         table.write(b'{"columns":%s,"data":[' % msgspec.json.encode(CHECK_COLUMNS))
-        table.writelines(
-            (b"," if n else b"") + msgspec.json.encode(row) for n, row in enumerate(check_rows(run))
-        )
+        table.writelines((b"," if n else b"") + msgspec.json.encode(row) for n, row in enumerate(rows))
         table.write(b"]}")
 
 
@@ -101,6 +101,8 @@ def tags_of(start: Start) -> dict[str, str]:
         "ragpill.sheet_digest": start.sheet_digest,
         "ragpill.only_tags": ", ".join(start.only_tags),
         "ragpill.filtered": "true" if start.only_some_cases else None,
+        "ragpill.sweep": start.sweep,
+        "ragpill.sweep_name": start.sweep_name,
         "ragpill.judge_model": start.judge_model,
         "ragpill.earlier_code": ", ".join(start.earlier_code),
         "mlflow.source.git.commit": start.git_commit and start.git_commit.removesuffix("-dirty"),

@@ -8,13 +8,15 @@ from typing import TypeVar
 from ragpill.common.plain import digest
 from ragpill.results.reviews import Review, read_reviews
 from ragpill.results.run_results import AttemptKey, results_of
+from ragpill.tracking.assessments import Assessor
 from ragpill.tracking.failures import describe_failure
+from ragpill.tracking.ids import trace_id
 from ragpill.tracking.index import RunIndex
 from ragpill.tracking.ledger import DELETED, UNCONFIRMED, Ledger, SentTrace
 from ragpill.tracking.mlflow_store import Store
 from ragpill.tracking.signals import Report, Signals
 from ragpill.tracking.trace_writer import Delivery, TraceWriter
-from ragpill.tracking.traces import AttemptTrace, case_tag, trace_id
+from ragpill.tracking.traces import AttemptTrace, case_tag
 
 T = TypeVar("T")
 
@@ -115,19 +117,21 @@ class TraceFollower:
             case, of_app, reply, grading = self._index.read(key)
             trace, reviews = AttemptTrace(self._run_id, case, reply), self._reviews.get(key, [])
             entry = SentTrace(
-                digest(reply.time, grading.verdicts, case.tags, case.attributes), digest(reviews)
+                digest(reply.time, grading.verdicts, case.tags, case.attributes),
+                digest(reviews, case.reference, [(check.row, check.tags) for check in case.checks]),
             )
             earlier = known.get(trace.id, DELETED)
-            if (earlier.content, earlier.reviews) == (entry.content, entry.reviews):
+            if (earlier.content, earlier.notes) == (entry.content, entry.notes):
                 self._handled.add(key)
                 continue
             if earlier != DELETED and (earlier.content != entry.content or earlier.new_id):
                 outdated.append(trace.id)
             results = results_of(case, reply, grading)
-            info = trace.info(self._experiment_id, results, reviews, self._index.start.judge_model)
+            assessor = Assessor(self._run_id, trace.id, self._index.start.judge_model, self._index.place)
+            info = trace.info(self._experiment_id, results, assessor.assess(case, reply, results, reviews))
             due[key] = Delivery(trace, info, of_app), entry
         self._delete(outdated)
-        self._ledger.note((d.trace.id, entry._replace(reviews=UNCONFIRMED)) for d, entry in due.values())
+        self._ledger.note((d.trace.id, entry._replace(notes=UNCONFIRMED)) for d, entry in due.values())
         try:
             self._writer.write([delivery for delivery, _ in due.values()])
         finally:
@@ -160,23 +164,25 @@ class TraceFollower:
 
     def _delete_copies(self, wanted: list[AttemptKey]) -> None:
         """A server that gives out its own ids stores a trace again each time that it is sent."""
-        stored: defaultdict[tuple[str | None, str], set[str]] = defaultdict(set)
+        stored: defaultdict[str | None, set[str]] = defaultdict(set)
         for info in self._store.traces_of(self._experiment_id, self._run_id):
-            stored[info.tags.get("case_id"), info.tags.get("attempt", "0")].add(info.trace_id)
+            stored[info.tags.get("case_id")].add(info.trace_id)
             self._report_progress()
-        copies: list[str] = []
+        latest: defaultdict[str, set[str]] = defaultdict(set)
         for case_id, attempt in wanted:
-            found = stored[case_tag(case_id), str(attempt)]
-            latest = self._ledger.entries.get(trace_id(self._run_id, case_id, attempt), DELETED).new_id
-            if latest in found:  # if not, a colleague has replaced it, and theirs must stay
-                copies += found - {latest}
+            sent = self._ledger.entries.get(trace_id(self._run_id, case_id, attempt), DELETED)
+            latest[case_tag(case_id)].add(sent.new_id)
+        copies: list[str] = []
+        for case, ours in latest.items():
+            if ours <= stored[case]:  # if not, a colleague has replaced them, and theirs must stay
+                copies += stored[case] - ours
         self._delete_stored(copies)
 
 
 def _as_it_fared(delivery: Delivery, entry: SentTrace) -> SentTrace:
     """One that did not arrive whole stays unconfirmed, so that the next upload tries it again."""
     is_whole = not (delivery.why_lost or delivery.why_shortened)
-    return SentTrace(entry.content, entry.reviews if is_whole else UNCONFIRMED, delivery.new_id or "")
+    return SentTrace(entry.content, entry.notes if is_whole else UNCONFIRMED, delivery.new_id or "")
 
 
 def _chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -16,9 +16,10 @@ from mlflow.tracing.constant import SpansLocation, TraceTagKey
 
 from ragpill.results.records import Span
 from ragpill.tracking.failures import describe_failure
+from ragpill.tracking.ids import assessment_id
 from ragpill.tracking.mlflow_store import Store
 from ragpill.tracking.text import storable_data
-from ragpill.tracking.traces import AttemptTrace
+from ragpill.tracking.traces import TAG_PREFIX, AttemptTrace
 
 _SPANS_A_REQUEST = 1000
 _REQUESTS_IN_FLIGHT = 4  # to a server. SQLite has one writer, and its pool stalls under many threads
@@ -110,6 +111,19 @@ class TraceWriter:
         if not delivery.new_id and _missing_assessments(info, delivery.stored):
             for assessment in _missing_assessments(info, self._tracing.get_trace_info(info.trace_id)):
                 self._tracing.store.create_assessment(assessment)
+        if not delivery.new_id:
+            self._remove_outdated(info, delivery.stored)
+
+    def _remove_outdated(self, info: TraceInfo, stored: TraceInfo) -> None:
+        """A trace that is sent again keeps what it had. This leaves alone what people added in MLflow."""
+        wanted = {assessment.assessment_id for assessment in info.assessments}
+        for found in stored.assessments:
+            ours = assessment_id(info.trace_id, found.name, found.source.source_type)
+            if found.assessment_id == ours and ours not in wanted:
+                self._tracing.store.delete_assessment(info.trace_id, ours)
+        for name in stored.tags.keys() - info.tags.keys():
+            if name.startswith(TAG_PREFIX):
+                self._tracing.store.delete_trace_tag(info.trace_id, name)
 
     def _log_spans(self, deliveries: Sequence[Delivery]) -> list[Delivery]:
         """Returns those that were refused. A trace's spans go together, so none is ever stored in part."""

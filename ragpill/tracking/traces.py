@@ -1,62 +1,31 @@
-"""One attempt as an MLflow trace. All ids follow from the run, so sending it twice stores it once."""
+"""One attempt as an MLflow trace."""
 
 import json
 from base64 import b64encode
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from hashlib import blake2b
 from typing import Any
 
-from mlflow.entities import AssessmentSource, Feedback, TraceInfo, TraceLocation, TraceState
+from mlflow.entities import Assessment, TraceInfo, TraceLocation, TraceState
 from mlflow.entities import Span as MlflowSpan
 from msgspec.structs import replace
 
-from ragpill.common.plain import digest, shorten, to_text
+from ragpill.common.plain import to_text
 from ragpill.results.answers import Evidence
 from ragpill.results.records import PlannedCase, Reply, Span
-from ragpill.results.reviews import Review
 from ragpill.results.run_results import Result
 from ragpill.results.summary import attempt_outcome
+from ragpill.tracking.ids import hex_id, trace_id
 from ragpill.tracking.text import legal, storable, storable_data, storable_json
 
 _OWN_TAGS = ("case_id", "attempt", "outcome", "tags")
-_LONGEST_CHECK_IN_A_NAME = 60
-_LONGEST_REASON = 10_000
+TAG_PREFIX = "tag."
 _TOKENS, _COST = "mlflow.chat.tokenUsage", "mlflow.llm.cost"
 _OF_A_TRACE = {_TOKENS: "mlflow.trace.tokenUsage", _COST: "mlflow.trace.cost"}
-
-
-def _hex(size: int, *parts: object) -> str:
-    return blake2b(repr(parts).encode(), digest_size=size).hexdigest()
-
-
-def trace_id(mlflow_run_id: str, case_id: str, attempt: int) -> str:
-    return f"tr-{_hex(16, mlflow_run_id, case_id, attempt)}"
 
 
 def case_tag(case_id: str) -> str:
     """The id itself, unless a store would refuse it or cut it."""
     return case_id if storable(case_id, 250) == case_id else legal(case_id)
-
-
-def assessment_names(results: Sequence[Result]) -> list[str]:
-    """Made of what the check says, not of where it stands, so that they are the same in every run."""
-    names = []
-    for result in results:
-        check = result.check
-        name = ("" if check.expected else "not ") + check.test_type.removesuffix("Evaluator")[:80]
-        name += f": {shorten(check.check, _LONGEST_CHECK_IN_A_NAME)}" if check.check else ""
-        name += f" / {result.verdict.name[:60]}" if result.verdict.name else ""
-        names.append(name.replace(".", "·").replace("\0", ""))  # MLflow's filters read a dot as a path
-    counts = Counter(names)
-    names = [
-        n if counts[n] == 1 else f"{n} #{r.check.check_id[:6]}" for n, r in zip(names, results, strict=True)
-    ]
-    counts = Counter(names)  # one check's results may differ only in what was cut off
-    return [
-        storable(n if counts[n] == 1 else f"{n}-{digest(r.check.check_id, r.verdict.name)[:6]}")
-        for n, r in zip(names, results, strict=True)
-    ]
 
 
 class AttemptTrace:
@@ -70,12 +39,10 @@ class AttemptTrace:
             self._inputs["case_id"] = case.case_id
         if case.conversation_id:
             self._inputs["conversation"] = case.conversation_id
-        if reply.attempt:
-            self._inputs["attempt"] = reply.attempt
+        if reply.attempt:  # the first has no number, so that it pairs with a run without repeats
+            self._inputs["attempt"] = reply.attempt + 1
 
-    def info(
-        self, experiment_id: str, results: Sequence[Result], reviews: Sequence[Review], judge: str | None
-    ) -> TraceInfo:
+    def info(self, experiment_id: str, results: Sequence[Result], assessments: list[Assessment]) -> TraceInfo:
         case, reply = self._case, self._reply
         answer = reply.shown_answer
         metadata = {
@@ -86,11 +53,9 @@ class AttemptTrace:
         }
         if case.conversation_id:
             metadata["mlflow.trace.session"] = (
-                f"{storable(case.conversation_id, 150)} ({self._run_id[:8]}/{reply.attempt})"
+                f"{storable(case.conversation_id, 150)} ({self._run_id[:8]}/{reply.attempt + 1})"
             )
         metadata |= {_OF_A_TRACE[name]: json.dumps(value) for name, value in self._spending().items()}
-        named = list(zip(assessment_names(results), results, strict=True))
-        name_of = {(result.check.check_id, result.verdict.name): name for name, result in named}
         return TraceInfo(
             trace_id=self.id,
             trace_location=TraceLocation.from_experiment_id(experiment_id),
@@ -101,14 +66,7 @@ class AttemptTrace:
             response_preview=storable(reply.error or answer, 1000),
             trace_metadata=metadata,
             tags=self._tags(results),
-            assessments=[
-                *(self._verdict(name, result, judge) for name, result in named),
-                *(
-                    self._review(name_of[r.check_id, r.name], r)
-                    for r in reviews
-                    if (r.check_id, r.name) in name_of
-                ),
-            ],
+            assessments=assessments,
         )
 
     def _spending(self) -> dict[str, dict[str, float]]:
@@ -132,57 +90,13 @@ class AttemptTrace:
             "outcome": attempt_outcome(result.verdict for result in results),
         }
         if case.repeat > 1:
-            tags["attempt"] = str(self._reply.attempt)
-        tags |= {f"tag.{legal(tag)}": "true" for tag in case.tags}
+            tags["attempt"] = str(self._reply.attempt + 1)
+        of_checks = {tag for check in case.checks for tag in check.tags}
+        tags |= {TAG_PREFIX + legal(tag): "true" for tag in sorted({*case.tags, *of_checks})}
         for name, value in (case.attributes or {}).items():
-            is_taken = name in _OWN_TAGS or name.startswith(("mlflow.", "tag.", "attribute."))
+            is_taken = name in _OWN_TAGS or name.startswith(("mlflow.", TAG_PREFIX, "attribute."))
             tags[("attribute." if is_taken else "") + legal(name)] = storable(to_text(value), 4000)
         return tags
-
-    def _verdict(self, name: str, result: Result, judge: str | None) -> Feedback:
-        check, verdict = result.check, result.verdict
-        is_judged = bool(judge and check.version and judge in check.version)
-        reason = storable(verdict.reason, _LONGEST_REASON)
-        about = {
-            "outcome": verdict.outcome,
-            "check_id": check.check_id,
-            "row": check.row,
-            "score": verdict.score,
-            "version": check.version,
-        }
-        return self._feedback(
-            name,
-            AssessmentSource("LLM_JUDGE", storable(judge, 250))
-            if judge and is_judged
-            else AssessmentSource("CODE", "ragpill"),
-            self._reply.time,
-            about,
-            value=storable_data(verdict.value, _LONGEST_REASON),
-            rationale=reason,
-            error=reason if verdict.outcome == "error" else None,
-        )
-
-    def _review(self, name: str, review: Review) -> Feedback:
-        source = AssessmentSource("HUMAN", "ragpill review")
-        about = {"check_id": review.check_id}
-        comment = storable(review.comment, _LONGEST_REASON) if review.comment else None
-        return self._feedback(name, source, review.time, about, value=review.passes, rationale=comment)
-
-    def _feedback(
-        self, name: str, source: AssessmentSource, time: float, about: dict[str, Any], **content: Any
-    ) -> Feedback:
-        metadata = {key: storable(str(value), 250) for key, value in about.items() if value is not None}
-        feedback = Feedback(
-            name=name,
-            source=source,
-            trace_id=self.id,
-            metadata=metadata | {"mlflow.assessment.sourceRunId": self._run_id},
-            create_time_ms=int(time * 1000),
-            last_update_time_ms=int(time * 1000),
-            **content,
-        )
-        feedback.assessment_id = f"a-{_hex(16, self.id, name, source.source_type)}"
-        return feedback
 
     def spans(
         self, of_app: Sequence[Span], stored_id: str, verdicts: Sequence[Any], longest: int | None
@@ -192,7 +106,7 @@ class AttemptTrace:
         start = int(reply.time * 1e9)
         end = max([start + int((reply.duration or 0) * 1e9), *(span.end_ns for span in of_app)])
         root = Span(
-            _hex(8, self.id),
+            hex_id(8, self.id),
             "attempt",
             start,
             end,
@@ -224,12 +138,12 @@ class AttemptTrace:
         if found.recorded_sources is not None and kinds.isdisjoint({"RETRIEVER", "RERANKER"}):
             documents = [{"page_content": s.text, "metadata": s.metadata} for s in found.recorded_sources]
             yield Span(
-                _hex(8, self.id, "sources"), "sources", at, at, None, "RETRIEVER", self._inputs, documents
+                hex_id(8, self.id, "sources"), "sources", at, at, None, "RETRIEVER", self._inputs, documents
             )
         for n, call in enumerate(() if "TOOL" in kinds else found.recorded_tool_calls or (), 1):
             began = at + 1000 * n  # which keeps them in order
             yield Span(
-                _hex(8, self.id, "tool", n),
+                hex_id(8, self.id, "tool", n),
                 call.name,
                 began,
                 began,
@@ -266,7 +180,7 @@ class AttemptTrace:
         )
 
 
-def _as_data(verdict: Feedback) -> dict[str, Any]:
+def _as_data(verdict: Any) -> dict[str, Any]:
     return {
         "name": verdict.name,
         "value": verdict.value,

@@ -73,11 +73,28 @@ class _Process(subprocess.Popen[bytes]):
             while line:
                 line = line[self.stdin.write(line) :]
 
+    @property
+    def is_listening(self) -> bool:
+        assert self.stdin
+        return not self.stdin.closed and self.poll() is None
+
     def hang_up(self) -> None:
         assert self.stdin
         if not self.stdin.closed:
             self._stop_closing_in_children()
             self.stdin.close()
+
+
+_Messages = queue.SimpleQueue[dict[str, Any]]
+
+
+def _listen(process: _Process, messages: _Messages) -> None:
+    assert process.stdout
+    with process.stdout as lines:
+        for line in lines:
+            with suppress(ValueError):
+                messages.put(json.loads(line))
+    messages.put({"error": f"its process ended with code {process.wait()}"})
 
 
 # In a notebook one run follows another, so the next one's process waits ready. It ends with the kernel.
@@ -86,24 +103,30 @@ in_each_child(_spares.clear)
 
 
 class Tracker:
-    """Starts importing MLflow at once, and then does one thing: `follow` and `finish`, or `fetch`."""
+    """Starts importing MLflow at once. It serves one run after another: `follow` and `finish`, or `fetch`."""
 
     def __init__(self) -> None:
+        self._notices: dict[str, None] = {}
+        self._connect()
+
+    def _connect(self) -> None:
         spare = _spares.pop() if _spares else None
         self._process = spare if spare and spare.poll() is None else _Process()
-        self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._messages: _Messages = queue.SimpleQueue()
         self._has_work = False
-        self._notices: dict[str, None] = {}
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=_listen, args=(self._process, self._messages), daemon=True).start()
+
+    def _disconnect(self) -> None:
+        """With work in hand and no `finish`, the process marks the run as killed, and leaves."""
+        self._process.hang_up()
+        if not self._has_work:
+            self._process.kill()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """With work in hand and no `finish`, the process marks the run as killed, and leaves."""
-        self._process.hang_up()
-        if not self._has_work:
-            self._process.kill()
+        self._disconnect()
         if "ipykernel" in sys.modules and not _spares:
             _spares.append(_Process())
         notices, self._notices = self._notices, {}
@@ -139,6 +162,10 @@ class Tracker:
     def _begin(self, action: str, subject: str) -> None:
         from ragpill.settings import home
 
+        # A process that never answered for the last run could take this run's signals, or answer late.
+        if self._has_work or not self._process.is_listening:
+            self._disconnect()
+            self._connect()
         self._has_work = True
         # The environment as it is now: the app may have chosen a store since this process started.
         place = {
@@ -147,14 +174,6 @@ class Tracker:
             "environment": _DEFAULTS | os.environ | choice_made_in_code(),
         }
         self._process.send({"action": action, "subject": subject, **place})
-
-    def _listen(self) -> None:
-        assert self._process.stdout
-        with self._process.stdout as lines:
-            for line in lines:
-                with suppress(ValueError):
-                    self._messages.put(json.loads(line))
-        self._messages.put({"error": f"its process ended with code {self._process.wait()}"})
 
     def _result(self, on_progress: Callable[[int], None], hurry: Callable[[], bool]) -> str:
         deadline, is_hurried, had_ctrl_c = time.monotonic() + _PATIENCE_AT_FIRST, False, False
@@ -172,6 +191,7 @@ class Tracker:
                     break
                 had_ctrl_c = True
                 continue
+            self._has_work = not ("done" in message or "error" in message)
             if "done" in message:
                 return str(message["done"])
             if "error" in message:
@@ -184,4 +204,5 @@ class Tracker:
             if not is_hurried:
                 deadline = silent_until + _PATIENCE
         self._has_work = is_hurried  # a hurried one may still get to mark the run
+        self._disconnect()
         raise TrackingError("MLflow did not answer in time.")

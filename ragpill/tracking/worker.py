@@ -1,8 +1,9 @@
-"""The MLflow process. A request and later signals come on stdin, and reports go to stdout."""
+"""The MLflow process. Requests, each followed by its signals, come on stdin, and reports go to stdout."""
 
 import gc
 import json
 import os
+import queue
 import sys
 import threading
 from contextlib import suppress
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from ragpill.tracking.signals import Signals
+
+_Requests = queue.SimpleQueue[tuple[dict[str, Any], Signals] | None]
 
 
 def main() -> None:
@@ -32,13 +35,13 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     gc.set_threshold(20_000)
-    if line := sys.stdin.readline():
-        request = json.loads(line)
+    requests: _Requests = queue.SimpleQueue()
+    threading.Thread(target=_relay, args=(requests,), daemon=True).start()
+    for request, signals in iter(requests.get, None):
         os.environ.clear()
         os.environ.update(request["environment"])
         os.chdir(request["cwd"])
-        home, signals = Path(request["home"]), Signals()
-        threading.Thread(target=_relay, args=(signals,), daemon=True).start()
+        home = Path(request["home"])
         report(traces=0)
         try:
             if request["action"] == "fetch":
@@ -61,15 +64,23 @@ def _import_mlflow() -> None:
         del sys.modules[name]
 
 
-def _relay(signals: Signals) -> None:
-    for message in map(json.loads, sys.stdin):
-        if message == "hurry":
-            signals.hurry.set()
-        else:
-            signals.totals = message
-            signals.finish.set()
-    signals.hurry.set()  # the caller is gone
-    signals.finish.set()
+def _relay(requests: _Requests) -> None:
+    """Each request gets signals of its own, so one that comes late cannot reach the next run."""
+    signals = Signals()
+    try:
+        for message in map(json.loads, sys.stdin):
+            if message == "hurry":
+                signals.hurry.set()
+            elif "action" in message:
+                signals = Signals()
+                requests.put((message, signals))
+            else:
+                signals.totals = message
+                signals.finish.set()
+    finally:  # the caller is gone, perhaps in the middle of a line
+        signals.hurry.set()
+        signals.finish.set()
+        requests.put(None)
 
 
 if __name__ == "__main__":
