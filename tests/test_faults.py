@@ -75,9 +75,8 @@ def assert_whole(uri, count=10):
     assert (logged.info.status, logged.data.metrics["passed"]) == ("FINISHED", run.summary.passed)
     traces = traces_of(run, uri)
     assert len(traces) == count
-    assert Counter(a.metadata["outcome"] for t in traces for a in t.info.assessments) == Counter(
-        run.checks.outcome
-    )
+    of_checks = [a for trace in traces for a in trace.info.assessments if a.name != "passed"]
+    assert Counter(a.metadata["outcome"] for a in of_checks) == Counter(run.checks.outcome)
 
 
 def test_ctrl_c_keeps_what_finished_and_says_how_to_go_on(link, cli):

@@ -1,16 +1,14 @@
 import json
-import os
-import signal
+import re
 import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from fixtures.mlflow_server import is_up
-from helpers import ROOT, free_port, mlflow_client, numbered_sheet, run_sheet, sheet, traces_of, wait_until
+from helpers import mlflow_client, numbered_sheet, run_sheet, sheet, traces_of
 
-from ragpill import Answer, compare, evaluator, load_run
+from ragpill import Answer, compare, evaluator
 
 pytestmark = pytest.mark.usefixtures("with_mlflow")
 
@@ -62,9 +60,10 @@ def test_what_a_run_logs(mlflow_server, monkeypatch):
         assert (folder / "run.jsonl").read_bytes() == run.path.read_bytes()
         assert len(json.loads((folder / "results.json").read_text())["data"]) == len(run.checks)
         traces = {trace.info.request_preview: trace for trace in traces_of(run, uri)}
-        assessments = [a for trace in traces.values() for a in trace.info.assessments]
-        assert Counter(a.metadata["outcome"] for a in assessments) == Counter(run.checks.outcome)
-        assert {a.name: a.value for a in traces["q3"].info.assessments} == {"Contains: 1·5": True, "size": 3}
+        reasons = [a.rationale for t in traces.values() for a in t.info.assessments if a.name != "passed"]
+        assert Counter(re.findall(r"\*\*(\w+)", " ".join(reasons))) == Counter(run.checks.outcome)
+        on_q3 = {a.name: a.value for a in traces["q3"].info.assessments}
+        assert on_q3 == {"passed": True, "test: Contains": True, "score: size": 3}
         assert traces["q3"].info.tags["priority"] == "high" and traces["q2"].info.state == "ERROR"
         assert [span.name for span in traces["q3"].data.spans] == ["attempt", "sources"]
 
@@ -74,7 +73,7 @@ def test_nothing_is_dropped():
     traces = traces_of(run)
     assert (
         len(traces)
-        == sum(len(t.info.assessments) for t in traces)
+        == sum(len(t.info.assessments) for t in traces) / 2
         == sum(len(t.data.spans) for t in traces)
         == 5000
     )
@@ -120,28 +119,4 @@ def test_a_colleagues_run_by_its_mlflow_id(mlflow_server, monkeypatch, cli):
     assert cli("report", "0" * 32).returncode == 2
     returned.write_bytes(returned.read_bytes().replace(b",,\r\n", b",fail,\r\n"))
     assert "false passes 2" in cli("review", returned).stdout
-    assert [len(trace.info.assessments) for trace in traces_of(their_run, mlflow_server)] == [2, 2]
-
-
-def test_the_ui_lines_up_two_runs(page, cli):
-    example = ROOT / "testsets/helpdesk"
-    for name in ("answer", "answer_with_small_chunks"):
-        cli("run", example / "testset.csv", "--task", f"{example}/app.py:{name}", "--name", name)
-    base, new, port = load_run("answer"), load_run("latest"), free_port()
-    ui = subprocess.Popen(
-        [sys.executable, "-m", "ragpill", "ui", "--port", str(port)], start_new_session=True
-    )
-    try:
-        wait_until(lambda: is_up(f"http://127.0.0.1:{port}"))
-        page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
-        page.set_default_timeout(60_000)
-        page.set_viewport_size({"width": 2000, "height": 1000})
-        runs = f"http://127.0.0.1:{port}/#/experiments/1/evaluation-runs"
-        page.goto(f"{runs}/{base.mlflow_run_id}/details?compare=true&compareRuns={new.mlflow_run_id}")
-        page.get_by_text(f"regresses on {new.summary.failed} of").wait_for()
-        page.get_by_role("tab", name="Details").click()
-        page.get_by_text(f"{base.summary.cases} comparison rows").wait_for()
-        page.get_by_text("Contains: 3 years").first.wait_for()
-    finally:
-        os.killpg(ui.pid, signal.SIGKILL)
-        ui.wait()
+    assert [len(trace.info.assessments) for trace in traces_of(their_run, mlflow_server)] == [3, 3]

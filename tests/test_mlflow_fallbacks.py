@@ -89,9 +89,9 @@ def test_an_old_server_gets_the_verdicts_in_a_span_that_its_own_client_reads(on_
         run = run_sheet(numbered_sheet(1), lambda _: "no")
     [stored] = traces_of(run, on_old_server)
     code = f"""
-[verdict] = client.get_trace({stored.info.trace_id!r}).data.spans[0].attributes["verdicts"]
+[_, verdict] = client.get_trace({stored.info.trace_id!r}).data.spans[0].attributes["verdicts"]
 print(verdict["name"], verdict["value"])"""
-    assert in_old_mlflow("3.1", on_old_server, code) == "Contains: ok False"
+    assert in_old_mlflow("3.1", on_old_server, code) == "test: Contains False"
 
 
 @pytest.mark.filterwarnings(TOO_OLD)
@@ -200,7 +200,7 @@ def test_a_trace_with_too_many_spans_keeps_its_root(proxy, mlflow_server):
 def test_assessments_that_are_too_large_together_go_one_by_one(proxy, mlflow_server):
     @evaluator
     def many(record):
-        return {f"part {n}": True for n in range(30)}
+        return {f"part {n}": n for n in range(30)}
 
     limit_traces(proxy, 5000)
     run = run_sheet(sheet(["q", "many"]), lambda _: "ok", evaluators=[many])

@@ -1,5 +1,6 @@
 """Any text can go to any store. PostgreSQL is the strictest database, and a file store has file names."""
 
+import re
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -61,7 +62,8 @@ def test_odd_text_everywhere_costs_nothing(store, text, request, monkeypatch, tm
         run = run_with_it_everywhere(text)
     traces = traces_of(run, uri)
     assert run.mlflow_error is None
-    assert sum(len(trace.info.assessments) for trace in traces) == len(run.checks)
+    listed = [a.rationale or "" for trace in traces for a in trace.info.assessments if a.name != "passed"]
+    assert len(re.findall(r"^\*\*", "\n".join(listed), re.MULTILINE)) == len(run.checks)
     assert sorted(len(trace.data.spans) for trace in traces) == [2, 3]
 
 
@@ -83,10 +85,10 @@ def test_a_nul_in_a_param_stays_visible(on_postgres):
 def test_results_whose_names_begin_alike_stay_apart():
     @evaluator
     def two(record):
-        return {"x" * 100 + "a": True, "x" * 100 + "b": False}
+        return {"x" * 100 + "a": 1, "x" * 100 + "b": 2}
 
     [stored] = traces_of(run_sheet(sheet(["q", "two"]), lambda _: "ok", evaluators=[two]))
-    assert sorted(assessment.value for assessment in stored.info.assessments) == [False, True]
+    assert sorted(assessment.value for assessment in stored.info.assessments) == [1, 2]
 
 
 @given(st.text(max_size=300))
