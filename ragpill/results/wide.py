@@ -81,12 +81,12 @@ def _cell(column: _Column, found: dict[_Column, list[Verdict]], is_measure: bool
 def _given_cells(
     given: dict[str, str], case: PlannedCase, reply: Reply, verdicts: Sequence[Verdict]
 ) -> Iterator[Any]:
-    sources = reply.evidence and reply.evidence.recorded_sources
+    sources = reply.evidence.recorded_sources if reply.evidence else None
     by_role = {
         "input": case.input,
         "output": reply.output,
         "reference": case.reference,
-        "context": sources and [source.text for source in sources],
+        "context": None if sources is None else [source.text for source in sources],
         "tool_calls": reply.evidence and reply.evidence.recorded_tool_calls,
         "passed": all_passed(verdicts),
     }

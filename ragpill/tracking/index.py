@@ -26,6 +26,7 @@ class Graded(NamedTuple):
 class RunIndex:
     start: Start
     end: End | None = None
+    _outline: RunResults  # the run with only the names of its tables
 
     def __init__(self, path: Path) -> None:
         self.path = path
