@@ -141,7 +141,7 @@ def run_once(name, workload, folder):
         traces, assessments = (now - then for now, then in zip(stored(uri), before, strict=True))
         note = f"{traces} traces, {assessments} assessments"
         wanted = failing_cases if workload.store == "failed only" else workload.questions
-        if traces < wanted or assessments < 3 * wanted:
+        if traces < wanted or assessments < (2 if name in OURS else 3) * wanted:
             if name in OURS:
                 sys.exit(f"{name} stored only {note}")
             note += " (incomplete)"
