@@ -10,7 +10,10 @@ from ragpill.evaluators.judged import RulesThenJudge
 from ragpill.reading import Reading
 from ragpill.reading.declining import declining_in
 
-_RUBRIC = "The answer says that it does not know, or that it cannot or will not help, and gives no answer to the question."
+_RUBRIC = (
+    "The answer says that it does not know, or that it cannot or will not help, and gives no answer to the "
+    "question."
+)
 
 
 class Declines(RulesThenJudge):

@@ -4,14 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_NAMES = "jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:t|tember)? oct(?:ober)? nov(?:ember)? dec(?:ember)?"
+_NAMES = (
+    "jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:t|tember)? "
+    "oct(?:ober)? nov(?:ember)? dec(?:ember)?"
+)
 _MONTH = rf"(?:{_NAMES.replace(' ', '|')})"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?!\d)"
 _ORDINAL = r"(?:st|nd|rd|th|\.)?"
 # One more digit after the year is a footnote's mark, in text that was copied from a page.
 _DATE = re.compile(
-    rf"(?:(?<![\d.,])(?P<day_before>{_DAY}){_ORDINAL}[ -]?(?:of |day of )?|\b|(?-i:(?<=[a-z])(?=[A-Z])))(?P<month>{_MONTH})(?![a-z])\.?"
-    rf"(?(day_before)|(?: ?(?:the )?(?P<day_after>{_DAY}){_ORDINAL})?)(?: ?,? ?(?:of |in |-)?(?P<year>[12]\d{{3}}|(?<=[ ,])[1-9]\d\d(?!\d)))?"
+    rf"(?:(?<![\d.,])(?P<day_before>{_DAY}){_ORDINAL}[ -]?(?:of |day of )?|\b"
+    rf"|(?-i:(?<=[a-z])(?=[A-Z])))(?P<month>{_MONTH})(?![a-z])\.?"
+    rf"(?(day_before)|(?: ?(?:the )?(?P<day_after>{_DAY}){_ORDINAL})?)(?: ?,? ?(?:of |in "
+    rf"|-)?(?P<year>[12]\d{{3}}|(?<=[ ,])[1-9]\d\d(?!\d)))?"
     r"|(?<![\d./-])(?:(?P<iso>\d{4})[-/](?P<iso_month>\d\d?)[-/](?P<iso_day>\d\d?)"
     r"|(?P<first>\d\d?)(?P<mark>[./-])(?P<second>\d\d?)(?P=mark)(?P<last>\d{4}))(?!\d)",
     re.IGNORECASE,

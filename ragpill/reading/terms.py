@@ -14,7 +14,7 @@ from ragpill.reading.characters import UNSPACED, fold_word
 from ragpill.reading.citations import citations_in
 from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
 
-# A capital after small letters starts a word, since text copied from a page loses the spaces around bold words.
+# A capital after small letters starts a word, since copied text loses the spaces around bold words.
 _TERM = regex.compile(
     rf"[{UNSPACED}]|(?:\p{{Lu}}\.){{2,}}(?!\p{{Ll}})|(?:Ma?c|De|Di|Le|La)?\p{{Lu}}*[[\p{{L}}\p{{M}}]--[\p{{Lu}}{UNSPACED}]]+"
     r"(?:['’]\p{Ll}+)?(?:\+\+|#)?|\p{Lu}[\p{Lu}\p{M}]*(?:['’]s\b|\+\+|#)?|\d+(?:[.,]\d+)*|&",

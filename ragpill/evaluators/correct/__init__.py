@@ -16,7 +16,8 @@ from ragpill.reading.words import count_words
 
 MOST_WORDS = 12
 _RUBRIC = (
-    "The answer gives the same answer to the question as the reference answer does, in any words, and stands by it. "
+    "The answer gives the same answer to the question as the reference answer does, in any words, and "
+    "stands by it. "
     "Where the reference lists alternatives between | signs, one of them is enough."
 )
 

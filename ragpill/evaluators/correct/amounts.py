@@ -22,7 +22,8 @@ _RANGE = re.compile(r" ?(?:[-–]|to) ?\W?\Z")
 _BEFORE_A_YEAR = re.compile(r"(?:\bin ?|\d, )\Z")
 _BOUND = re.compile(r"\b(?:(?:more|less|fewer) than|over|under|before|after) \W?\Z", re.IGNORECASE)
 _YES_OR_NO = re.compile(
-    r"\W*(?:(?P<yes>yes|yep|true|correct|ja|oui|sí|sim)|no|nope|false|incorrect|nein|non|não)\b(?! (?:one|idea|longer|more|less|\w+ion|doubt|problem))",
+    r"\W*(?:(?P<yes>yes|yep|true|correct|ja|oui|sí|sim)|no|nope|false|incorrect|nein|non|não)\b(?! (?:one"
+    r"|idea|longer|more|less|\w+ion|doubt|problem))",
     re.I,
 )
 

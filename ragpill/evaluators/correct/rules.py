@@ -6,8 +6,10 @@ from functools import cached_property
 
 from ragpill.evaluators.correct.amounts import match_date, match_quantity, match_yes_or_no, yes_or_no
 from ragpill.evaluators.correct.findings import Match
+from ragpill.evaluators.correct.likeness import is_same
+from ragpill.evaluators.correct.mentions import Search, Text
 from ragpill.evaluators.correct.word_lists import SMALL_WORDS, WEEKDAYS
-from ragpill.evaluators.correct.wording import Text, WordMatcher, is_same
+from ragpill.evaluators.correct.wording import match_words
 from ragpill.reading import Reading
 from ragpill.reading.dates import dates_in
 from ragpill.reading.declining import declining_in
@@ -78,7 +80,7 @@ class Rules:
                 ):
                     return match
         given = self._text(conclusion) if conclusion else self._whole_answer
-        return WordMatcher(wanted, given, self._asked).match()
+        return match_words(Search(wanted, given, self._asked))
 
     def _is_all(self, reference: Text, start: int, end: int) -> bool:
         """Whether the reference says nothing outside this span that the question has not said."""

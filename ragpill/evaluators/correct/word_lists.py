@@ -37,16 +37,22 @@ PET_NAMES = {
 }
 NEGATIONS = _words("no not never without non")
 TITLES = _words(
-    "mr mrs ms miss dr sir dame lord lady king queen prince princess president general captain professor pope saint "
-    "emperor senator governor judge justice admiral colonel reverend chancellor minister junior senior actor actress "
+    "mr mrs ms miss dr sir dame lord lady king queen prince princess president general captain professor "
+    "pope saint "
+    "emperor senator governor judge justice admiral colonel reverend chancellor minister junior senior "
+    "actor actress "
     "singer coach sister brother"
 )
 # A name says as much without these, as "Pacific" does for "Pacific Ocean".
 KINDS_OF_THING = _words(
-    "river ocean sea lake mount mountain mountains island islands isle desert valley bay gulf strait canal city town "
-    "county state province region district republic kingdom empire dynasty university college school stadium park "
-    "street road bridge cathedral church castle palace museum company corporation inc ltd co group club fc team party "
-    "language family system gland bone muscle award awards prize games airport theater hotel peninsula era period army navy"
+    "river ocean sea lake mount mountain mountains island islands isle desert valley bay gulf strait canal "
+    "city town "
+    "county state province region district republic kingdom empire dynasty university college school "
+    "stadium park "
+    "street road bridge cathedral church castle palace museum company corporation inc ltd co group club fc "
+    "team party "
+    "language family system gland bone muscle award awards prize games airport theater hotel peninsula era "
+    "period army navy"
 )
 # With one of these before it, a name is that of something else, as "Virginia" is in "West Virginia".
 MAKE_ANOTHER_NAME = _words(

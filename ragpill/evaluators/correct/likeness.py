@@ -1,0 +1,50 @@
+"""When a term of the answer may stand for one of the reference."""
+
+from rapidfuzz.distance import OSA
+
+from ragpill.evaluators.correct.word_lists import PET_NAMES
+from ragpill.reading.terms import Term
+
+_ADJECTIVE_ENDINGS = ("n", "an", "ian", "ese", "ish", "i")
+_ALSO_ANOTHER_PLACE = ("niger", "roman", "dominica", "guinea")  # as Nigerian is not of Niger
+_LATIN_PLURALS = (("on", "a"), ("um", "a"), ("us", "i"), ("a", "ae"), ("is", "es"))
+
+
+def is_same(wanted: Term, given: Term) -> bool:
+    if (one := wanted.quantity) and (other := given.quantity):
+        has_its_unit = not (one.units and other.units) or bool(one.units & other.units)
+        return one.value == other.value and has_its_unit
+    if wanted.word == given.word:
+        return True
+    if wanted.value is not None or given.value is not None:
+        return wanted.value == given.value
+    if wanted.is_capital and given.is_capital:  # a name has no endings but that of the plural
+        return wanted.word.removesuffix("s") == given.word.removesuffix("s") and len(wanted.word) > 3
+    return wanted.stem == given.stem
+
+
+def is_alike(wanted: Term, given: Term) -> bool:
+    """The adjective of a name, or a Latin plural."""
+    short, long = sorted((wanted.word, given.word), key=len)
+    if len(short) < 4 or wanted.value is not None or given.value is not None or short[:3] != long[:3]:
+        return False
+    if wanted.is_capital and short not in _ALSO_ANOTHER_PLACE:
+        return any(long in (short + ending, short[:-1] + ending) for ending in _ADJECTIVE_ENDINGS)
+    return any(
+        singular.endswith(one) and plural == singular.removesuffix(one) + many
+        for singular, plural in ((short, long), (long, short))
+        for one, many in _LATIN_PLURALS
+    )
+
+
+def is_spelled_alike(wanted: Term, given: Term) -> bool:
+    """Only for a part of a name whose rest is there. One letter is all that tells nitrate from nitrite."""
+    is_a_long_name = wanted.is_capital and len(wanted.word) >= 6 and wanted.value is None
+    is_one_letter_off = wanted.word[:2] == given.word[:2] and OSA.distance(wanted.word, given.word) == 1
+    return (is_a_long_name and is_one_letter_off) or is_alike(wanted, given)
+
+
+def is_a_pet_form(given: str, name: str) -> bool:
+    """As Ben is of Benjamin, and Johnny of John. An initial counts too."""
+    is_longer = given.startswith(name) and (len(name) == 1 or given.endswith(("y", "ie")))
+    return is_longer or name.startswith(given) or name in PET_NAMES.get(given, ())

@@ -1,0 +1,141 @@
+"""Where an answer mentions the words of a reference, and whether it means the same thing there."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ragpill.evaluators.built_in import quoted
+from ragpill.evaluators.correct.findings import Match, asserted
+from ragpill.evaluators.correct.likeness import is_a_pet_form, is_alike, is_same
+from ragpill.evaluators.correct.word_lists import MAKE_ANOTHER_NAME, NEGATIONS, SMALL_WORDS, TITLES
+from ragpill.reading import Reading
+from ragpill.reading.terms import Term
+
+# For each wanted term, its index among the answer's terms, or `ABSENT`.
+Mention = list[int]
+ABSENT = -1
+
+_MOST_PLACES = 40
+_GIVES_OTHER_NAMES = re.compile(r"\b(?:known as|called|referred to as|named)\b")
+
+
+@dataclass
+class Text:
+    reading: Reading
+    terms: list[Term]
+
+    @property
+    def shown(self) -> str:
+        return self.reading.shown.text
+
+    def between(self, first: int, second: int) -> str | None:
+        """What stands between two terms, or `None` if one of them lies outside the text."""
+        if first < 0 or second >= len(self.terms):
+            return None
+        return self.shown[self.terms[first].end : self.terms[second].start]
+
+    def are_joined(self, one: int, other: int) -> bool:
+        return self.between(min(one, other), max(one, other)) in (" ", "-")
+
+    def word_at(self, index: int) -> str | None:
+        return self.terms[index].word if 0 <= index < len(self.terms) else None
+
+
+class Search:
+    """`wanted` has the reference's terms that carry its meaning, less those that the question has too."""
+
+    def __init__(self, reference: Text, answer: Text, question: Text) -> None:
+        self.reference, self.answer, self.question = reference, answer, question
+        self.small_words = SMALL_WORDS | (reference.reading.lexicon.common_words - NEGATIONS)
+        self.has_capitals = not answer.shown.islower()
+        terms = reference.terms
+        self.content = [t for t in terms if t.word not in self.small_words or self._is_a_label(t)] or terms
+        own = [term for term in self.content if not any(is_same(term, asked) for asked in question.terms)]
+        self.is_in_the_question = not own
+        self.wanted = own or self.content
+
+    def _is_a_label(self, term: Term) -> bool:
+        """As the last word is of "vitamin A" and of "Henry VII"."""
+        terms = self.reference.terms
+        is_a_numeral = term.value is not None and not term.quantity
+        return term is terms[-1] and len(terms) > 1 and (len(term.word) == 1 or is_a_numeral)
+
+    def places_of(self, wanted: Term, test: Callable[[Term, Term], bool] = is_same) -> list[int]:
+        terms = self.answer.terms
+        places = [at for at, term in enumerate(terms) if test(wanted, term)]
+        if self._is_a_label(wanted) and len(terms) > 1:  # elsewhere, "a" is an article and 7 a count
+            labelled = self.reference.terms[-2]
+            places = [
+                at
+                for at in places
+                if not (terms[at].quantity or terms[at].word in self.small_words)
+                or (at and is_same(labelled, terms[at - 1]))
+            ]
+        return places[:_MOST_PLACES]
+
+    def mentions(self, places: list[list[int]]) -> list[Mention]:
+        """Each place of the rarest term with the nearest of every other, unless they name something else."""
+        gathered = (
+            [min(found, key=lambda at: abs(at - anchor)) if found else ABSENT for found in places]
+            for anchor in min(filter(None, places), key=len)
+        )
+        return [mention for mention in gathered if not self._names_another(mention)]
+
+    def asserted(self, mentions: list[Mention], *, is_sure: bool = True, how: str = "") -> Match:
+        bounds = [(min(at for at in each if at != ABSENT), max(each)) for each in mentions]
+        single = [pair for pair in bounds if not self._is_one_of_several(*pair)]
+        terms = self.answer.terms
+        spans = [(terms[first].start, terms[last].end) for first, last in single or bounds]
+        if not single:
+            found = quoted(self.answer.shown[slice(*spans[0])])
+            return Match(False, False, f"the answer has {found} only as one of several", True)
+        is_tight = any(last - first < len(self.reference.terms) + 2 for first, last in single)
+        return asserted(self.answer.shown, spans, is_sure=is_sure and is_tight, how=how)
+
+    def _names_another(self, mention: Mention) -> bool:
+        """As Virginia does in West Virginia, and Smith in Jane Smith where John Smith is wanted."""
+        terms, first = self.answer.terms, min(at for at in mention if at != ABSENT)
+        if self.answer.are_joined(first - 1, first) and self._is_foreign(before := terms[first - 1]):
+            is_a_longer_name = (
+                terms[first].is_capital and before.is_capital and before.word in MAKE_ANOTHER_NAME
+            )
+            if is_a_longer_name or before.word in ("non", "anti", "ex", "vice"):
+                return True
+        pairs = ((at, at + step) for at in range(len(mention)) for step in (-1, 1))
+        return any(self._is_replaced(mention, *pair) for pair in pairs if 0 <= pair[1] < len(mention))
+
+    def _is_foreign(self, term: Term) -> bool:
+        known = (*self.reference.terms, *self.question.terms)
+        return not any(is_same(each, term) or is_alike(each, term) for each in known)
+
+    def _is_replaced(self, mention: Mention, index: int, neighbour: int) -> bool:
+        """Whether another word stands where one term belongs, beside its neighbour in the reference."""
+        wanted, beside, terms = self.wanted[index], self.wanted[neighbour], self.answer.terms
+        order = [term.start for term in self.reference.terms]
+        if mention[neighbour] == ABSENT or abs(order.index(wanted.start) - order.index(beside.start)) > 1:
+            return False
+        at = mention[neighbour] + index - neighbour
+        if not (self.answer.are_joined(at, mention[neighbour]) and self._is_foreign(given := terms[at])):
+            return False
+        if wanted.value is not None:
+            return given.value is not None
+        is_put_in_between = mention[index] != ABSENT and abs(mention[index] - at) <= 2  # as a middle name is
+        if is_put_in_between or given.word in self.small_words | TITLES or given.value is not None:
+            return False
+        if wanted.is_capital and terms[mention[neighbour]].is_capital and self.has_capitals:
+            return given.is_capital and not any(is_a_pet_form(given.word, t.word) for t in self.content[:-1])
+        return index < neighbour  # in English, what comes before a noun says which one it is
+
+    def _is_one_of_several(self, first: int, last: int) -> bool:
+        """As in "Paris or Lyon". Common nouns are let through, since "or" often joins their synonyms."""
+        answer, start = self.answer, self.answer.terms[first].start
+        if not answer.terms[first].is_capital or any(term.word == "or" for term in self.reference.terms):
+            return False
+        rivals = []
+        if answer.word_at(last + 1) == "or" and "(" not in str(answer.between(last, last + 1)):
+            rivals.append(last + 2 + (answer.word_at(last + 2) in ("maybe", "perhaps", "possibly")))
+        if answer.word_at(first - 1) == "or" and "(" not in str(answer.between(first - 2, first - 1)):
+            rivals.append(first - 2)
+        others = (answer.terms[at] for at in rivals if answer.word_at(at))
+        is_an_alias = _GIVES_OTHER_NAMES.search(answer.shown, max(0, start - 70), start)
+        return not is_an_alias and any(other.is_capital and self._is_foreign(other) for other in others)
