@@ -1,7 +1,8 @@
 """How often `Correct` agrees with people's verdicts: `python benchmarks/accuracy.py FOLDER`.
 
 FOLDER holds `evouna/NQ.jsonl` and `evouna/TQ.jsonl`, with a line of `question`, `gold`, `answer` and
-`correct` for each answer, and `nq301/` with the files of OpenQA-eval. docs/benchmarks.md says where they are from.
+`correct` for each answer, and `nq301/` with the files of OpenQA-eval.
+docs/benchmarks.md says where they are from.
 """
 
 import csv
@@ -20,15 +21,20 @@ from pydantic_ai.models.function import FunctionModel
 
 from ragpill import score
 from ragpill.evaluators import Correct
+from ragpill.evaluators.correct import MOST_WORDS
 from ragpill.judge import JudgeSettings
+from ragpill.reading.words import count_words
 
 
 def passes(rows, **options):
+    """Without a judge, a question whose references are all too long counts as not passed."""
+    usable = [row for row in rows if options or any(count_words(gold) <= MOST_WORDS for gold in row["gold"])]
     table = pd.DataFrame(
-        {"input": r["question"], "output": r["answer"], "reference": r["gold"]} for r in rows
+        {"input": r["question"], "output": r["answer"], "reference": r["gold"]} for r in usable
     )
     run = score(table, [Correct()], quiet=True, mlflow=False, **options)
-    return [outcome == "passed" for outcome in run.checks.outcome], run
+    passed = {id(row) for row, outcome in zip(usable, run.checks.outcome, strict=True) if outcome == "passed"}
+    return [id(row) in passed for row in rows], run
 
 
 def figures(found, rows):

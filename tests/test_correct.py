@@ -65,7 +65,7 @@ CASES = [
     ),
     ("When did it open?", "1999", ["In 1999.", "On 5 May 1999"], ["In 1998.", "1990s", "1998 or 1999"]),
     (
-        "When was it signed?",
+        "On what date was it signed?",
         "March 5, 2020",
         ["5 March 2020", "2020-03-05", "On the 5th of Mar. 2020", "5.3.2020"],
         ["March 6, 2020", "March 5, 2021", "May 5, 2020", "In 2020.", "March 15, 2020"],
@@ -76,6 +76,10 @@ CASES = [
         ["King Henry the Seventh", "Henry 7th"],
         ["Henry VIII", "Henry VI", "Henry", "Henry VIII had 7 ships"],
     ),
+    ("When did it sink?", "15 April 1912", ["In 1912."], ["On 14 April 1912.", "In May 1912.", "In 1913."]),
+    ("When is it due?", "15 April 2030", [], ["In 2030."]),
+    ("When do you open?", "7 a.m.", ["At 7 AM.", "7am"], ["At 7 p.m.", "8 a.m."]),
+    ("Where is it?", "Paris, Texas", ["In Paris."], ["Paris, France", "Austin, Texas"]),
     ("Which mission?", "Apollo 11", ["Apollo XI"], ["Apollo 13 had 11 tasks"]),
     (
         "Which war?",

@@ -62,4 +62,8 @@ def stance_on(text: str, start: int, end: int) -> Stance:
             return "denied"
     if _DENIED_AFTERWARDS.match(text, end):
         return "denied"
-    return "hedged" if _HEDGE.search(sentence) or _HEDGED_AFTERWARDS.match(text, end) else None
+    is_hedged = any(
+        not hedge[0].istitle() or hedge.start() < 3 or hedge[0][:2] == "I "
+        for hedge in _HEDGE.finditer(sentence)
+    )
+    return "hedged" if is_hedged or _HEDGED_AFTERWARDS.match(text, end) else None

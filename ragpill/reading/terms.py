@@ -16,7 +16,8 @@ from ragpill.reading.quantities import Quantity, quantities_in_digits, quantitie
 
 # A capital after small letters starts a word, since copied text loses the spaces around bold words.
 _TERM = regex.compile(
-    rf"[{UNSPACED}]|(?:\p{{Lu}}\.){{2,}}(?!\p{{Ll}})|(?:Ma?c|De|Di|Le|La)?\p{{Lu}}*[[\p{{L}}\p{{M}}]--[\p{{Lu}}{UNSPACED}]]+"
+    rf"[{UNSPACED}]|\b[ap]\.m\.|(?:\p{{Lu}}\.){{2,}}(?!\p{{Ll}})|(?:Ma?c|De|Di|Le"
+    rf"|La)?\p{{Lu}}*[[\p{{L}}\p{{M}}]--[\p{{Lu}}{UNSPACED}]]+"
     r"(?:['’]\p{Ll}+)?(?:\+\+|#)?|\p{Lu}[\p{Lu}\p{M}]*(?:['’]s\b|\+\+|#)?|\d+(?:[.,]\d+)*|&",
     regex.VERSION1,
 )

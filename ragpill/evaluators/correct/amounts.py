@@ -20,6 +20,11 @@ _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _OR_ANOTHER_AFTER = re.compile(r"(?: \w+)?,? or (?:maybe |perhaps |possibly )?\W?\Z")
 _RANGE = re.compile(r" ?(?:[-–]|to) ?\W?\Z")
 _BEFORE_A_YEAR = re.compile(r"(?:\bin ?|\d, )\Z")
+# The year answers these, but not a question for a date, or for what is still to come.
+_ASKS_ABOUT_HISTORY = re.compile(
+    r"\A(?!.*\b(?:date|day|month|exactly)\b).*\b(?:when (?:did|was|were)|(?:what|which) year)\b",
+    re.IGNORECASE,
+)
 _BOUND = re.compile(r"\b(?:(?:more|less|fewer) than|over|under|before|after) \W?\Z", re.IGNORECASE)
 _YES_OR_NO = re.compile(
     r"\W*(?:(?P<yes>yes|yep|true|correct|ja|oui|sí|sim)|no|nope|false|incorrect|nein|non|não)\b(?! (?:one"
@@ -129,7 +134,7 @@ def _is_one_of_several(quantity: Quantity, stated: list[Quantity], text: str) ->
     return False
 
 
-def match_date(wanted: Date, shown: str, answer: Reading) -> Match:
+def match_date(wanted: Date, shown: str, answer: Reading, question: Reading) -> Match:
     text = answer.shown.text
     dates = list(dates_in(text))
 
@@ -151,6 +156,9 @@ def match_date(wanted: Date, shown: str, answer: Reading) -> Match:
     if without_year := [(date.start, date.end) for date in agreeing if date.day and wanted.day]:
         return asserted(text, without_year, is_sure=False, how=", without the year")
     others = [date for date in dates if date.year in (wanted.year, None) and not agrees(date)]
+    years = [found.span() for found in re.finditer(rf"(?<!\d){wanted.year}(?!\d\d|[-–s])", text)]
+    if years and not others and _ASKS_ABOUT_HISTORY.search(question.shown.text):
+        return asserted(text, years, is_sure=False, how=f", the year of {quoted(shown)}")
     if not others and (agreeing or (wanted.year and re.search(rf"(?<!\d){wanted.year}", text))):
         return Match(False, False, f"the answer is less exact than {quoted(shown)}", True)
     seen = shorten("; ".join(text[date.start : date.end] for date in dates), 120)

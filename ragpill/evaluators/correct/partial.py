@@ -11,11 +11,12 @@ from ragpill.evaluators.correct.word_lists import (
     MAKE_ANOTHER_NAME,
     NEGATIONS,
     TITLES,
+    VAGUE_NOUNS,
 )
 from ragpill.reading.terms import Term
 
 _SHARE_THAT_MAY_LACK = 0.34
-_MAY_BE_LEFT_OUT = KINDS_OF_THING | TITLES
+_MAY_BE_LEFT_OUT = KINDS_OF_THING | TITLES | VAGUE_NOUNS
 _LIST = re.compile(r",| and | & ")
 
 
@@ -100,8 +101,8 @@ def _has_the_town(search: Search, missing: list[Term], mentions: list[Mention]) 
     """As "Milan" for "Milan, Italy", unless the answer places it elsewhere."""
     reference, answer = search.reference.shown, search.answer
     asks_where = re.search(r"\b(?:where|city|town)\b", search.question.shown, re.IGNORECASE)
-    if not asks_where or reference.count(",") != 1 or " and " in reference:
+    if not asks_where or "," not in reference or " and " in reference:
         return False
-    ends = (answer.terms[max(mention)].end for mention in mentions)
-    is_elsewhere = all(re.match(r", [A-Z]", answer.shown[end : end + 3]) for end in ends)
+    ends = (max(mention) for mention in mentions)
+    is_elsewhere = all(answer.between(at, at + 1) == ", " and answer.terms[at + 1].is_capital for at in ends)
     return all(term.start > reference.index(",") for term in missing) and not is_elsewhere

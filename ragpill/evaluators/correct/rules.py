@@ -65,7 +65,7 @@ class Rules:
             return match_yes_or_no(truth, answer)
         dates = list(dates_in(text))
         if len(dates) == 1 and (dates[0].year or dates[0].day) and self._is_all(wanted, *dates[0][:2]):
-            return match_date(dates[0], text, answer)
+            return match_date(dates[0], text, answer, self._question)
         if len(numbers) == 1 and (quantity := numbers[0].quantity) and any(stated_quantities(reference)):
             shown = with_its_unit(text, quantity.start, quantity.end) if quantity.units else ""
             start = text.find(shown) if shown else quantity.start

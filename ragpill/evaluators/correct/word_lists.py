@@ -10,7 +10,7 @@ def _words(text: str) -> frozenset[str]:
 SMALL_WORDS = _words(
     "the a an of and or to in on at by for from with as is are was were be been being it its his her their "
     "this that these those he she they him them you your into during about around approximately roughly some "
-    "within circa c ca has had have which who also de la le van von der"
+    "within between circa c ca has had have which who also de la le van von der"
 )
 WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")
 # Those that do not start as the full name does.
@@ -62,4 +62,11 @@ ASKS_FOR_A_PERSON = re.compile(
     r"\b(?:who|whom|whose|wer|qui|quién)\b|\b(?:which|what|name (?:of )?the) (?:\S+ ){0,3}?"
     r"(?:\w{3,}(?:er|or|ist|ian|ess|ent)|man|woman|person|king|queen|poet|general|star|chef|ceo|author)\b",
     re.IGNORECASE,
+)
+# After a word that says which one is meant, these add little, as in "volcanic activity".
+VAGUE_NOUNS = _words(
+    "activity activities area areas zone process processes method methods technique type types kind form "
+    "factor "
+    "factors agent agents phase stage structure material materials substance products device unit part "
+    "side movement"
 )
