@@ -80,6 +80,10 @@ CASES = [
     ("When is it due?", "15 April 2030", [], ["In 2030."]),
     ("When do you open?", "7 a.m.", ["At 7 AM.", "7am"], ["At 7 p.m.", "8 a.m."]),
     ("Where is it?", "Paris, Texas", ["In Paris."], ["Paris, France", "Austin, Texas"]),
+    ("How far is it, approximately?", "24,900 miles", ["24,901 mi"], ["25,000 miles"]),
+    (WHO, "Robert Kennedy, who was his brother", ["Bobby Kennedy"], ["His brother Ted Kennedy"]),
+    ("Which country?", "Colombia", [], ["Columbia"]),
+    ("Which firm?", "Philips", ["Phillips"], ["Philco"]),
     ("Which mission?", "Apollo 11", ["Apollo XI"], ["Apollo 13 had 11 tasks"]),
     (
         "Which war?",

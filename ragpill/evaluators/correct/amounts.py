@@ -25,6 +25,7 @@ _ASKS_ABOUT_HISTORY = re.compile(
     r"\A(?!.*\b(?:date|day|month|exactly)\b).*\b(?:when (?:did|was|were)|(?:what|which) year)\b",
     re.IGNORECASE,
 )
+_ROUGHLY = re.compile(r"\b(?:approx\w*|roughly|nearest)\b|\b(?:about|around) \W?\d", re.IGNORECASE)
 _BOUND = re.compile(r"\b(?:(?:more|less|fewer) than|over|under|before|after) \W?\Z", re.IGNORECASE)
 _YES_OR_NO = re.compile(
     r"\W*(?:(?P<yes>yes|yep|true|correct|ja|oui|sí|sim)|no|nope|false|incorrect|nein|non|não)\b(?! (?:one"
@@ -37,6 +38,13 @@ def _last_place(quantity: Quantity) -> Decimal:
     """The value of the last digit as the number is written."""
     exponent = (quantity.value / quantity.scale).as_tuple().exponent
     return Decimal(quantity.scale).scaleb(min(0, exponent) if isinstance(exponent, int) else 0)
+
+
+def _without_its_last_zeros(quantity: Quantity) -> Quantity:
+    """In "about 24,900", those zeros stand for digits that were rounded away. Two digits are kept."""
+    digits = str(abs(quantity.value / quantity.scale))
+    zeros = min(len(digits) - len(digits.rstrip("0")), len(digits) - 2) if digits.isdecimal() else 0
+    return replace(quantity, scale=quantity.scale * 10 ** max(0, zeros))
 
 
 def rounds_to(given: Decimal, wanted: Quantity, scale: int = 1) -> bool:
@@ -52,6 +60,9 @@ def match_quantity(wanted: Quantity, reference: Reading, answer: Reading, questi
     target = replace(target, per=per_what(reference.shown.text, wanted.end))
     stated = sorted(stated_quantities(answer), key=lambda quantity: quantity.start)
     own = [q for q in stated if not _repeats_the_question(q, text, asked)]
+
+    if _ROUGHLY.search(f"{asked} {reference.shown.text}") and not _is_a_year(wanted):
+        wanted = _without_its_last_zeros(wanted)
 
     def is_it(q: Quantity) -> bool:
         return ((q.scale == 1 or scale == 1) and rounds_to(q.value, wanted)) or rounds_to(

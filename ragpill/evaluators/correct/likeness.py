@@ -1,5 +1,8 @@
 """When a term of the answer may stand for one of the reference."""
 
+import re
+from functools import lru_cache
+
 from rapidfuzz.distance import OSA
 
 from ragpill.evaluators.correct.word_lists import PET_NAMES
@@ -7,6 +10,7 @@ from ragpill.reading.terms import Term
 
 _ADJECTIVE_ENDINGS = ("n", "an", "ian", "ese", "ish", "i")
 _ALSO_ANOTHER_PLACE = ("niger", "roman", "dominica", "guinea")  # as Nigerian is not of Niger
+_OF_A_TRADE = ("r", "er", "per", "ri", "ur", "ist", "ician")  # on a stem, as from dentist to dentistri
 _LATIN_PLURALS = (("on", "a"), ("um", "a"), ("us", "i"), ("a", "ae"), ("is", "es"))
 
 
@@ -24,7 +28,18 @@ def is_same(wanted: Term, given: Term) -> bool:
 
 
 def is_alike(wanted: Term, given: Term) -> bool:
-    """The adjective of a name, or a Latin plural."""
+    """A name's adjective or other spelling, a Latin plural, or a trade for its worker."""
+    if (
+        wanted.value is None
+        and given.value is None
+        and wanted.word[:1] == given.word[:1]
+        and len(wanted.word) > 4
+    ):
+        if wanted.is_capital and _sound_of(wanted.word) == _sound_of(given.word):
+            return True
+        stem, longer = sorted((wanted.stem, given.stem), key=len)
+        if len(stem) >= 6 and longer.removeprefix(stem) in _OF_A_TRADE:
+            return True
     short, long = sorted((wanted.word, given.word), key=len)
     if len(short) < 4 or wanted.value is not None or given.value is not None or short[:3] != long[:3]:
         return False
@@ -35,6 +50,14 @@ def is_alike(wanted: Term, given: Term) -> bool:
         for singular, plural in ((short, long), (long, short))
         for one, many in _LATIN_PLURALS
     )
+
+
+@lru_cache(maxsize=4096)
+def _sound_of(word: str) -> str:
+    """The same for Philips and Phillips, and for Caesar and César. Colombia and Columbia stay apart."""
+    for spelling, sound in (("ae", "e"), ("ph", "f"), ("y", "i"), ("ck", "c"), ("k", "c")):
+        word = word.replace(spelling, sound)
+    return re.sub(r"(.)\1|e\Z", r"\1", word.removesuffix("s"))
 
 
 def is_spelled_alike(wanted: Term, given: Term) -> bool:

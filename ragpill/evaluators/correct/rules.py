@@ -1,7 +1,7 @@
 """Decides without a model whether an answer gives a short reference."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ragpill.evaluators.correct.amounts import match_date, match_quantity, match_yes_or_no, yes_or_no
@@ -18,6 +18,12 @@ from ragpill.reading.terms import Term, terms_of
 from ragpill.reading.units import with_its_unit
 
 _ASIDE = re.compile(r" ?\([^()]*\)")
+# As in "Robert Kennedy, who was his brother". After a comma, "but" or "if" would set a condition.
+_EXPLANATION = re.compile(
+    r", (?:who|which|whose|where|because|since|after|as|named|born|a|an|the) | [-–—] (?=\D)"
+)
+_OR = re.compile(r",? or ")
+_ASKS_FOR_A_YEAR = re.compile(r"\b(?:what|which) year", re.IGNORECASE)
 
 
 class Rules:
@@ -41,17 +47,34 @@ class Rules:
 
     def match(self, references: Sequence[str]) -> Match:
         """The best match of any of the references. What one says in brackets may be left out."""
-        forms = (form for reference in references for form in (reference, _ASIDE.sub("", reference)))
+        forms = dict.fromkeys(form.strip() for each in references for form in (each, _ASIDE.sub("", each)))
         matches = []
-        for form in dict.fromkeys(filter(str.strip, forms)):
-            matches.append(match := self._match(Reading(form.strip())))
+        for form in filter(None, forms):
+            matches.append(match := self._match(Reading(form)))
             if match.holds and match.is_sure:
                 return match
+        for core in (core.strip() for form in forms for core in self._cores(form)):
+            if core and (match := self._match(Reading(core))).holds:
+                matches.append(match._replace(is_sure=False))
         best = max(matches, key=lambda match: match.rank)
         declining = None if best.is_sure else declining_in(self._answer.folded.text)
         if declining and declining.is_all and not any(declining_in(r.casefold()) for r in references):
             return Match(False, not best.holds, f"the app declined: {declining.words!r}")
         return best
+
+    def _cores(self, reference: str) -> Iterator[str]:
+        """The parts of a reference that answer the question on their own."""
+        if (parts := _EXPLANATION.split(reference, maxsplit=1))[1:]:
+            yield parts[0]
+        if (
+            (choices := _OR.split(reference))[1:]
+            and not re.search(r"\d", reference)
+            and all(c[:1].isupper() or "." in c for c in choices)
+        ):
+            yield from choices
+        years = re.findall(r"\b[12]\d{3}\b", reference)
+        if len(years) == 1 and _ASKS_FOR_A_YEAR.search(self._question.shown.text):
+            yield years[0]
 
     def _match(self, reference: Reading) -> Match:
         text, wanted = reference.shown.text, self._text(reference)
