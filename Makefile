@@ -32,6 +32,7 @@ docs: .venv/has-dev
 benchmarks: .venv/has-dev
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/features.py
+	$(BIN)/python benchmarks/gate.py
 
 .venv/has-%: pyproject.toml
 	$(PYTHON) -m venv .venv

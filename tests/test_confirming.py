@@ -142,6 +142,22 @@ def test_a_conversation_is_asked_whole():
     assert asked == [("a", 0), ("b", 2), ("c", 4)] * 2
 
 
+def test_turns_that_fail_by_turns_are_a_regression():
+    path = sheet(*([question, "Contains", "", "", "ok", "c"] for question in "ab"), extra=["conversation_id"])
+    assert gated(App(a="no ok", b="ok no"), path, confirm=3)[0].gate.regressed == ["a"]
+
+
+def test_an_unstable_case_stays_guarded_when_its_run_becomes_the_baseline():
+    unstable, _ = gated(App(q3="no ok"))
+    assert run_sheet("sheet.csv", App(q3="no"), baseline=unstable, confirm=2).gate.regressed == ["q3"]
+
+
+def test_a_report_of_the_run_alone_has_its_gate():
+    run, _ = gated(App(q1="no", q3="no ok"), confirm=2)
+    assert "regressed: 'q1'; unstable: 'q3'" in run.save("run.html").read_text().replace("&#39;", "'")
+    assert ElementTree.parse(run.save("run.xml")).find(".//testcase[@name='q3']/skipped") is not None
+
+
 def test_recorded_answers_stay_strict():
     base, worse = run_sheet(numbered_sheet(3), App()), run_sheet("sheet.csv", App(q1="no ok"))
     run = run_sheet("sheet.csv", answers=worse, baseline=base)
@@ -199,8 +215,8 @@ def command(cli, write, monkeypatch):
 def test_the_command_and_its_reports_agree(cli, command):
     result = cli(*command, "--out", "r.json", "--out", "r.xml", "--out", "r.html")
     assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "The gate holds.")
-    assert "q0 (passed on try 1)" in result.stdout
-    assert "q0 (passed on try 1)" in Path("r.html").read_text()
+    assert "q0 (passed on further try 1)" in result.stdout
+    assert "q0 (passed on further try 1)" in Path("r.html").read_text()
     report = json.loads(Path("r.json").read_text())
     assert (report["gate"]["holds"], report["comparison"]["unstable"][0]["question"]) == (True, "q0")
     assert ElementTree.parse("r.xml").find(".//testcase[@name='q0']/failure") is None

@@ -84,6 +84,57 @@ CASES = [
     (WHO, "Robert Kennedy, who was his brother", ["Bobby Kennedy"], ["His brother Ted Kennedy"]),
     ("Which country?", "Colombia", [], ["Columbia"]),
     ("Which firm?", "Philips", ["Phillips"], ["Philco"]),
+    ("Which article?", "Article 17", ["17", "Art. 17", "See article 17."], ["Recital 17.", "Article 16"]),
+    ("Which amendment?", "Fifth Amendment", ["The 5th."], ["The Fifth Circuit."]),
+    (
+        "How long is the refund window?",
+        "30 days",
+        ["It used to be 14 days, but is now 30 days."],
+        [
+            "30 business days",
+            "It used to be 30 days, but is now 14 days.",
+            "**14 days**. Exchanges have 30 days.",
+            "More than 30 days: 45 days.",
+        ],
+    ),
+    (
+        "What does express cost?",
+        "$12.99",
+        ["Standard is $4.99, while express is $12.99."],
+        ["Standard is $12.99, while express is $24.99.", "$14, up from $12.99."],
+    ),
+    (
+        "What is the capital?",
+        "Canberra",
+        ["Many think it is Sydney, but it is Canberra."],
+        [
+            "Many people think it's Canberra, but it is Sydney.",
+            "Sydney. https://example.org/Canberra",
+            "Canberra is unlikely.",
+            "It is **Sydney**. Canberra is smaller.",
+        ],
+    ),
+    (
+        "What was the net income?",
+        "-$45 million",
+        ["A net loss of $45 million."],
+        ["$45 million"],
+    ),
+    (
+        "Is warfarin safe in pregnancy?",
+        "No",
+        ["Warfarin is **not** safe in pregnancy."],
+        ["No worries! It is safe.", "Warfarin is safe in pregnancy and no test is needed."],
+    ),
+    ("Which cause?", "Hyperkalemia", ["hyperkalaemia"], ["Hypokalemia"]),
+    ("Which kind?", "Type 1 diabetes", ["diabetes type I"], ["Type 2 diabetes"]),
+    ("When do you close?", "5 pm", ["At 5:00 PM."], ["At 5:00 AM."]),
+    (
+        "On what date did it fall?",
+        "9 November 1989",
+        ["On the ninth of November, 1989."],
+        ["The nineteenth of November 1989"],
+    ),
     ("Which mission?", "Apollo 11", ["Apollo XI"], ["Apollo 13 had 11 tasks"]),
     (
         "Which war?",
@@ -238,6 +289,8 @@ DECLINING = [
     "I couldn't find anything about that, but I can help with returns.",
     "Sorry, I do not have enough information to answer.",
     "Unknown",
+    "There isn't enough information to tell.",
+    "None of the retrieved passages address this.",
 ]
 ANSWERING = [
     "You have 30 days.",
@@ -248,6 +301,7 @@ ANSWERING = [
     "If you don't know your order number, see your receipt.",
     "The warranty lasts two years. I do not know about the battery.",
     "Paris",
+    "We do not have access to your card number.",
 ]
 
 

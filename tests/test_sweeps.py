@@ -117,3 +117,10 @@ def test_values_are_fields_for_an_openai_compatible_server(cli, server):
         "temperature=0.5",
     )
     assert [(r.body["model"], r.body["temperature"]) for r in server.requests] == [("a", 0.5), ("b", 0.5)]
+
+
+def test_a_board_has_each_variants_gate():
+    base = swept(answer, {"k": [3]}).runs[0]
+    board = swept(answer, {"k": [2, 4]}, baseline=base, confirm=1)
+    assert f"'k=2' does not hold on baseline {base.run_id}" in board.save("board.md").read_text()
+    assert 'failures="1"' in board.save("board.xml").read_text()

@@ -22,6 +22,7 @@ from ragpill.results.tries import passing_try
 
 # The lists of a comparison, in the order in which reports show them.
 VERSION = "judge or evaluator version"
+_SOON = 3  # tries
 KINDS = {
     "regressed": "Regressed",
     "no_longer_checked": "No longer checked",
@@ -154,7 +155,7 @@ class Differences:
     added: list[Change]
     removed: list[Change]
 
-    def __init__(self, base: RunResults, new: RunResults) -> None:
+    def __init__(self, base: RunResults, new: RunResults, *, is_gated: bool = False) -> None:
         self.base, self.new = base, new
         self.changes: dict[str, list[Change]] = {kind: [] for kind in KINDS}
         vars(self).update(self.changes)
@@ -164,7 +165,7 @@ class Differences:
         self.unstable: list[PlannedCase] = []  # those of them that passed when they were asked again
         # For each regressed case, the checks that it passed in the base.
         self.checks_to_pass: dict[str, set[str]] = {}
-        self.is_gated = new.start.baseline == base.run_id
+        self.is_gated = is_gated or new.start.baseline == base.run_id
         self.cases_passed_before = 0
         self._shared: list[Shared] = []
         only_before = {case_id: case for case_id, case in base.planned.items() if case_id not in new.planned}
@@ -202,8 +203,10 @@ class Differences:
         else:  # every row was edited, which is no excuse for the app failing outright
             has_failed = any(self.new.replies[case.case_id, attempt].error for attempt in range(case.repeat))
             before, now = (self.base.case_outcomes[case.case_id] if has_failed else "skipped"), "failed"
-        self.cases_passed_before += before == "passed"
         lost_its_record = any(_lost_its_record(*pair) for pair in shared)
+        if before == "failed" and self._was_only_unstable(case):
+            before = "passed"
+        self.cases_passed_before += before == "passed"
         if before == "passed" and (now == "failed" or lost_its_record):
             self.cases_regressed.append(case)
             self.checks_to_pass[case.case_id] = {
@@ -211,6 +214,13 @@ class Differences:
             }
             if self.passing_try(case) is not None:
                 self.unstable.append(case)
+
+    def _was_only_unstable(self, case: PlannedCase) -> bool:
+        """Such a case stays guarded, or one bad answer in the base would drop it for good."""
+        gating, tries = self.base.gating, self.base.tries.get(case.case_id)
+        if not (self.is_gated and gating and tries and case.case_id in gating.unstable):
+            return False
+        return max(each.number for each in tries) < _SOON
 
     def tries_of(self, case: PlannedCase) -> list[Try]:
         tries = self.new.tries.get(case.case_id, ())

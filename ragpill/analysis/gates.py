@@ -57,14 +57,14 @@ class Gate:
         if not self.min_pass_rates and not self.baseline and summary.cases_failed:
             found.append(f"{summary.cases_failed:,} of {summary.cases:,} cases failed")
         if self.baseline:
-            found += self._regressions(comparison or Differences(self.baseline, run))
+            found += self._regressions(comparison or Differences(self.baseline, run, is_gated=True))
         return [*found, *self._rows_that_saw_nothing(run)]
 
     def doubts(self, run: RunResults) -> dict[str, set[str]]:
         """The cases that are worth asking again, each with the ids of the checks that it must pass."""
         if self.baseline is None:
             return {}
-        comparison = Differences(self.baseline, run)
+        comparison = Differences(self.baseline, run, is_gated=True)
         if comparison.got_worse:
             return {}
         # Asking again cannot tell whether another judge or evaluator is right about the same answer.
@@ -75,8 +75,8 @@ class Gate:
     def decide(self, run: RunResults) -> tuple[Gating, bool]:
         """What the gate makes of a run that has ended, and whether the part on the baseline holds."""
         if self.baseline is None:
-            return Gating(self.objections(run)), False
-        comparison = Differences(self.baseline, run)
+            return Gating(self.objections(run), is_default=not self.min_pass_rates), False
+        comparison = Differences(self.baseline, run, is_gated=True)
         gating = Gating(
             self.objections(run, comparison),
             [case.case_id for case in comparison.standing_regressions],

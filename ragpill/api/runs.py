@@ -171,6 +171,8 @@ def load_baseline(
             passed_over.append(
                 f"Run {run_id} is not the baseline, since it is the run that is being compared."
             )
+        elif for_a_gate and candidate.failed_its_baseline and not candidate.is_finished:
+            passed_over.append(f"Run {run_id} is not the baseline, since it is partial.")
         elif for_a_gate and candidate.failed_its_baseline:
             passed_over.append(
                 f"Run {run_id} is not the baseline, since it did not pass its own baseline gate."

@@ -4,12 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ragpill.reading.terms import ORDINALS
+
 _NAMES = (
     "jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:t|tember)? "
     "oct(?:ober)? nov(?:ember)? dec(?:ember)?"
 )
 _MONTH = rf"(?:{_NAMES.replace(' ', '|')})"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?!\d)"
+_SPELLED_DAY = re.compile(
+    rf"\b(?:(twenty|thirty)[- ])?({'|'.join(ORDINALS)})(?= (?:of )?{_MONTH}\b)", re.IGNORECASE
+)
 _ORDINAL = r"(?:st|nd|rd|th|\.)?"
 # One more digit after the year is a footnote's mark, in text that was copied from a page.
 _DATE = re.compile(
@@ -33,8 +38,14 @@ class Date(NamedTuple):
     may_be_swapped: bool = False  # as 03/04/2020, whose day could be its month
 
 
+def _in_digits(day: re.Match[str]) -> str:
+    """Of the same length, so that positions stay as they are."""
+    tens = {"twenty": 20, "thirty": 30}.get((day[1] or "").lower(), 0)
+    return str(tens + ORDINALS[day[2].lower()]).rjust(len(day[0]))
+
+
 def dates_in(text: str) -> Iterator[Date]:
-    for match in _DATE.finditer(text):
+    for match in _DATE.finditer(_SPELLED_DAY.sub(_in_digits, text)):
         if match["month"]:
             day, year = match["day_before"] or match["day_after"], match["year"]
             if day or year or match["month"][0].isupper():  # "may" and "march" are verbs too

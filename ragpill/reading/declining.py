@@ -24,7 +24,8 @@ _SOURCES = (
 )
 _WAYS_TO_DECLINE = (
     rf"{_I} {_NOT} (?:be able to |seem to )?{_TO_HELP}\b(?! but\b| you enough| how much)",
-    rf"{_I} (?:{_NOT} (?:\w+ly )?have|have no|lack|found no|have not found|haven't found) "
+    rf"(?!we \D{{0,20}} access){_I} (?:{_NOT} (?:\w+ly )?have|have no|lack|found no|have not found"
+    rf"|haven't found) "
     rf"(?:[\w-]+ ){{0,4}}{_KNOWLEDGE}",
     rf"{_I_AM} (?:unable|not (?:able|allowed|permitted|authori[sz]ed|in a position|qualified)) to",
     rf"{_I_AM} (?:not (?:sure|certain|aware|familiar)|unsure|unaware)",
@@ -38,6 +39,10 @@ _WAYS_TO_DECLINE = (
     r"(?:outside|beyond|out of|not within)(?: of)? (?:the |my |our )?(?:\w+ )?"
     r"(?:scope|expertise|knowledge|remit|capabilities)",
     r"(?:cannot|can't|can not) be (?:answered|determined)|not something (?:i|we) can",
+    r"there(?: is|'s| was)(?:n't| not) (?:any|enough|sufficient) (?:\w+ )?(?:information|mention|data)",
+    rf"none of (?:\w+ ){{1,3}}{_SOURCES} (?:address|mention|contain|say|cover|answer)\w*|says? nothing about",
+    r"(?:isn't|aren't|wasn't) (?:\w+ly )?(?:mentioned|specified|stated|addressed) in",
+    r"not available to me|decline to (?:answer|comment|help)|unknown (?:based on|from)",
     r"not possible to (?:answer|determine|say|tell)",
 )
 _BARE_REFUSAL = (

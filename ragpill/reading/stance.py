@@ -1,69 +1,95 @@
-"""Whether an answer asserts what it mentions, or denies it, or only offers it as a guess."""
+"""Whether an answer asserts what it mentions, or denies it, guesses it, or names it only in passing."""
 
 import re
 from typing import Literal
 
-Stance = Literal["denied", "hedged"] | None
+from ragpill.reading.views import Span
+
+Stance = Literal["denied", "hedged", "named only in passing"] | None
 
 _NEAR = 120
-# A full stop after an initial or a title ends no sentence.
-_SENTENCE_BREAK = re.compile(r"(?<![A-Z])(?<!\b[DMSJ][rt])(?<!\bMrs)[.!?]\d*(?:\s|\Z)|[\n;。]")
-_CLAUSE_BREAK = re.compile(
-    r"[,:(—–]\s|\(|\s-\s|\b(?:but|however|although|though|while|whereas|because|since|until|before|except|"
-    r"unless|without|which|who|when|where|and (?:is|was|it|they|you|he|she)|so|sondern|aber|mais|pero"
-    r"|sino)\b",
-    re.IGNORECASE,
-)
-_DENIAL = re.compile(
-    r"\b(?:not|never|neither|nor|no longer|cannot|rather than|instead of|as opposed to|unlike|other than|"
-    r"(?:mis|wrongly |mistakenly |falsely |incorrectly )(?:taken|believed|thought|attributed|credited)|"
-    r"nicht|kein\w{0,2}|pas|niet|geen|não|не)\b|n['’]t\b|\b(?:no|non)(?= \Z)|(?:不是|并非)\Z",
-    re.IGNORECASE,
-)
-_NO_DENIAL = re.compile(
-    r" (?:only|just|merely|until|more than|less than|later|longer|exceed|surpris|to be confused)", re.I
-)
 _MOST_WORDS_AFTER_A_DENIAL = 4
-_NO_WORDS = re.compile(r"\b(?:the|a|an|in|on|at|by|to|of|for|be|been|is|was|that|it|have|has)\b", re.I)
-_DENIED_AFTERWARDS = re.compile(
-    r"[\"'”)]?,? (?:(?:is|was|are|would be|which is) (?:wrong|incorrect|false|a (?:common )?(?:myth"
-    r"|misconception|mistake)|outdated)"
-    r"|(?:(?:is|was|are|were|did|does)(?: not|n['’]t)|is no longer) (?:correct|right|true|it\b|the (?!only"
-    r"|first)|apply|valid))"
-    r"|\? No\b",
-    re.IGNORECASE,
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+# A full stop after an initial or a title ends no sentence.
+SENTENCE_BREAK = re.compile(r"(?<![A-Z])(?<!\b[DMSJ][rt])(?<!\bMrs)[.!?]\d*(?:\s|\Z)|[\n;。]")
+_CLAUSE_BREAK = _any_of(
+    r"[,:(—–]\s|\(|\s-\s",
+    r"\b(?:but|however|although|though|while|whereas|because|since|until|before|except|unless|without)\b",
+    r"\b(?:which|who|when|where|and (?:is|was|it|they|you|he|she)|so|sondern|aber|mais|pero|sino)\b",
 )
-_HEDGE = re.compile(
-    r"\b(?:maybe|perhaps|possibly|probably|(?:might|(?-i:may)|could)(?: \w+ly)? (?:be|have been)(?! \w+ed\b"
-    r"| found| seen)|either|whether|"
-    r"I (?:guess|suppose)|my (?:best )?guess|not (?:entirely |quite )?(?:sure|certain)|unsure|some (?:say"
-    r"|claim)|"
-    r"vielleicht|peut-être|quizás?|tal vez)\b",
-    re.IGNORECASE,
+DENIAL = _any_of(
+    r"\b(?:not|never|neither|nor|no longer|cannot|rather than|instead of|as opposed to|unlike|other than)\b",
+    r"\b(?:mis|wrongly |mistakenly |falsely |incorrectly )(?:taken|believed|thought|attributed|credited)\b",
+    r"n['’]t\b|\b(?:no|non)(?= \Z)",
+    r"\b(?:nicht|kein\w{0,2}|pas|niet|geen|não|не)\b|(?:不是|并非)\Z",
 )
-_HEDGED_AFTERWARDS = re.compile(
-    r"\?|.{0,30}?\b(?:I(?:'m|’m| am) not (?:entirely |quite |really )?(?:sure|certain)|I (?:could|may"
-    r"|might) be wrong)"
-    r"|,? (?:maybe|perhaps|possibly|I guess)\b[.?]?\s*\Z",
-    re.IGNORECASE,
+_NO_DENIAL = _any_of(
+    r" (?:only|just|merely|until|(?:more|less) than|later|longer|exceed|surpris|to be confused)"
 )
+_NO_WORDS = _any_of(r"\b(?:the|a|an|in|on|at|by|to|of|for|be|been|is|was|that|it|have|has)\b")
+_IS = r"""["'”)]?,? (?:which )?(?:is|was|are|were|would be|does|did)"""
+_DENIED_AFTERWARDS = _any_of(
+    rf"{_IS} (?:wrong|incorrect|false|unlikely|ineffective|outdated|ruled out)",
+    rf"{_IS} a (?:common )?(?:myth|misconception|mistake)",
+    rf"{_IS}(?: not|n['’]t| no longer) (?:correct|right|true|it\b|the (?!only|first)|apply|valid)",
+    r"\? No\b",
+)
+_HEDGE = _any_of(
+    r"\b(?:maybe|perhaps|possibly|probably|whether|unsure|vielleicht|peut-être|quizás?|tal vez)\b",
+    r"\b(?:might|(?-i:may)|could)(?: \w+ly)? (?:be|have been)\b(?! \w+ed\b| found| seen)",
+    r"\b(?:I (?:guess|suppose)|my (?:best )?guess|not (?:entirely |quite )?(?:sure|certain))\b",
+)
+_HEDGED_AFTERWARDS = _any_of(
+    r"\?",
+    r".{0,30}?\bI(?:(?:'m|’m| am) not (?:\w+ )?(?:sure|certain)| (?:could|may|might) be wrong)",
+    r",? (?:maybe|perhaps|possibly|I guess)\b[.?]?\s*\Z",
+)
+# What others think, or what once held, counts for nothing if the sentence goes on to correct it.
+_OTHERS_VIEW = _any_of(
+    r"\b(?:people|some|many|you) (?:\w+ )?(?:think|believe|assume|say|claim)\b",
+    r"\b(?:used to be|expected|formerly|previously|originally)\b",
+)
+_CORRECTION = _any_of(r"[^.\n]{0,40}?\b(?:but|however|now)\b")
+_IN_PASSING = _any_of(
+    r"\b(?:(?:up|down) from|(?:higher|lower|better|worse|stricter) than|compared (?:with|to)|versus"
+    r"|replac(?:ed|ing))"
+    r" (?:the |an? )?\W?\Z",
+    r", (?:the )?(?:son|daughter|father|mother|successor|predecessor) (?:of|to) (?:\w+ )?\Z",
+    r"(?:https?://|www\.)\S*\Z",
+)
+
+
+def clause_around(text: str, start: int, end: int) -> Span:
+    before = SENTENCE_BREAK.split(text[max(0, start - _NEAR) : start])[-1]
+    after = SENTENCE_BREAK.split(text[end : end + _NEAR])[0]
+    return start - len(_CLAUSE_BREAK.split(before)[-1]), end + len(_CLAUSE_BREAK.split(after)[0])
 
 
 def stance_on(text: str, start: int, end: int) -> Stance:
     """`None` where the text simply says it. Of other languages than English, this knows only a few words."""
-    sentence = _SENTENCE_BREAK.split(text[max(0, start - _NEAR) : start])[-1]
+    sentence = SENTENCE_BREAK.split(text[max(0, start - _NEAR) : start])[-1]
     clause = _CLAUSE_BREAK.split(sentence)[-1]
-    for denial in _DENIAL.finditer(clause):
-        between = _NO_WORDS.sub("", clause[denial.end() :]).split()
-        is_in_quotes = re.search(r"[\"“”]", clause[denial.end() : -1])
-        is_in_a_title = is_in_quotes or (denial[0][0].isupper() and denial.start() > 1)
-        is_near = len(between) <= _MOST_WORDS_AFTER_A_DENIAL
-        if is_near and not is_in_a_title and not _NO_DENIAL.match(clause, denial.end()):
-            return "denied"
-    if _DENIED_AFTERWARDS.match(text, end):
+    if any(_denies(denial, clause) for denial in DENIAL.finditer(clause)):
         return "denied"
-    is_hedged = any(
-        not hedge[0].istitle() or hedge.start() < 3 or hedge[0][:2] == "I "
-        for hedge in _HEDGE.finditer(sentence)
-    )
-    return "hedged" if is_hedged or _HEDGED_AFTERWARDS.match(text, end) else None
+    if _DENIED_AFTERWARDS.match(text, end) or (_OTHERS_VIEW.search(clause) and _CORRECTION.match(text, end)):
+        return "denied"
+    if not all(map(_is_in_a_title, _HEDGE.finditer(sentence))) or _HEDGED_AFTERWARDS.match(text, end):
+        return "hedged"
+    return "named only in passing" if _IN_PASSING.search(sentence) else None
+
+
+def _denies(denial: re.Match[str], clause: str) -> bool:
+    between = clause[denial.end() :]
+    if _is_in_a_title(denial) or re.search(r"[\"“”]", between[:-1]) or _NO_DENIAL.match(between):
+        return False
+    return len(_NO_WORDS.sub("", between).split()) <= _MOST_WORDS_AFTER_A_DENIAL
+
+
+def _is_in_a_title(word: re.Match[str]) -> bool:
+    """As in "Call Me Maybe"."""
+    return word[0].istitle() and word.start() > 2

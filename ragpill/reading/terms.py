@@ -23,13 +23,15 @@ _TERM = regex.compile(
 )
 _ORDINAL_ENDING, _DECADE_ENDING = re.compile(r"(?:st|nd|rd|th)\b"), re.compile(r"['’]?s\b")
 _YEARS_START = re.compile(r"(?<!\d)(1\d|20)\d\d[-–/]\Z")
+_FULL_HOUR = re.compile(r"(?<=\d:)00\b(?!:)")  # 5:00 PM is 5 PM
 _ROMAN = re.compile(r"(?=[IVXL])(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
+_NUMBERED = ("type", "stage", "phase", "class", "part", "grade")
 _ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
-_ORDINALS = (
+_ORDINAL_WORDS = (
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
     "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 )
-_ORDINAL = {word: n for n, word in enumerate(_ORDINALS.split(), 1)} | {"thirtieth": 30}
+ORDINALS = {word: n for n, word in enumerate(_ORDINAL_WORDS.split(), 1)} | {"thirtieth": 30}
 _LETTERS_WITHOUT_A_BASE = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "þ": "th"}
 )
@@ -54,7 +56,8 @@ _SHORT_FORMS = {
     },
 }
 _BRITISH_ENDING = re.compile(r"(?<=\w{3})(?:our(?=s?$|ed$|ite)|(?<=[bt])re(?=s?$)|is(?=e[sd]?$|ation|ing$))")
-_AMERICAN = {"our": "or", "re": "er", "is": "iz"}
+_BRITISH_MEDICINE = re.compile(r"ae(?=mi|mo|sth|di)|oe(?=dem|str|sop|a$)|(?<=sul)ph")
+_AMERICAN = {"our": "or", "re": "er", "is": "iz", "ae": "e", "oe": "e", "ph": "f"}
 _STEMMED = {
     **{"en": "english", "de": "german", "fr": "french", "es": "spanish", "pt": "portuguese", "it": "italian"},
     **{"nl": "dutch", "sv": "swedish", "da": "danish", "fi": "finnish", "ru": "russian", "tr": "turkish"},
@@ -84,12 +87,13 @@ def terms_of(reading: Reading, language: str | None = None) -> list[Term]:
     by_start = {
         number.end - len(text[number.start : number.end].lstrip("-−–$€£ ")): number for number in numbers
     }
-    cited = {start + 1: end for start, end, _ in citations_in(text) if start}
+    skipped = {start + 1: end for start, end, _ in citations_in(text) if start}
+    skipped |= {full.start(): full.end() for full in _FULL_HOUR.finditer(text)}
     terms: list[Term] = []
     done = 0
     for match in _TERM.finditer(text):
         start, end = match.span()
-        done = max(done, cited.get(start, 0))
+        done = max(done, skipped.get(start, 0))
         if start < done:
             continue
         if (
@@ -129,15 +133,22 @@ def _word(
     word, stem = _forms(written, language)
     term = Term(start, end, word, stem, written[0].isupper())
     previous = before[-1] if before and text[before[-1].end : start] in (" ", "-") else None
-    if word in _ORDINAL:
-        term.value = Decimal(_ORDINAL[word])
+    if word in ORDINALS:
+        term.value = Decimal(ORDINALS[word])
         if previous and previous.value and previous.value % 10 == 0 and previous.word.isalpha():
             previous.value, previous.end, previous.quantity = previous.value + term.value, end, None
             return []  # twenty-first
-    elif _ROMAN.fullmatch(numeral := word.upper()) and written[0].isupper() == (previous or term).is_capital:
+    elif _ROMAN.fullmatch(numeral := word.upper()) and (
+        term.is_capital or not (previous and previous.is_capital)
+    ):
         # One letter is a numeral only after a name, and not where it is an initial or the pronoun.
         is_an_initial = re.match(r"\. [A-Z]", text[end : end + 3]) and numeral != "I"
-        if len(numeral) > 1 or (previous and previous.is_capital and numeral != "L" and not is_an_initial):
+        if len(numeral) > 1 or (
+            previous
+            and (previous.is_capital or previous.word in _NUMBERED)
+            and numeral != "L"
+            and not is_an_initial
+        ):
             digits = [_ROMAN_DIGITS[letter] for letter in numeral]
             signed = (-d if d < after else d for d, after in zip(digits, [*digits[1:], 0], strict=True))
             term.value = Decimal(sum(signed))
@@ -152,7 +163,7 @@ def _forms(written: str, language: str | None) -> tuple[str, str]:
         # Only the accents of Latin, Greek and Cyrillic letters. In other scripts such marks are vowels.
         word = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
     if language in ("en", None):
-        word = _SHORT_FORMS.get(word, word)
+        word = _BRITISH_MEDICINE.sub(lambda letters: _AMERICAN[letters[0]], _SHORT_FORMS.get(word, word))
         word = _BRITISH_ENDING.sub(lambda ending: _AMERICAN[ending[0]], word)
     stemmer = _stemmer(language or "en")
     return word, stemmer(word) if stemmer and len(word) < 40 else word

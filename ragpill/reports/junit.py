@@ -17,6 +17,8 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
     suite = Element("testsuite", name=printable(run.name))
     regressed = {case.case_id for case in comparison.standing_regressions} if comparison else set()
     unstable = {case.case_id for case in comparison.unstable} if comparison else set()
+    if run.gating and not comparison:
+        regressed, unstable = set(run.gating.regressed), set(run.gating.unstable)
     names: Counter[str] = Counter()
     counts: Counter[str] = Counter()
 

@@ -130,6 +130,7 @@ def print_comparison(comparison: Differences) -> None:
     counts = ", ".join(
         f"{len(found):,} {KINDS[kind].lower()}" for kind, found in comparison.changes.items() if found
     )
+    counts += " (checks, at the first answer)" if comparison.unstable else ""
     lines.add(
         (f"  {wording.comparison_verdict(comparison)}.", wording.verdict_tone(comparison)), f" {counts}"
     )

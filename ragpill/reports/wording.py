@@ -21,6 +21,8 @@ def partial_notice(run: RunResults) -> str | None:
     if summary.complete:
         return None
     done = sum(outcome != "unfinished" for outcome in run.case_outcomes.values())
+    if done == summary.cases and run.start.confirm and not (run.end and run.end.reason):
+        return f"Partial run: {run.name!r} has all its answers, but its gate has not decided ({run.status})."
     why = f": {run.end.reason}" if run.end and run.end.reason else ""
     return f"Partial run: {run.name!r} has {done:,} of {summary.cases:,} cases ({run.status}{why})."
 
@@ -93,10 +95,8 @@ def measurements(run: RunResults) -> Iterator[tuple[str, str]]:
     if spent.usage.total_tokens or len(spent.unpriced) < spent.answers:
         tokens = f"{spent.usage.total_tokens:,} tokens, " if spent.usage.total_tokens else ""
         yield "App", tokens + _cost_text(spent)
-    if replies := [each.reply for tries in run.tries.values() for each in tries]:
-        cost = Spending.of(replies).usage.cost
-        paid = "" if cost is None else f", {dollars(cost)}"
-        yield "Gate", f"{len(replies):,} further answers{paid}, which count in no rate"
+    if text := gate_text(run):
+        yield "Gate", text
     if run.start.judge_model:
         yield "Judge", f"{run.start.judge_model}: {_usage_text(run.judge_usage)}"
 
@@ -186,6 +186,11 @@ def comparison_notices(comparison: Differences) -> list[str]:
         and not gating.regressed
     ):
         found.append(gate_line(gating.objections))
+    before, now = ((run.start.repeat, run.start.threshold) for run in (comparison.base, comparison.new))
+    if comparison.is_gated and before != now:
+        found.append(
+            "The baseline was made with another --repeat or --threshold, so a case may fail only for that."
+        )
     if comparison.not_compared:
         found.append(f"{len(comparison.not_compared):,} unfinished cases are not compared.")
     if moved := comparison.moved_with_the_evaluator:
@@ -198,6 +203,21 @@ def comparison_notices(comparison: Differences) -> list[str]:
 
 def gate_line(objections: Sequence[str]) -> str:
     return f"The gate does not hold: {'; '.join(objections)}." if objections else "The gate holds."
+
+
+def gate_text(run: RunResults) -> str | None:
+    """What a gate that was asked for decided, for reports that do not have its baseline at hand."""
+    if run.gating is None or run.gating.is_default:
+        return None
+    gating, on = run.gating, f" on baseline {run.start.baseline}" if run.start.baseline else ""
+    parts = [f"does not hold{on}: {', and '.join(gating.objections)}" if gating.objections else f"holds{on}"]
+    for title, ids in (("regressed", gating.regressed), ("unstable", gating.unstable)):
+        names = ", ".join(repr(run.planned[case_id].label(50)) for case_id in ids[:3])
+        parts += [f"{title}: {names}" + (f" and {len(ids) - 3:,} more" if ids[3:] else "")] if ids else []
+    if replies := [each.reply for tries in run.tries.values() for each in tries]:
+        cost = Spending.of(replies).usage.cost
+        parts.append(f"{len(replies):,} further answers" + ("" if cost is None else f" for {dollars(cost)}"))
+    return "; ".join(parts)
 
 
 def _gated_verdict(comparison: Differences) -> str | None:
@@ -231,7 +251,7 @@ def asked_again(comparison: Differences) -> list[tuple[str, list[str]]]:
     """The cases that a gate asked again, under a title for each outcome."""
     confirm = comparison.new.start.confirm
     unstable = [
-        f"{case.label(120)} (passed on try {(comparison.passing_try(case) or 0) + 1})"
+        f"{case.label(120)} (passed on further try {(comparison.passing_try(case) or 0) + 1})"
         for case in comparison.unstable
     ]
     confirmed = [case.label(120) for case in comparison.confirmed]

@@ -242,6 +242,7 @@ class Gating(_Record, tag="gating"):
     objections: list[str]
     regressed: list[str] = []  # the ids of the cases that fail the gate on the baseline
     unstable: list[str] = []  # the ids of those that newly failed, and passed when they were asked again
+    is_default: bool = False  # no gate was given, so that any failed case is an objection
 
 
 class Analyses(_Record, tag="analyses"):

@@ -9,11 +9,15 @@ from msgspec.structs import replace
 from ragpill.base.metadata import read_case_metadata
 from ragpill.results.records import APP_CHECK, RunRecord, Try, Verdict
 from ragpill.results.run_results import RunResults
+from ragpill.results.summary import attempt_outcome
 from ragpill.results.tries import by_number, has_passed
 from ragpill.running.asking import Asker
 from ragpill.running.grading import grade
 from ragpill.running.plan import Item
 from ragpill.running.workers import Job
+
+_ANSWERED = Verdict("passed", True, "the app answered", check_id=APP_CHECK.check_id)
+_ANOTHER_TURN_FAILED = {"outcome": "failed", "value": False, "reason": "another turn of this try failed"}
 
 
 @dataclass(kw_only=True)
@@ -58,28 +62,35 @@ class Confirming:
         return has_passed(item.record, self._answers(item, number), self.doubts[item.record.case_id])
 
     async def _ask(self, turns: list[Item], undecided: list[Item], number: int) -> None:
-        """One pass through the whole conversation."""
-        talk = await self.asker.new_conversation()
+        """One pass through the whole conversation. It counts only if no turn that should pass fails."""
+        talk, asked, has_broken = await self.asker.new_conversation(), [], False
         for item in turns:
-            is_checked = any(item is each for each in undecided)
+            is_counted = any(item is each for each in undecided)
             ctx, _ = await self.asker.answer(item, len(self._answers(item, number)), talk)
-            found = Try(number, ctx.reply, [])
-            if is_checked:
+            asked.append(found := Try(number, ctx.reply, []))
+            if (
+                is_counted
+                or item.record.case_id in self.doubts
+                or self.run.case_outcome(item.record) == "passed"
+            ):
                 grading = await grade(self._with_doubted_checks(item), ctx, self.asker.executor)
-                found.verdicts = [*grading.verdicts, *self._of_columns(item)] or [_ANSWERED]
+                has_broken |= attempt_outcome(grading.verdicts) == "failed"
                 found.judge_usage = grading.judge_usage
-            self.asker.stop.raise_if_wanted()  # a check that Ctrl-C cut short has not failed
-            self.record([found])
+                found.verdicts = (
+                    ([*grading.verdicts, *self._of_columns(item)] or [_ANSWERED]) if is_counted else []
+                )
             self.asker.note_turn(talk, item, ctx.reply)
+        for found in asked if has_broken else ():
+            if attempt_outcome(found.verdicts) == "passed":
+                found.verdicts = [replace(verdict, **_ANOTHER_TURN_FAILED) for verdict in found.verdicts]
+        self.asker.stop.raise_if_wanted()  # a check that Ctrl-C cut short has not failed
+        self.record([*asked])
 
     def _with_doubted_checks(self, item: Item) -> Item:
         """The other checks cannot change the gate, and may cost calls to the judge."""
-        wanted = self.doubts[item.record.case_id]
+        wanted = self.doubts.get(item.record.case_id, {check.check_id for check in item.record.checks})
         pairs = [
             (c, e) for c, e in zip(item.record.checks, item.evaluators, strict=True) if c.check_id in wanted
         ]
         record = replace(item.record, checks=[check for check, _ in pairs])
         return Item(item.case, record, [evaluator for _, evaluator in pairs], item.column_checks)
-
-
-_ANSWERED = Verdict("passed", True, "the app answered", check_id=APP_CHECK.check_id)

@@ -118,8 +118,7 @@ def compare(
     for note in notes:
         print(note)
     baseline = its_gate and its_gate.baseline
-    comparison = runs.Comparison(baseline, later) if baseline else runs.compare(base, later)
-    comparison.is_gated |= gate
+    comparison = runs.Comparison(baseline, later, is_gated=True) if baseline else runs.compare(base, later)
     print_comparison(comparison)
     for path in out or []:
         print(f"Wrote {comparison.save(path)}")

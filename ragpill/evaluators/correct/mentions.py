@@ -3,19 +3,25 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, takewhile
 
 from ragpill.evaluators.built_in import quoted
 from ragpill.evaluators.correct.findings import Match, asserted
 from ragpill.evaluators.correct.likeness import is_a_pet_form, is_alike, is_same
 from ragpill.evaluators.correct.word_lists import MAKE_ANOTHER_NAME, NEGATIONS, SMALL_WORDS, TITLES
 from ragpill.reading import Reading
+from ragpill.reading.stance import SENTENCE_BREAK
 from ragpill.reading.terms import Term
+from ragpill.reading.views import Span
 
 # For each wanted term, its index among the answer's terms, or `ABSENT`.
 Mention = list[int]
 ABSENT = -1
 
 _MOST_PLACES = 40
+_BOLD = re.compile(r"\*\*([^*\n]{0,59}[^*:\n])\*\*(?!:)")  # a label, which ends in a colon, stresses nothing
+_TURNS = re.compile(r"\b(?:but|although|though|whereas|while|actually|however|instead)\b", re.IGNORECASE)
 _GIVES_OTHER_NAMES = re.compile(r"\b(?:known as|called|referred to as|named)\b")
 
 
@@ -36,6 +42,15 @@ class Text:
 
     def are_joined(self, one: int, other: int) -> bool:
         return self.between(min(one, other), max(one, other)) in (" ", "-")
+
+    @cached_property
+    def _bold(self) -> list[Span]:
+        written = self.reading.written
+        marked = islice(_BOLD.finditer(written.text), _MOST_PLACES)
+        return [self.reading.shown.span_from(written, *words.span(1)) for words in marked]
+
+    def is_bold(self, start: int, end: int) -> bool:
+        return any(first < end and start < last for first, last in self._bold)
 
     def word_at(self, index: int) -> str | None:
         return self.terms[index].word if 0 <= index < len(self.terms) else None
@@ -90,7 +105,30 @@ class Search:
             found = quoted(self.answer.shown[slice(*spans[0])])
             return Match(False, False, f"the answer has {found} only as one of several", True)
         is_tight = any(last - first < len(self.reference.terms) + 2 for first, last in single)
-        return asserted(self.answer.shown, spans, is_sure=is_sure and is_tight, how=how)
+        text = self.answer.shown
+        opening = len(SENTENCE_BREAK.split(text, maxsplit=1)[0])
+        comes_first = any(start < opening for start, _ in spans)
+        if (
+            not comes_first
+            and not any(self.answer.is_bold(*span) for span in spans)
+            and (rival := self._stressed_name(opening))
+        ):
+            return Match(
+                False,
+                False,
+                f"the answer has {quoted(text[slice(*spans[0])])}, but seems to give {quoted(rival)}",
+                True,
+            )
+        is_plain = is_tight and comes_first and not _TURNS.search(text, 0, opening)
+        return asserted(text, spans, is_sure=is_sure and is_plain, how=how)
+
+    def _stressed_name(self, end: int) -> str | None:
+        """Another name that stands in bold before `end`."""
+        for term in takewhile(lambda term: term.start < end, self.answer.terms):
+            is_a_name = term.is_capital and term.word not in self.small_words | {"yes", "no", "answer"}
+            if is_a_name and self.answer.is_bold(term.start, term.end) and self._is_foreign(term):
+                return self.answer.shown[term.start : term.end]
+        return None
 
     def _names_another(self, mention: Mention) -> bool:
         """As Virginia does in West Virginia, and Smith in Jane Smith where John Smith is wanted."""
@@ -101,8 +139,30 @@ class Search:
             )
             if is_a_longer_name or before.word in ("non", "anti", "ex", "vice"):
                 return True
+        if any(
+            self._has_another_label(term, at)
+            for term, at in zip(self.wanted, mention, strict=True)
+            if at != ABSENT
+        ):
+            return True
         pairs = ((at, at + step) for at in range(len(mention)) for step in (-1, 1))
         return any(self._is_replaced(mention, *pair) for pair in pairs if 0 <= pair[1] < len(mention))
+
+    def _has_another_label(self, wanted: Term, at: int) -> bool:
+        """A word that the question has may be left out, but not replaced: Recital 17 is not Article 17."""
+        own, answer = self.reference.terms, self.answer
+        index = next(n for n, term in enumerate(own) if term is wanted)
+        for step in (-1, 1):
+            if (
+                wanted.value is not None
+                and self.reference.are_joined(index, index + step)
+                and answer.are_joined(at, at + step)
+            ):
+                label, given = own[index + step], answer.terms[at + step]
+                is_a_name = label.is_capital and given.is_capital and given.word not in self.small_words
+                if is_a_name and label not in self.wanted and self._is_foreign(given):
+                    return True
+        return False
 
     def _is_foreign(self, term: Term) -> bool:
         known = (*self.reference.terms, *self.question.terms)

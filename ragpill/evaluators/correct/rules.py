@@ -4,17 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from ragpill.evaluators.correct.amounts import match_date, match_quantity, match_yes_or_no, yes_or_no
+from ragpill.evaluators.correct.amounts import match_quantity
+from ragpill.evaluators.correct.calendar_dates import match_date
 from ragpill.evaluators.correct.findings import Match
 from ragpill.evaluators.correct.likeness import is_same
 from ragpill.evaluators.correct.mentions import Search, Text
 from ragpill.evaluators.correct.word_lists import SMALL_WORDS, WEEKDAYS
 from ragpill.evaluators.correct.wording import match_words
+from ragpill.evaluators.correct.yes_or_no import match_yes_or_no, yes_or_no
 from ragpill.reading import Reading
 from ragpill.reading.dates import dates_in
 from ragpill.reading.declining import declining_in
+from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import marked_conclusion, stated_quantities
-from ragpill.reading.terms import Term, terms_of
+from ragpill.reading.terms import terms_of
 from ragpill.reading.units import with_its_unit
 
 _ASIDE = re.compile(r" ?\([^()]*\)")
@@ -81,29 +84,34 @@ class Rules:
         if not wanted.terms:
             is_there = text in self._answer.shown.text
             return Match(is_there, False, f"{'found' if is_there else 'did not find'} {text!r}")
-        numbers = [term for term in wanted.terms if term.quantity]
-        conclusion = marked_conclusion(self._answer, is_a_number=bool(numbers) and len(wanted.terms) <= 3)
-        answer = conclusion or self._answer
+        quantity = self._only_quantity(wanted)
+        conclusion = marked_conclusion(self._answer, is_a_number=quantity is not None)
+        answer = self._text(conclusion) if conclusion else self._whole_answer
         if (truth := yes_or_no(text, alone=True)) is not None:
-            return match_yes_or_no(truth, answer)
+            return match_yes_or_no(truth, answer, self._asked)
         dates = list(dates_in(text))
         if len(dates) == 1 and (dates[0].year or dates[0].day) and self._is_all(wanted, *dates[0][:2]):
-            return match_date(dates[0], text, answer, self._question)
-        if len(numbers) == 1 and (quantity := numbers[0].quantity) and any(stated_quantities(reference)):
-            shown = with_its_unit(text, quantity.start, quantity.end) if quantity.units else ""
-            start = text.find(shown) if shown else quantity.start
-            if self._is_all(wanted, start, max(quantity.end, start + len(shown))):
-                match = match_quantity(quantity, reference, answer, self._question)
-                # A number may also be written as no quantity is: as an ordinal, or in a name or a date.
-                if (
-                    match.holds
-                    or match.is_close
-                    or quantity.units
-                    or not self._has_as_a_name(numbers[0], conclusion)
-                ):
-                    return match
-        given = self._text(conclusion) if conclusion else self._whole_answer
-        return match_words(Search(wanted, given, self._asked))
+            return match_date(dates[0], text, answer.reading, self._question)
+        if quantity:
+            match = match_quantity(quantity, reference, answer, self._asked)
+            # The answer may also write a number as no quantity is: as an ordinal, or as a Roman numeral.
+            is_named = any(term.value == quantity.value and not term.quantity for term in answer.terms)
+            if match.holds or match.is_close or quantity.units or not is_named:
+                return match
+        return match_words(Search(wanted, answer, self._asked))
+
+    def _only_quantity(self, reference: Text) -> Quantity | None:
+        """`None` unless the reference is an amount. The 17 of Article 17 is a name."""
+        numbers = [(at, term.quantity) for at, term in enumerate(reference.terms) if term.quantity]
+        if len(numbers) != 1 or not any(stated_quantities(reference.reading)):
+            return None
+        at, quantity = numbers[0]
+        before = reference.terms[at - 1]
+        if at and before.is_capital and before.word not in SMALL_WORDS and not quantity.units:
+            return None
+        written = with_its_unit(reference.shown, quantity.start, quantity.end) if quantity.units else ""
+        start = reference.shown.find(written) if written else quantity.start
+        return quantity if self._is_all(reference, start, max(quantity.end, start + len(written))) else None
 
     def _is_all(self, reference: Text, start: int, end: int) -> bool:
         """Whether the reference says nothing outside this span that the question has not said."""
@@ -112,7 +120,3 @@ class Rules:
             t.word in SMALL_WORDS | WEEKDAYS or any(is_same(t, asked) for asked in self._asked.terms)
             for t in rest
         )
-
-    def _has_as_a_name(self, number: Term, conclusion: Reading | None) -> bool:
-        terms = [] if conclusion else self._whole_answer.terms
-        return any(term.value == number.value and not term.quantity for term in terms)

@@ -35,6 +35,7 @@ PET_NAMES = {
     }.items()
     for pet in pets.split()
 }
+QUESTION_WORDS = _words("what when where how many much long do does did can i my will would should")
 NEGATIONS = _words("no not never without non")
 TITLES = _words(
     "mr mrs ms miss dr sir dame lord lady king queen prince princess president general captain professor "

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement
 from ragpill.analysis.board import Ranking
 from ragpill.analysis.board_entries import Entry
 from ragpill.common.plain import printable, to_text
+from ragpill.reports import wording
 from ragpill.reports.board import sentences, tables
 
 _SUITE = "ragpill board"
@@ -32,6 +33,8 @@ def write_board(board: Ranking, path: Path) -> None:
 
 
 def _fault(board: Ranking, entry: Entry) -> tuple[str, str] | None:
+    if (gate := wording.gate_text(entry.run)) and entry.run.gating:  # it decides, as it does the exit code
+        return ("failure", f"its gate {gate}") if entry.run.gating.objections else None
     if entry.standing == "worse":
         first = board.ranked[0]
         return (

@@ -117,6 +117,8 @@ def notices(board: Ranking) -> list[str]:
     found += _unlike(board)
     if errors := [f"{n:,} in {e.label!r}" for e in board.entries if (n := e.run.summary.error)]:
         found.append(f"Checks that ended in an error, and so did not pass: {', '.join(errors)}.")
+    gates = ((entry, wording.gate_text(entry.run)) for entry in board.entries)
+    found += [f"The gate of {entry.label!r} {text}." for entry, text in gates if text]
     about: dict[str, list[Entry]] = {}
     for entry in board.entries:
         run, partial = entry.run, wording.partial_notice(entry.run)

@@ -1,0 +1,57 @@
+"""References that are yes or no."""
+
+import re
+
+from ragpill.evaluators.correct.findings import Match, asserted
+from ragpill.evaluators.correct.likeness import is_same
+from ragpill.evaluators.correct.mentions import Text
+from ragpill.evaluators.correct.word_lists import SMALL_WORDS
+from ragpill.reading.stance import DENIAL, SENTENCE_BREAK
+
+_YES_OR_NO = re.compile(
+    r"\W*(?:(?:absolutely|certainly|of course|definitely|unfortunately|sadly),? not?"
+    r"|(?P<yes>yes|yep|true|correct|ja|oui|sí|sim|(?:absolutely|definitely)(?=[.!,]))"
+    r"|no|nope|false|incorrect|nein|non|não)\b"
+    r"(?! (?:one|idea|longer|more|less|\w+ion|doubt|problem|worries|need))",
+    re.IGNORECASE,
+)
+_ONLY_FOR_ASKING = {"can", "could", "do", "does", "did", "will", "may", "i", "my", "me", "we", "there", "any"}
+
+
+def yes_or_no(text: str, *, alone: bool = False) -> bool | None:
+    """What a text begins with. With `alone`, it may say nothing else."""
+    match = _YES_OR_NO.match(text)
+    if not match or (alone and text[match.end() :].strip(" .!")):
+        return None
+    return bool(match["yes"])
+
+
+def match_yes_or_no(wanted: bool, answer: Text, question: Text) -> Match:
+    text = answer.shown
+    plain = None if re.match(r"\W*\w+ (?:and|or) (?:yes|no)\b", text, re.IGNORECASE) else yes_or_no(text)
+    said = _implied(answer, question) if plain is None else plain
+    if said is None:
+        return Match(False, False, "the answer says no plain yes or no", True)
+    if said != wanted:
+        words = ("yes", "no") if said else ("no", "yes")
+        return Match(False, plain is not None, "the answer is {}, not {}".format(*words))
+    if plain is None:
+        return Match(True, False, f"the answer {'affirms' if said else 'denies'} what was asked")
+    return asserted(text, [(0, len(re.split(r"(?<=\w)\b", text, maxsplit=1)[0]))])
+
+
+def _implied(answer: Text, question: Text) -> bool | None:
+    """By a first sentence that has all the question's words, with or without a denial."""
+    sentence = SENTENCE_BREAK.split(answer.shown)[0]
+    said = [term for term in answer.terms if term.end <= len(sentence)]
+    asked = [term for term in question.terms if term.word not in SMALL_WORDS | _ONLY_FOR_ASKING]
+    is_open = re.search(
+        r"\b(?:if|whether|unless|only|but|know|sure|depends|may|might)\b", sentence, re.IGNORECASE
+    )
+    if is_open or DENIAL.search(question.shown) or len(asked) < 2:
+        return None
+    found = [next((given for given in said if is_same(term, given)), None) for term in asked]
+    if None in found:
+        return None
+    claim = sentence[: max(given.end for given in found if given)]
+    return not (DENIAL.search(claim) or re.search(r"\bno\b", claim, re.IGNORECASE))
