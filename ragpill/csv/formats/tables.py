@@ -29,7 +29,17 @@ def read_grids(
         if not hasattr(source, "itertuples"):
             raise UsageError(f"a sheet is a path or a DataFrame, not a {type(source).__name__}.")
         return [_read_frame(source)]
-    path, data = os.fspath(source), read_file(Path(source))
+    return grids_in(os.fspath(source), read_file(Path(source)), header_score, tab=tab, encoding=encoding)
+
+
+def grids_in(
+    path: str,
+    data: bytes,
+    header_score: Callable[[list[str]], int],
+    *,
+    tab: str | None = None,
+    encoding: str | None = None,
+) -> list[Grid]:
     grids = (
         read_workbook(path, data, tab)
         if is_workbook(data)

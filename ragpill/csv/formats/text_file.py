@@ -6,7 +6,8 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, pairwise
+from typing import Any
 
 import chardet
 
@@ -38,8 +39,7 @@ def read_text_file(
         raise refusal(
             path, f"cannot read it as {encoding} ({error}). Save it as 'CSV UTF-8', or give its encoding."
         ) from None
-    if '\\"' in text:
-        text = _ESCAPED_JSON_CELL.sub(lambda cell: '"' + cell[0][1:-1].replace('"', '""') + '"', text)
+    text = _with_plain_quotes(text)
     with _long_cells_allowed():
         if declared := _SEPARATOR_LINE.match(text):  # Excel shows no row for this line
             text, separator = text[declared.end() :], declared[1]
@@ -48,6 +48,23 @@ def read_text_file(
                 SEPARATORS, key=lambda candidate: _best_score(text[:200_000], candidate, header_score)
             )
         return Grid(path, "", _rows(path, text, separator), encoding=encoding.lower(), separator=separator)
+
+
+def _with_plain_quotes(text: str) -> str:
+    if '\\"' not in text:
+        return text
+    return _ESCAPED_JSON_CELL.sub(lambda cell: '"' + cell[0][1:-1].replace('"', '""') + '"', text)
+
+
+def written_rows(text: str, separator: str) -> tuple[str, list[str]]:
+    """What stands before the first row, and each row exactly as it is written, with its line ending."""
+    declared = _SEPARATOR_LINE.match(text)
+    before, text = (declared[0], text[declared.end() :]) if declared else ("", text)
+    lines = io.StringIO(text, newline="").readlines()
+    with _long_cells_allowed():
+        reader: Any = _reader(_with_plain_quotes(text), separator, strict=True)
+        ends = [reader.line_num for _ in reader]
+    return before, ["".join(lines[start:end]) for start, end in pairwise([0, *ends])]
 
 
 def _lines_beyond_ascii(data: bytes) -> bytes:

@@ -27,6 +27,7 @@ class XlsxBook:
         main = _of_kind(self._related(""), "officeDocument") or "xl/workbook.xml"
         if main.endswith(".bin"):
             raise ValueError("it is an xlsb file")
+        self.main_part = self._members.get(main, main)
         book, related = ElementTree.fromstring(self._read(main)), self._related(main)
         self._tab_parts = {
             sheet.get("name"): related[value][1]
@@ -36,6 +37,12 @@ class XlsxBook:
         }
         self._codes = self._format_codes(_of_kind(related, "styles") or "xl/styles.xml")
         self._awaits_calculation = any(map(_awaits_calculation, book.iterfind("{*}calcPr")))
+
+    def parts_of(self, name: str) -> tuple[str, list[str]]:
+        """The names in the archive of a tab's own part, and of those of its tables."""
+        part = self._tab_parts[name]
+        tables = [table for kind, table in self._related(part).values() if kind == "table"]
+        return self._members[part], [self._members[table] for table in tables if table in self._members]
 
     def tab(self, name: str) -> XlsxTab:
         if name not in self._tab_parts:

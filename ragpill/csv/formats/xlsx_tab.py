@@ -71,7 +71,7 @@ class XlsxTab:
         formula = attributes_of(found["attributes"])
         area = formula.get(b"ref", b"") if formula.get(b"t") == b"array" else b""
         corners = (area or attributes_of(tag)[b"r"]).split(b":")
-        (top, left), (bottom, right) = _position(corners[0]), _position(corners[-1])
+        (top, left), (bottom, right) = position_of(corners[0]), position_of(corners[-1])
         return product(
             range(top, min(bottom, self.span.rows) + 1), range(left, min(right + 1, self.span.columns))
         )
@@ -99,14 +99,14 @@ def _with_addresses(xml: bytes) -> bytes:
         if tag[1] == b"row":
             row, column = int(given[1]) if given else row + 1, -1
             return tag[0]
-        own_row, column = _position(given[1]) if given else (row, column + 1)
+        own_row, column = position_of(given[1]) if given else (row, column + 1)
         others = tag[2].replace(given[0], b"") if given else tag[2]
         return b'<c r="%s"%s' % (cell_name(own_row, column).encode(), others)
 
     return _ROW_OR_CELL.sub(addressed, xml)
 
 
-def _position(address: bytes) -> tuple[int, int]:
+def position_of(address: bytes) -> tuple[int, int]:
     parts = _ADDRESS.fullmatch(address.upper())
     if not parts:
         raise ValueError(f"{text_of(address[:20])!r} is no cell address")
