@@ -31,7 +31,7 @@ class Line(msgspec.Struct, gc=False):
 
 
 def line_up(runs: dict[int, RunResults]) -> list[Line]:
-    """A check with another question, reference or evaluator version is another line."""
+    """A check with another question, reference, gold sources or evaluator version is another line."""
     usual_names: dict[str, list[str]] = {}
     for run in runs.values():
         usual_names |= run.result_names
@@ -45,7 +45,8 @@ def line_up(runs: dict[int, RunResults]) -> list[Line]:
             for result in run.results([case]):
                 check = result.check
                 reference = digest(case.reference) if check.reads_reference else ""
-                sides = by_meaning[check.check_id, check.version, asked, reference]
+                gold = case.gold_sources if check.reads_gold_sources else ()
+                sides = by_meaning[check.check_id, check.version, asked, reference, gold]
                 sides.setdefault(at, []).append(result)
         for sides in by_meaning.values():
             for alike in _split_by_columns(sides):

@@ -15,7 +15,8 @@ from ragpill.analysis.shifts import (
     rate_shift,
     score_shifts,
 )
-from ragpill.results.records import PlannedCase, Try, Verdict
+from ragpill.results.causes import count_causes
+from ragpill.results.records import Cause, PlannedCase, Try, Verdict
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import CaseOutcome, case_outcome, saw_nothing
 from ragpill.results.tries import passing_try
@@ -125,6 +126,7 @@ def _side(standing: Standing | None) -> dict[str, Any] | None:
         "outcome": standing.outcome,
         "output": shown.reply.output,
         "reason": shown.verdict.reason,
+        "cause": shown.verdict.cause,
         "check": shown.check.check,
     } | counts
 
@@ -259,6 +261,14 @@ class Differences:
     @property
     def complete(self) -> bool:
         return self.base.summary.complete and self.new.summary.complete
+
+    @cached_property
+    def failure_causes(self) -> dict[Cause, tuple[int, int]]:
+        """How many of the shared checks failed for each cause, before and now. A repeated one counts once."""
+        if not (self.base.start.finds_causes and self.new.start.finds_causes):
+            return {}
+        before, now = (count_causes(pair[side].shown.verdict for pair in self._decided) for side in (0, 1))
+        return {cause: (before[cause], now[cause]) for cause in now}
 
     @cached_property
     def groups(self) -> list[RateShift]:

@@ -63,9 +63,11 @@ def pair_case(base: RunResults, new: RunResults, case_id: str) -> Iterator[Pair]
 
 
 def means_otherwise(before: Result, now: Result) -> bool:
-    """The id covers type, check and expected. The reference and the extra columns can matter too."""
+    """The id covers type, check and expected. The reference, gold sources and extra columns can matter too."""
     reads_reference = before.check.reads_reference or now.check.reads_reference
     if reads_reference and before.case.reference != now.case.reference:
+        return True
+    if now.check.reads_gold_sources and before.case.gold_sources != now.case.gold_sources:
         return True
     return (
         before.check.attributes != now.check.attributes

@@ -27,6 +27,7 @@ from ragpill.evaluators.pattern import Pattern
 from ragpill.evaluators.registry import Factory
 from ragpill.judge import Judge, JudgeSettings, judging
 from ragpill.reading.characters import fold
+from ragpill.results.records import is_gold_header
 from ragpill.results.summary import worst_outcome
 from ragpill.running.plan import Plan
 from ragpill.running.run_options import with_settings
@@ -129,7 +130,8 @@ def _describe(tab: Tab) -> str:
         if grid.separator
         else ""
     )
-    extras = f"; extra columns: {', '.join(tab.extras)}" if tab.extras else ""
+    others = [header for header in tab.extras if not is_gold_header(header)]
+    extras = f"; extra columns: {', '.join(others)}" if others else ""
     inputs = f"; inputs: {', '.join(tab.inputs)}" if tab.inputs else ""
     return f"{grid.place()}{how}: {counted(len(tab.table.rows), 'row')}{inputs}{extras}"
 

@@ -62,6 +62,8 @@ class BaseEvaluator(FieldsByAnnotation, Evaluator[Any, Any, Any]):
     example: ClassVar[str] = ""
     # False for a check that looks only at other things, such as sources or tool calls.
     reads_answer: ClassVar[bool] = True
+    # Whether editing a question's gold sources edits this check.
+    reads_gold_sources: ClassVar[bool] = False
 
     @classmethod
     def from_csv_line(cls, /, expected: bool | None, tags: set[str], check: str, **kwargs: Any) -> Self:

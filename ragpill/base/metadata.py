@@ -1,13 +1,16 @@
 """What cases and evaluators say about themselves, and how the two combine."""
 
+import ast
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import msgspec
 
-from ragpill.common.plain import digest
+from ragpill.common.plain import digest, to_plain, to_text
 from ragpill.errors import UsageError
+from ragpill.results.records import is_gold_header
 
 
 def case_digest(question: str, conversation_id: str | None, keywords: Mapping[str, Any] | None) -> str:
@@ -28,6 +31,7 @@ class TestCaseMetadata:
         threshold: The share of those attempts that must pass.
         conversation_id: Cases with the same one are asked in order, as one conversation.
         named_inputs: The case's `inputs` are a dict of the `question` and of the task's keyword arguments.
+        gold_sources: The names of the documents that answer the question. `*` stands for any text.
     """
 
     __test__: ClassVar[bool] = False  # not for pytest to collect
@@ -40,6 +44,32 @@ class TestCaseMetadata:
     threshold: float | None = None
     conversation_id: str | None = None
     named_inputs: bool = False
+    gold_sources: list[str] = field(default_factory=list)
+
+
+def read_gold_sources(given: object) -> tuple[str, ...]:
+    """From one name a line, or a list, also as JSON or pandas writes it. Their order means nothing."""
+    if isinstance(given, str) and given.startswith("["):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            given = ast.literal_eval(given)
+    plain = to_plain(given)
+    # pandas holds whole numbers as floats in a column that has gaps.
+    items = (
+        int(item) if isinstance(item, float) and item.is_integer() else item
+        for item in (plain if isinstance(plain, list) else [plain])
+    )
+    names = (line.strip() for item in items for line in to_text(item).splitlines())
+    return tuple(sorted({name.casefold(): name for name in names if name}.values()))
+
+
+def gold_sources_of(metadata: TestCaseMetadata | None) -> tuple[str, ...]:
+    """A table of recorded answers has them among its attributes."""
+    if metadata is None:
+        return ()
+    given = metadata.gold_sources or next(
+        (v for k, v in metadata.attributes.items() if is_gold_header(k)), None
+    )
+    return () if given is None else read_gold_sources(given)
 
 
 def split_inputs(inputs: Any, metadata: object) -> tuple[Any, dict[str, Any]]:

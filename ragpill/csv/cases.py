@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -12,6 +12,7 @@ from pydantic_evals import Case
 from ragpill.base import BaseEvaluator
 from ragpill.base.metadata import TestCaseMetadata
 from ragpill.common.plain import shorten
+from ragpill.csv.gold import GoldColumn
 from ragpill.csv.header import OF_A_CASE
 from ragpill.csv.problems import Problem
 from ragpill.csv.rows import GLOBAL, Row
@@ -23,8 +24,10 @@ from ragpill.results.records import with_inputs
 class CaseBuilder:
     problems: list[Problem]
     warnings: list[Problem]
+    _gold: GoldColumn = field(init=False)  # from all rows, so `group` must come first
 
     def global_evaluators(self, rows: list[Row]) -> list[BaseEvaluator]:
+        self._gold.check_global_rows(rows, self.problems, self.warnings)
         rows = [row for row in rows if row.question == GLOBAL]
         for row in rows:
             for name in row.optional.keys() & set(OF_A_CASE):
@@ -34,6 +37,7 @@ class CaseBuilder:
 
     def group(self, rows: list[Row]) -> list[list[Row]]:
         """The rows of each case, in order of first appearance."""
+        self._gold = GoldColumn(rows)
         rows = [row for row in rows if row.question != GLOBAL]
         conversations = self._labels(rows, "conversation_id", "conversations", [row.asked for row in rows])
         turns = [(row.asked, conversation) for row, conversation in zip(rows, conversations, strict=True)]
@@ -106,6 +110,7 @@ class CaseBuilder:
             names.add(name)
             tags, attributes = _shared([row.evaluator for row in rows])
             attributes |= {f"input.{argument}": value for argument, value in inputs.items()}
+            values["gold_sources"] = self._gold.of_case(rows, self.problems)
             is_named = bool(rows[0].tab.inputs)
             case: Case[Any, Any, Any] = Case(
                 name=name,

@@ -18,10 +18,13 @@ from ragpill.evaluators.regexes import (
     RegexInSourcesEvaluator,
     SourceRank,
 )
+from ragpill.evaluators.retrieval import MRR, NDCG, Precision, Recall
 from ragpill.evaluators.tools import MaxToolCalls, ToolCalled, ToolOrder
 from ragpill.evaluators.whole_answer import Equals, NotEmpty, Similar
 
 __all__ = [
+    "MRR",
+    "NDCG",
     "AnyOf",
     "Contains",
     "ContainsAll",
@@ -40,6 +43,8 @@ __all__ = [
     "MaxToolCalls",
     "NotEmpty",
     "Number",
+    "Precision",
+    "Recall",
     "RegexInDocumentMetadataEvaluator",
     "RegexInOutputEvaluator",
     "RegexInSourcesEvaluator",

@@ -45,11 +45,14 @@ class Number(BuiltInCheck):
         number = value if isinstance(value, int | float) and not isinstance(value, bool) else to_text(value)
         return target_of(number, to_text(self.tolerance), self.decimal, self.value is None)
 
+    def target_in(self, ctx: AnyContext) -> Target:
+        return self._target(given_or_reference(self.value, ctx))
+
     def passes_by_absence(self, expected: bool) -> bool:
         return self.conclusion or not expected
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        target = self._target(given_or_reference(self.value, ctx))
+        target = self.target_in(ctx)
         reading = conclusion_of(reading_of(ctx)) if self.conclusion else reading_of(ctx)
         stated, again = tee(stated_quantities(reading, self.decimal))
         candidates = of_its_kind(target, stated, reading)

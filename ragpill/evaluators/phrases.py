@@ -91,10 +91,13 @@ class Contains(BuiltInCheck):
     def needs_reference(self) -> bool:
         return self._phrases() is None
 
-    async def run(self, ctx: AnyContext) -> EvaluationReason:
+    def sought(self, ctx: AnyContext) -> tuple[list[str], int]:
+        """The phrases, and how many of them are needed."""
         phrases = self._phrases() or [to_text(given_or_reference(None, ctx))]
-        needed = self.at_least if self.any else len(phrases)
-        return _look_for(phrases, needed, ctx, self.whole_words, self.case_sensitive)
+        return phrases, self.at_least if self.any else len(phrases)
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        return _look_for(*self.sought(ctx), ctx, self.whole_words, self.case_sensitive)
 
 
 def _phrases_in(cell: Any) -> list[str]:
@@ -149,8 +152,11 @@ class ContainsAny(_SeveralPhrases):
 
     example = "30 days | one month"
 
+    def sought(self, ctx: AnyContext) -> tuple[list[str], int]:
+        return self._phrases(ctx), 1
+
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        return _look_for(self._phrases(ctx), 1, ctx, self.whole_words, self.case_sensitive)
+        return _look_for(*self.sought(ctx), ctx, self.whole_words, self.case_sensitive)
 
 
 class ContainsAll(_SeveralPhrases):
@@ -158,6 +164,9 @@ class ContainsAll(_SeveralPhrases):
 
     example = "30 days | receipt"
 
-    async def run(self, ctx: AnyContext) -> EvaluationReason:
+    def sought(self, ctx: AnyContext) -> tuple[list[str], int]:
         phrases = self._phrases(ctx)
-        return _look_for(phrases, len(phrases), ctx, self.whole_words, self.case_sensitive)
+        return phrases, len(phrases)
+
+    async def run(self, ctx: AnyContext) -> EvaluationReason:
+        return _look_for(*self.sought(ctx), ctx, self.whole_words, self.case_sensitive)

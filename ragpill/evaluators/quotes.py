@@ -2,41 +2,24 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from pydantic_evals.evaluators import EvaluationReason
 from rapidfuzz.fuzz import partial_ratio_alignment
 
 from ragpill.base.context import AnyContext
-from ragpill.common.plain import to_text
 from ragpill.errors import SkipCheck
 from ragpill.evaluators.built_in import BuiltInCheck, counted, quoted, reading_of, sources_of
 from ragpill.evaluators.limits import check_range, within
+from ragpill.evaluators.source_names import bare, names_of, spellings
 from ragpill.reading import reading_of_source
 from ragpill.reading.blockquotes import Quote, blockquotes
-from ragpill.reading.characters import fold
 from ragpill.reading.citations import citations_in
 from ragpill.reading.verbatim import has_passages, passages_of, wording_of
 from ragpill.results.answers import Source
 
-_NAME_KEY = re.compile(r"source|file|path|title|name|ur[il]|id$|doc", re.IGNORECASE)
 _LINK = re.compile(r"\[([^\]]+)\]\(([^)]+)\)?")
 _PLACE_IN_A_SOURCE = re.compile(r",| \(| \[|\) | (?:pp?\.|pages?|§|S\.) ?\d")
 _FILE_NAME = re.compile(r"(?<![\w/-])[\w/-]{1,80}\.(?:pdf|md|txt|docx?|html?)\b(?!\.\w)")
-
-
-def _names(source: Source) -> list[str]:
-    named = {key: to_text(v) for key, v in source.metadata.items() if isinstance(v, str | int)}
-    return [name for key, name in named.items() if _NAME_KEY.search(key)] or list(named.values())
-
-
-def _spellings(name: str) -> set[str]:
-    path = PurePosixPath(_bare(name).replace("\\", "/"))
-    return {_bare(name), path.name, path.stem} - {""}
-
-
-def _bare(name: str) -> str:
-    return fold(name).strip(" \"'`*_()[]<>.")
 
 
 def _cited(text: str, count: int) -> set[int] | None:
@@ -48,20 +31,20 @@ def _cited(text: str, count: int) -> set[int] | None:
 def _credited(credit: str, sources: list[Source]) -> set[int]:
     link = _LINK.search(credit)
     typed = link.groups() if link else (credit, _PLACE_IN_A_SOURCE.split(credit)[0])
-    names = {_bare(name) for name in (*typed, *_FILE_NAME.findall(credit))}
+    names = {bare(name) for name in (*typed, *_FILE_NAME.findall(credit))}
     return _named(names, sources) or _cited(f"[{credit}]", len(sources)) or set()
 
 
 def _named(names: set[str], sources: list[Source]) -> set[int]:
-    return {n for n, s in enumerate(sources, 1) if any(names & _spellings(known) for known in _names(s))}
+    return {n for n, s in enumerate(sources, 1) if any(names & spellings(known) for known in names_of(s))}
 
 
 def _mentioned(words: str, sources: list[Source]) -> set[int] | None:
     """The sources that a signature or a lead-in names. `None` if it is about none, like a person's name."""
-    files = {_bare(name) for name in _FILE_NAME.findall(words)}
-    if named := _named({_bare(_PLACE_IN_A_SOURCE.split(words)[0]), *files}, sources):
+    files = {bare(name) for name in _FILE_NAME.findall(words)}
+    if named := _named({bare(_PLACE_IN_A_SOURCE.split(words)[0]), *files}, sources):
         return named
-    return set() if files and any(map(_names, sources)) else _cited(words, len(sources))
+    return set() if files and any(map(names_of, sources)) else _cited(words, len(sources))
 
 
 class LiteralQuoteEvaluator(BuiltInCheck):
@@ -99,9 +82,9 @@ class LiteralQuoteEvaluator(BuiltInCheck):
         is_foreign = credit and any(citations_in(credit)) and credit not in holder[1].text
         if quote.whole != quote.text and not is_foreign and any(_holders(quote.whole, sources)):
             return None
-        names = _names(holder[1])
+        names = names_of(holder[1])
         where = f"source {holder[0]}" + (f" ({names[0]})" if names else ", which has no name in its metadata")
-        return f"{quoted(quote.text)} is credited to {quoted(_bare(credit or ''))}, but is in {where}"
+        return f"{quoted(quote.text)} is credited to {quoted(bare(credit or ''))}, but is in {where}"
 
 
 def _holders(quote: str, sources: list[Source]) -> Iterator[tuple[int, Source]]:

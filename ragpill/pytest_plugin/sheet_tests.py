@@ -19,7 +19,7 @@ from ragpill.common.plain import printable, shorten
 from ragpill.csv.testset import load_testset
 from ragpill.errors import RagpillError, UsageError
 from ragpill.judge import Judge, JudgeSettings
-from ragpill.reports import wording
+from ragpill.reports import diagnosis, wording
 from ragpill.results.records import PlannedCase
 from ragpill.running.execution import Execution
 from ragpill.running.plan import Plan
@@ -144,6 +144,7 @@ class SheetTests:
                 None,
                 [
                     f"Run {run.run_id}: {wording.checks_line(run)}",
+                    diagnosis.causes_line(run),
                     *wording.notices(run),
                     *(self._execution.notes if self._execution else ()),
                     *(f"Unstable: {question}" for question in run.gate.unstable),

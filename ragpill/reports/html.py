@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from ragpill.analysis.differences import KINDS, Change, Differences
 from ragpill.common.plain import shorten, to_text
-from ragpill.reports import wording
+from ragpill.reports import diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.results.groups import grouping_attributes, groups_of, weakest_first
 from ragpill.results.records import Reply
@@ -31,6 +31,7 @@ def templates() -> jinja2.Environment:
     )
     environment.globals |= {
         "wording": wording,
+        "diagnosis": diagnosis,
         "KINDS": KINDS,
         "shorten": shorten,
         "shown_analyses": shown_analyses,
@@ -75,6 +76,7 @@ class PageData:
             wording.check_label(run, result),
             self.text(shorten(wanted, 300)),
             self.text(reason),
+            *([verdict.cause, self.text(verdict.cause_reason)] if verdict.cause else []),
         ]
 
     def _evidence(self, reply: Reply) -> dict[str, Any]:

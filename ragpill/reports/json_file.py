@@ -6,13 +6,16 @@ from typing import Any
 import msgspec
 
 from ragpill.analysis.differences import Differences
+from ragpill.analysis.recall import recall_curve
 from ragpill.analysis.shifts import RateShift
 from ragpill.reports import wording
+from ragpill.results.causes import failure_causes
 from ragpill.results.frames import CASE_COLUMNS, CHECK_COLUMNS, case_rows, check_rows
 from ragpill.results.run_results import RunResults
 
 
 def _about(run: RunResults) -> dict[str, Any]:
+    curve = recall_curve(run)
     return {
         "run_id": run.run_id,
         "name": run.name,
@@ -20,6 +23,8 @@ def _about(run: RunResults) -> dict[str, Any]:
         "filtered": run.start.only_some_cases,
         "params": run.params,
         "summary": dict(run.summary),
+        "failure_causes": failure_causes(run),
+        "recall_at_k": curve and curve._asdict(),
         "gate": run.gating and {"holds": not run.gating.objections, "objections": run.gating.objections},
         "notices": wording.notices(run),
         "code": [version for version in (*run.start.earlier_code, run.start.code) if version],
@@ -73,6 +78,9 @@ def _comparison(comparison: Differences) -> dict[str, Any]:
         "overall": comparison.overall and _shift(comparison.overall),
         "groups": [_shift(shift) for shift in comparison.groups],
         "measures": comparison.measures,
+        "failure_causes": {
+            cause: {"base": before, "new": now} for cause, (before, now) in comparison.failure_causes.items()
+        },
         **{
             name: [{"case_id": c.case_id, "question": c.question, "inputs": c.keywords or {}} for c in found]
             for name, found in cases.items()

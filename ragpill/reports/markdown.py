@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ragpill.analysis.differences import KINDS, Differences
 from ragpill.common.plain import printable, shorten
-from ragpill.reports import wording
+from ragpill.reports import diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.results.groups import weakest_first
 from ragpill.results.run_results import RunResults
@@ -79,7 +79,7 @@ def _run(run: RunResults, *, with_failures: bool) -> Iterator[str]:
             for result in faults[:3]:
                 yield (
                     f"  - **{result.verdict.outcome}** {code_span(wording.check_label(run, result))}: "
-                    f"{code_span(result.verdict.reason, 240)}"
+                    f"{code_span(result.verdict.reason, 240)}{diagnosis.mark(result.verdict)}"
                 )
         yield _more(len(failed))
     yield from _table(
@@ -94,6 +94,8 @@ def _comparison(comparison: Differences) -> Iterator[str]:
     yield from _notices(wording.comparison_notices(comparison), comparison.complete)
     if comparison.overall:
         yield f"{wording.overall_text(comparison.overall)}\n"
+    if causes := diagnosis.moved_line(comparison):
+        yield f"- {diagnosis.MOVED_TITLE}: {causes}"
     yield from (
         f"- {code_span(measure.name)}: {wording.measure_text(measure)}" for measure in comparison.measures
     )

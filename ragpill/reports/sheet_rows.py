@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ragpill.analysis.differences import KINDS, Differences
 from ragpill.analysis.reviewed_file import COMMENT, KEY, VERDICT, result_key
+from ragpill.results.causes import failure_causes
 from ragpill.results.records import Table
 from ragpill.results.run_results import Result, RunResults
 
@@ -46,11 +47,13 @@ class ResultRows:
                 for change in changes
                 for result in (change.new.results if change.new else ())
             }
+        self._has_causes = any(failure_causes(run).values())
         # The key stands between columns that people sort, so that no selection leaves it behind.
         self.header = [
             "Answer",
             "Outcome",
             "Reason",
+            *(["Cause"] if self._has_causes else []),
             *(["Change"] if comparison else []),
             KEY,
             VERDICT,
@@ -95,13 +98,18 @@ class ResultRows:
             return ["", "not run", *[""] * (len(self.header) - 2)]
         verdict = result.verdict
         reason = (
-            f"{verdict.value}. {verdict.reason}".removesuffix(". ")
+            f"{_measured(result)}. {verdict.reason}".removesuffix(". ")
             if verdict.outcome == "measured"
             else verdict.reason
         )
         reason = f"{verdict.name}: {reason}" if verdict.name else reason
         change = [] if self._changes is None else [self.change(result)]
-        return [result.answer, verdict.outcome, reason, *change, result_key(self.run, result), "", ""]
+        cause = [verdict.cause or ""] if self._has_causes else []
+        return [result.answer, verdict.outcome, reason, *cause, *change, result_key(self.run, result), "", ""]
+
+
+def _measured(result: Result) -> object:
+    return f"{result.verdict.value:.3g}" if result.check.reads_gold_sources else result.verdict.value
 
 
 def bare_cells(result: Result) -> list[str]:

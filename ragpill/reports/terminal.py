@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ragpill.analysis.differences import KINDS, Change, Differences
 from ragpill.common.plain import printable, shorten
-from ragpill.reports import wording
+from ragpill.reports import diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.results.groups import weakest_first
 from ragpill.results.records import PlannedCase
@@ -109,6 +109,7 @@ def _add_case(lines: Lines, run: RunResults, case: PlannedCase) -> None:
                 "  ",
                 (verdict.outcome, verdict.outcome),
                 f" {wording.check_label(run, result)}: {shorten(verdict.reason, 400)}",
+                (diagnosis.mark(verdict), "dim"),
             )
     lines.add()
 
@@ -142,6 +143,8 @@ def print_comparison(comparison: Differences) -> None:
             f"    {shorten(shift.group, 24):<24} {wording.rates_text(shift)}  ",
             (shift.direction or "", shift.direction or ""),
         )
+    if moved := diagnosis.moved_line(comparison):
+        lines.add(f"  {diagnosis.MOVED_TITLE}: {moved}")
     for measure in comparison.measures:
         lines.add(f"  {shorten(measure.name, 40)}: {wording.measure_text(measure)}")
     for title, cases in wording.asked_again(comparison):
@@ -164,7 +167,10 @@ def _add_change(lines: Lines, comparison: Differences, change: Change, *, in_ful
     for label, side in (("before", change.base), ("now   ", change.new)):
         if side and (in_full or side is (change.new or change.base)):
             lines.add(
-                f"    {label} ", (side.outcome, side.outcome), f": {shorten(side.shown.verdict.reason, 200)}"
+                f"    {label} ",
+                (side.outcome, side.outcome),
+                f": {shorten(side.shown.verdict.reason, 200)}",
+                (diagnosis.mark(side.shown.verdict), "dim"),
             )
             if in_full:
                 lines.add((f"           {shorten(side.shown.answer, 200)}", "dim"))

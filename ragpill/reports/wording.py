@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ragpill.analysis.differences import VERSION, Change, Differences
+from ragpill.analysis.recall import names_that_never_meet
 from ragpill.analysis.shifts import COST, FIRST_TOKEN, LATENCY, MeasureShift, RateShift
 from ragpill.analysis.statistics import percentile, rate_interval
 from ragpill.common.plain import shorten
+from ragpill.reports import diagnosis
 from ragpill.results.answers import Usage
 from ragpill.results.prices import unpriced_models
 from ragpill.results.records import PlannedCase
@@ -35,6 +37,9 @@ def notices(run: RunResults) -> list[str]:
         found.append(f"Not checked, for lack of a record on any answer: {run.name_rows(rows)} ({reason}).")
     if cut_off := sum(reply.cut_off for reply in run.replies.values()):
         found.append(f"Answers that were cut off at the model's token limit: {cut_off:,}.")
+    if names := names_that_never_meet(run):
+        gold, retrieved = (shorten(name, 60) for name in names)
+        found.append(f"No gold source was ever retrieved. Check their names: {gold!r} met {retrieved!r}.")
     if run.start.earlier_code:
         versions = ", then ".join([*run.start.earlier_code, run.start.code or "unknown"])
         found.append(f"The answers come from several versions of the code: {versions}.")
@@ -74,7 +79,9 @@ def time_text(seconds: float) -> str:
 
 
 def measurements(run: RunResults) -> Iterator[tuple[str, str]]:
-    """Scores, latency and tokens, each with its name."""
+    """Causes, scores, latency and tokens, each with its name."""
+    if causes := diagnosis.causes_line(run):
+        yield diagnosis.TITLE, causes
     has_any = any(
         v.score is not None or v.outcome == "measured" for g in run.gradings.values() for v in g.verdicts
     )
@@ -160,6 +167,8 @@ def attempts_text(run: RunResults, case: PlannedCase) -> str:
 
 def check_label(run: RunResults, result: Result) -> str:
     name = result.check.test_type + (f" / {result.verdict.name}" if result.verdict.name else "")
+    if result.check.reads_gold_sources:
+        name = result.metric  # such as Recall@5, which has the test_type in it
     return " ".join(filter(None, [run.place(result.check), name]))
 
 
@@ -169,6 +178,7 @@ def failure_text(run: RunResults, case: PlannedCase) -> str:
     lines = [
         attempts_text(run, case),
         *(f"{check_label(run, r)} {r.verdict.outcome}: {r.verdict.reason}" for r in found),
+        *dict.fromkeys(f"cause: {diagnosis.explained(r.verdict)}" for r in found if r.verdict.cause),
     ]
     lines += [f"question: {case.label()}", f"answer: {found[0].answer[:10_000]}" if found else ""]
     return "\n".join(filter(None, lines))

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ragpill.analysis.differences import Differences
+from ragpill.analysis.recall import RecallCurve, recall_curve
 from ragpill.analysis.reviewed_file import CHOICES, COMMENT, KEY, VERDICT
 from ragpill.analysis.statistics import percentile
-from ragpill.reports import wording
+from ragpill.reports import diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.reports.excel import ACCENT, Book
 from ragpill.reports.sheet_rows import Line, Page, ResultRows, bare_cells
@@ -35,7 +36,16 @@ COLOURS = {
     "not run": _NEUTRAL,
     "measured": ("#1E3A8A", "#DBEAFE"),
 }
-_WIDTHS = {"Answer": 55, "Outcome": 11, "Reason": 45, "Change": 12, KEY: 0, VERDICT: 14, COMMENT: 30}
+_WIDTHS = {
+    "Answer": 55,
+    "Outcome": 11,
+    "Reason": 45,
+    "Cause": 12,
+    "Change": 12,
+    KEY: 0,
+    VERDICT: 14,
+    COMMENT: 30,
+}
 _MOST_BARS = 25
 
 
@@ -63,6 +73,8 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
         )
         writer.write(page, (line.cells + rows.cells(line.results[0]) for line in lines))
     _write_summary(book, run, comparison)
+    if curve := recall_curve(run):
+        _write_recall(book, curve)
     if run.analyses:
         _write_analyses(book, run)
     book.close()
@@ -161,6 +173,7 @@ def _write_summary(book: Book, run: RunResults, comparison: Differences | None) 
     if comparison:
         facts.append((f"Since {comparison.base.name}", wording.comparison_verdict(comparison)))
         facts += [("", wording.overall_text(comparison.overall))] if comparison.overall else []
+        facts += [(diagnosis.MOVED_TITLE, moved)] if (moved := diagnosis.moved_line(comparison)) else []
     notices = wording.notices(run)
     for row, notice in enumerate(notices, 1):
         book.write_row(tab, row, [notice], [alarm])
@@ -182,6 +195,29 @@ def _write_summary(book: Book, run: RunResults, comparison: Differences | None) 
         tab.write(row, 1, tally.pass_rate, percent)
         tab.write_row(row, 2, [tally.passed, tally.decided, tally.error, tally.skipped], count)
     _add_chart(book, tab, top, min(len(tallies), _MOST_BARS))
+
+
+def _write_recall(book: Book, curve: RecallCurve) -> None:
+    tab = book.add_tab("Recall")
+    tab.hide_gridlines(2)
+    book.write_row(
+        tab,
+        0,
+        [f"Recall against k: {diagnosis.basis(curve)}"],
+        [book.style(text_wrap=False, bottom=0, bold=True)],
+    )
+    book.write_row(tab, 2, ["k", "Recall"], [book.heading()] * 2)
+    tab.write_column(3, 0, list(curve.recall), book.style(num_format="0", align="left"))
+    tab.write_column(3, 1, list(curve.recall.values()), book.style(num_format="0.0%", align="left"))
+    ks, means = ([tab.name, 3, column, 2 + len(curve.recall), column] for column in (0, 1))
+    marker = {"type": "circle", "size": 6, "fill": {"color": ACCENT}, "border": {"color": ACCENT}}
+    chart = book.workbook.add_chart({"type": "line"})
+    chart.add_series({"categories": ks, "values": means, "line": {"color": ACCENT}, "marker": marker})
+    chart.set_x_axis({"name": "k: the number of top documents"})
+    grid = {"visible": True, "line": {"color": "#E5E7EB"}}
+    chart.set_y_axis({"name": "Recall", "min": 0, "max": 1, "num_format": "0%", "major_gridlines": grid})
+    chart.set_legend({"none": True})
+    tab.insert_chart(2, 3, chart)
 
 
 def _write_analyses(book: Book, run: RunResults) -> None:

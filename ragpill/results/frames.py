@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ragpill.results.records import OUTCOMES
+from ragpill.results.records import OUTCOMES, Grading
 from ragpill.results.run_results import RunResults
 from ragpill.results.spending import cost_of, tokens_of
+from ragpill.results.summary import attempt_outcome
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,10 +15,11 @@ CHECK_COLUMNS = (
     *("case_id", "question", "attempt", "check_id", "row", "test_type", "check", "expected", "outcome"),
     *("value", "reason", "output", "tags", "attributes", "metric", "score", "details", "version", "weight"),
     *("sheet", "tab", "duration", "cut_off", "reasoning", "inputs", "tokens", "cost", "first_token"),
+    *("cause", "cause_reason"),
 )
 CASE_COLUMNS = (
     *("case_id", "question", "outcome", "attempts", "attempts_passed", "threshold", "flaky"),
-    *("weighted_score", *OUTCOMES, "tags", "attributes", "inputs"),
+    *("weighted_score", *OUTCOMES, "tags", "attributes", "inputs", "gold_sources", "sources"),
 )
 
 
@@ -33,6 +35,7 @@ def check_rows(run: RunResults) -> Iterator[tuple[Any, ...]]:
             *(check.version, check.weight, table and table.path, table and table.tab, reply.duration),
             *(reply.cut_off, reply.reasoning, dict(case.keywords or {})),
             *(tokens_of(reply), cost_of(reply), reply.first_token),
+            *(verdict.cause, verdict.cause_reason or None),
         )
 
 
@@ -51,7 +54,17 @@ def case_rows(run: RunResults) -> Iterator[tuple[Any, ...]]:
             *(case.threshold, run.is_flaky(case), run.weighted_score(case)),
             *run.tally(run.verdicts_of(case)).counts().values(),
             *(list(case.tags), dict(case.attributes or {}), dict(case.keywords or {})),
+            *(list(case.gold_sources), _sources(run, gradings)),
         )
+
+
+def _sources(run: RunResults, gradings: list[Grading]) -> list[dict[str, Any]] | None:
+    """Those of the first attempt that failed, or else of the first. `None` where there is no record."""
+    shown = min(gradings, key=lambda grading: attempt_outcome(grading.verdicts) != "failed", default=None)
+    evidence = run.replies[shown.case_id, shown.attempt].evidence if shown else None
+    if evidence is None or evidence.recorded_sources is None or evidence.sources_error:
+        return None
+    return [{"text": source.text, "metadata": dict(source.metadata)} for source in evidence.recorded_sources]
 
 
 def checks_frame(run: RunResults) -> "pd.DataFrame":

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ragpill.common.plain import to_text
-from ragpill.results.records import Check, Verdict
+from ragpill.results.records import Check, Verdict, is_gold_header
 from ragpill.results.run_results import RunResults
 from ragpill.results.summary import Tally
 
@@ -34,7 +34,9 @@ def grouping_attributes(checks: Iterable[Check]) -> set[str]:
     return {
         name
         for name, seen in values.items()
-        if len(seen) <= MAX_ATTRIBUTE_VALUES and max(map(len, seen)) <= MAX_VALUE_LENGTH
+        if len(seen) <= MAX_ATTRIBUTE_VALUES
+        and max(map(len, seen)) <= MAX_VALUE_LENGTH
+        and not is_gold_header(name)
     }
 
 

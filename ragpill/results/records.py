@@ -15,8 +15,15 @@ FORMAT_VERSION = 2
 Outcome = Literal["passed", "failed", "error", "skipped", "measured"]
 OUTCOMES: tuple[Outcome, ...] = ("passed", "failed", "error", "skipped", "measured")
 
+Cause = Literal["retrieval", "generation", "refusal", "unknown"]
+CAUSES: tuple[Cause, ...] = ("retrieval", "generation", "refusal", "unknown")
+
 # The `details` of a check that failed or was skipped for lack of a record.
 NO_EVIDENCE = {"evidence": "none"}
+
+
+def is_gold_header(header: object) -> bool:
+    return str(header).casefold().replace(" ", "").replace("_", "").replace("-", "") == "goldsources"
 
 
 def with_inputs(question: str, keywords: Mapping[str, Any] | None, width: int | None = None) -> str:
@@ -73,6 +80,7 @@ class Start(_Record, tag="start"):
     confirm: int = 0  # how many tries that gate gives a case that newly fails
     code: str | None = None  # the commit, and after a `+` a digest of any uncommitted changes
     earlier_code: tuple[str, ...] = ()  # other versions that answered before a resume
+    finds_causes: bool = False  # false if the run was begun by a release that found none
 
 
 class Table(_Record, tag="table"):
@@ -101,6 +109,7 @@ class Check(_Part):
     version: str | None = None
     reads_reference: bool = False
     member_rows: tuple[tuple[int, int], ...] = ()  # table and row of each alternative of an `any_of`
+    reads_gold_sources: bool = False
 
 
 class PlannedCase(_Record, tag="case"):
@@ -119,6 +128,7 @@ class PlannedCase(_Record, tag="case"):
     metadata: Any = None  # the `Case`'s, where that is not a `TestCaseMetadata`
     keywords: dict[str, Any] | None = None  # the inputs besides the question, as the sheet has them
     has_twin: bool = False  # another case asks just the same, so only its `case_id` tells it apart
+    gold_sources: tuple[str, ...] = ()
 
     def label(self, width: int | None = None) -> str:
         """The question, with whatever tells it from the same question in another case."""
@@ -205,6 +215,8 @@ class Verdict(_Part):
     higher_is_better: bool = True
     details: Any = None
     check_id: str = ""
+    cause: Cause | None = None  # of a failed check that wanted something in the answer
+    cause_reason: str = ""
 
     @property
     def lacks_record(self) -> bool:

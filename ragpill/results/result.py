@@ -37,4 +37,5 @@ def unchanged_checks(before: PlannedCase, now: PlannedCase) -> set[str]:
         for check in now.checks
         if meant.get(check.check_id) == (check.version, check.attributes)
         and before.reference == now.reference
+        and before.gold_sources == now.gold_sources  # which any check's cause rests on
     }

@@ -106,6 +106,7 @@ class Execution:
             baseline=earlier.baseline if earlier else None,
             sweep=earlier.sweep if earlier else None,
             sweep_name=earlier.sweep_name if earlier else None,
+            finds_causes=earlier.finds_causes if earlier else True,
         )
 
     def _arguments(self) -> dict[str, Any]:

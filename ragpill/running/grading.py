@@ -11,6 +11,8 @@ from ragpill.evaluators.adapters.columns import ColumnFunction
 from ragpill.evaluators.any_of import AnyOf, leaves
 from ragpill.results.answers import Usage
 from ragpill.results.records import APP_CHECK, Check, Grading, Verdict
+from ragpill.results.summary import worst_outcome
+from ragpill.running.diagnosing import add_cause
 from ragpill.running.executors import Executor
 from ragpill.running.plan import Item
 
@@ -62,6 +64,10 @@ async def grade(
             found.append(leaf.conclude(finding, ctx, check.is_global))
         by_check[check.check_id] = evaluator.combine(found) if type(evaluator) is AnyOf else found[0]
         _label(by_check[check.check_id], check, ctx)
+        if (verdict := by_check[check.check_id][0]).outcome == "failed":
+            pairs = zip(leaves(evaluator), found, strict=True)
+            failed = [leaf for leaf, own in pairs if worst_outcome(own) == "failed"]
+            await add_cause(verdict, failed, ctx, check.is_global, executor)
     ctx.shared.clear()
     usage, ctx.judge_usage = ctx.judge_usage, Usage()
     verdicts = [verdict for check in item.record.checks for verdict in by_check.get(check.check_id, ())]

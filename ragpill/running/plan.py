@@ -16,6 +16,7 @@ from ragpill.base import BaseEvaluator, Origin
 from ragpill.base.metadata import (
     TestCaseMetadata,
     case_digest,
+    gold_sources_of,
     merge_metadata,
     read_case_metadata,
     split_inputs,
@@ -177,6 +178,7 @@ class Plan:
             conversation_id=None if metadata.conversation_id is None else to_text(metadata.conversation_id),
             name=None if case.name == question else to_text(case.name),
             metadata=to_plain(case.metadata) if metadata is _NO_METADATA else None,
+            gold_sources=gold_sources_of(metadata),
         )
         if not (
             type(record.repeat) is int and 1 <= record.repeat <= MAX_REPEAT and 0 < record.threshold <= 1
@@ -216,6 +218,8 @@ class Plan:
             version=to_text(evaluator.get_evaluator_version()) or None,
             reads_reference=has_reference and any(leaf.reads_reference for leaf in leaves(evaluator)),
             member_rows=tuple(rows) if type(evaluator) is AnyOf else (),
+            reads_gold_sources=evaluator.reads_gold_sources
+            or (type(evaluator) is AnyOf and any(leaf.reads_gold_sources for leaf in leaves(evaluator))),
         )
 
     def _rows(self, evaluator: BaseEvaluator) -> Iterator[tuple[int, int]]:

@@ -39,5 +39,5 @@ def without_flips(grading: Grading, item: Item, reply: Reply, answers: StoredAns
                 "stored JSON form. Ask the app again or, if you changed the check, give it a new version"
             )
             grading.verdicts[index] = replace(
-                verdict, outcome="error", value=False, reason=reason, score=None
+                verdict, outcome="error", value=False, reason=reason, score=None, cause=None, cause_reason=""
             )

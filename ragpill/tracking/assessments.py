@@ -62,7 +62,7 @@ class Assessor:
         else:
             unmet = [result for result in results if result.verdict.outcome in ("failed", "error")]
             why = self._listed(unmet, _SHORT_TEXT) if unmet else "No check failed."
-        about = {"outcome": [worst_outcome(verdicts)]}
+        about = {"outcome": [worst_outcome(verdicts)], "cause": [verdict.cause for verdict in verdicts]}
         yield self._make(Feedback, "passed", _BY_CODE, reply.time, about, has_passed, why)
 
     def _of_a_kind(self, name: str, results: Sequence[Result], time: float) -> Assessment:
@@ -77,6 +77,7 @@ class Assessor:
         if judge and outcome != "skipped" and any(judge in (r.check.version or "") for r in results):
             source = AssessmentSource("LLM_JUDGE", storable(judge, 250))
         about = _about(results) | {"outcome": [outcome], "score": [v.score for v in verdicts]}
+        about["cause"] = [verdict.cause for verdict in verdicts]
         why = self._listed(results, max(_SHORT_TEXT, _LONGEST_TEXT // len(results)))
         return self._make(Feedback, name, source, time, about, storable_data(value, _LONGEST_TEXT), why)
 
@@ -101,7 +102,7 @@ class Assessor:
 
     def _listed(self, results: Sequence[Result], longest: int) -> str:
         return "\n\n".join(
-            self._entry(_outcome_text(result), result, result.verdict.reason, longest)
+            self._entry(_outcome_text(result), result, result.verdict.reason, longest) + _cause_text(result)
             for result in sorted(results, key=lambda result: WORST_FIRST.index(result.verdict.outcome))
         )
 
@@ -172,6 +173,12 @@ def _outcome_text(result: Result) -> str:
     if verdict.outcome == "measured":
         return f"measured {shorten(str(verdict.value), _SHORT_TEXT)}"
     return verdict.outcome if verdict.score is None else f"{verdict.outcome} ({verdict.score:g})"
+
+
+def _cause_text(result: Result) -> str:
+    verdict = result.verdict
+    is_known = verdict.cause not in (None, "unknown")
+    return storable(f" (cause: **{verdict.cause}**, since {verdict.cause_reason})") if is_known else ""
 
 
 def _about(results: Sequence[Result]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A run's metrics, params and tags, under names that MLflow accepts."""
 
+import re
 from pathlib import Path
 from statistics import fmean
 
@@ -8,6 +9,7 @@ import msgspec
 from ragpill.analysis.statistics import percentile
 from ragpill.common.plain import to_text
 from ragpill.results.answers import Usage
+from ragpill.results.causes import failure_causes
 from ragpill.results.frames import CHECK_COLUMNS, check_rows
 from ragpill.results.groups import tallies_by_group
 from ragpill.results.records import OUTCOMES, Start
@@ -28,6 +30,7 @@ def metrics_of(run: RunResults) -> dict[str, float]:
     if summary.complete:  # a partial run's rates would pass for those of a whole one in MLflow's tables
         metrics |= {"pass_rate": summary.pass_rate, "case_pass_rate": summary.case_pass_rate}
         metrics |= _group_rates(run) | _scores(run)
+        metrics |= {f"cause/{cause}": count for cause, count in failure_causes(run).items()}
     if durations := run.durations:
         metrics["latency/mean"] = fmean(durations)
         metrics |= {f"latency/p{share}": percentile(durations, share / 100) for share in (50, 95)}
@@ -58,7 +61,7 @@ def _scores(run: RunResults) -> dict[str, float | None]:
     scores: dict[str, float | None] = {"weighted_score": fmean(weighted) if weighted else None}
     for name, metric in run.metrics.items():
         if metric.is_score:
-            scores[f"score/{legal_path(name)}"] = metric.mean
+            scores[f"score/{legal_path(_without_at_sign(name))}"] = metric.mean
         if len(metric.labels) <= _MOST_LABELS:
             scores |= {
                 f"label/{legal_path(name)}/{legal(label)}": count for label, count in metric.labels.items()
@@ -67,6 +70,11 @@ def _scores(run: RunResults) -> dict[str, float | None]:
         if isinstance(analysis.get("value"), int | float):
             scores[f"analysis/{legal(analysis['title'])}"] = analysis["value"]
     return scores
+
+
+def _without_at_sign(name: str) -> str:
+    """MLflow refuses the sign, and writes its own retrieval metrics in this way."""
+    return re.sub(r"^(Recall|Precision|MRR|NDCG)@", r"\1_at_", name)
 
 
 def _tokens(prefix: str, usage: Usage) -> dict[str, float | None]:

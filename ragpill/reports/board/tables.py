@@ -6,7 +6,10 @@ from ragpill.analysis.board import Ranking
 from ragpill.analysis.board_entries import Entry, Rate, Side
 from ragpill.common.plain import shorten
 from ragpill.reports.board import sentences
+from ragpill.reports.diagnosis import causes_text
 from ragpill.reports.wording import dollars, time_text
+from ragpill.results.causes import failure_causes
+from ragpill.results.records import CAUSES
 
 
 def figures(board: Ranking, entry: Entry) -> dict[str, Any]:
@@ -39,9 +42,11 @@ def figures(board: Ranking, entry: Entry) -> dict[str, Any]:
 def records(board: Ranking) -> list[dict[str, Any]]:
     """A flat row for each run. Prefixes keep users' names apart from ours and from each other."""
     params = dict.fromkeys(name for run in board.runs for name in run.params)
+    causes = CAUSES if _has_known_causes(board) else ()
     return [
         figures(board, entry)
         | {f"param.{name}": entry.run.params.get(name) for name in params}
+        | {f"cause.{cause}": failure_causes(entry.run).get(cause) for cause in causes}
         | {f"score.{score.name}": entry.scores.get(score.name) for score in board.scores}
         | {f"tag.{group}": entry.groups[group].share if entry.rate else None for group in board.groups}
         for entry in board.entries
@@ -67,11 +72,16 @@ def run_columns(board: Ranking) -> list[Column]:
         Column("95% interval", [sentences.interval_text(entry) for entry in entries]),
         Column("all its checks", [] if is_alike else own),
         Column("standing", [_standing(board, entry) for entry in entries]),
+        Column("why it failed", [causes_text(e.run) for e in entries] if _has_known_causes(board) else []),
         Column("latency", ["" if e.latency is None else time_text(e.latency) for e in entries]),
         Column("cost of 1,000", [dollars(entry.cost_per_1000) for entry in entries]),
         Column("params", [sentences.params_text(entry.run.params) for entry in entries], True),
     ]
     return [column for column in columns if any(column.cells)]
+
+
+def _has_known_causes(board: Ranking) -> bool:
+    return any(n for run in board.runs for cause, n in failure_causes(run).items() if cause != "unknown")
 
 
 def _standing(board: Ranking, entry: Entry) -> str:

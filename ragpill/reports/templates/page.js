@@ -1,7 +1,7 @@
 "use strict";
 const { kinds, texts, cards } = JSON.parse(document.getElementById("data").textContent);
-const [search, kind, group, count, list, more] =
-  ["search", "kind", "group", "count", "cards", "more"].map((id) => document.getElementById(id));
+const [search, kind, cause, group, count, list, more] =
+  ["search", "kind", "cause", "group", "count", "cards", "more"].map((id) => document.getElementById(id));
 const PAGE = 40;
 const MOST_WORDS_TO_DIFF = 1500;
 let matching = [];
@@ -41,9 +41,11 @@ function differences(before, now) {
 }
 
 function checkList(checks) {
-  return fill(make("ul", ""), checks.map(([outcome, label, check, reason]) =>
+  return fill(make("ul", ""), checks.map(([outcome, label, check, reason, blamed, why]) =>
     make("li", "", make("span", `badge ${outcome}`, outcome),
-      make("div", "", texts[reason], make("span", "quiet", label, texts[check] && ` · ${texts[check]}`)))));
+      make("div", "", texts[reason],
+        blamed && make("span", "cause", "Cause: ", make("b", "", blamed), `, since ${texts[why]}`),
+        make("span", "quiet", label, texts[check] && ` · ${texts[check]}`)))));
 }
 
 function folded(items, noun, build) {
@@ -84,6 +86,12 @@ function showMore() {
   return drawn[0];
 }
 
+// Of two runs, the newer one's causes count.
+function causesOf(card) {
+  const sides = card.sides.length === 2 && "regressed" in kinds ? card.sides.slice(1) : card.sides;
+  return sides.flatMap((side) => side.checks.map((check) => check[4])).filter(Boolean);
+}
+
 function applyFilters() {
   const wanted = search.value.trim().toLowerCase();
   if (wanted) lowered ??= texts.map((text) => text.toLowerCase());
@@ -91,6 +99,7 @@ function applyFilters() {
   const mentions = (card) => has(card.question) || card.sides.some((side) => has(side.answer) ||
     side.checks.some(([, label, check, reason]) => has(check) || has(reason) || label.toLowerCase().includes(wanted)));
   matching = cards.filter((card) => (!kind.value || card.kind === kind.value) &&
+    (!cause.value || causesOf(card).includes(cause.value)) &&
     (!group.value || card.groups.includes(group.value)) && (!wanted || mentions(card)));
   list.replaceChildren();
   showMore();
@@ -98,6 +107,8 @@ function applyFilters() {
 
 for (const name of new Set(cards.map((card) => card.kind))) kind.add(new Option(kinds[name], name));
 for (const name of [...new Set(cards.flatMap((card) => card.groups))].sort().slice(0, 1000)) group.add(new Option(name));
+for (const name of [...new Set(cards.flatMap(causesOf))].sort()) cause.add(new Option(name));
+cause.parentElement.hidden = cause.length === 1;
 const filters = document.getElementById("filters");
 filters.addEventListener("input", applyFilters);
 filters.addEventListener("submit", (event) => event.preventDefault());

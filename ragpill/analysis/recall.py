@@ -1,0 +1,49 @@
+"""Recall against k, from the sources that one run retrieved."""
+
+from collections.abc import Iterator
+from statistics import fmean
+from typing import NamedTuple
+
+from ragpill.evaluators.ranking import RankedDocuments
+from ragpill.results.run_results import RunResults
+
+MOST_K = 100
+_FEWEST_TO_DOUBT_NAMES = 3
+
+
+class RecallCurve(NamedTuple):
+    recall: dict[int, float]  # the mean, by k
+    answers: int
+    left_out: int  # answers to questions with gold sources whose own sources are not known by name
+
+
+def _rankings(run: RunResults) -> Iterator[RankedDocuments | None]:
+    for case in run.planned.values():
+        for attempt in range(case.repeat if case.gold_sources else 0):
+            if reply := run.replies.get((case.case_id, attempt)):
+                evidence = reply.evidence
+                if reply.error or not evidence or evidence.sources_error or evidence.recorded_sources is None:
+                    yield None
+                else:
+                    ranked = RankedDocuments.of(case.gold_sources, evidence.recorded_sources)
+                    yield None if ranked.has_nameless else ranked
+
+
+def recall_curve(run: RunResults) -> RecallCurve | None:
+    """It ends at the most documents that any answer had. Each point is the mean of `Recall` at that k."""
+    rankings = list(_rankings(run))
+    if not (known := list(filter(None, rankings))):
+        return None
+    deepest = min(MOST_K, max(1, *(len(ranked.documents) for ranked in known)))
+    recall = {k: fmean(ranked.top(k).recall() for ranked in known) for k in range(1, deepest + 1)}
+    return RecallCurve(recall, len(known), len(rankings) - len(known))
+
+
+def names_that_never_meet(run: RunResults) -> tuple[str, str] | None:
+    """A gold source and a retrieved one, if no gold source was ever retrieved: the names may be to blame."""
+    misses = []
+    for ranked in filter(None, _rankings(run)):
+        if ranked.gold_ranks:
+            return None
+        misses += [(ranked.gold[0], str(ranked.documents[0].name))] if ranked.documents else []
+    return misses[0] if len(misses) >= _FEWEST_TO_DOUBT_NAMES else None

@@ -1,0 +1,108 @@
+"""Whether a phrase, a number or a pattern stands in some texts."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from enum import IntEnum
+from itertools import permutations
+
+from ragpill.evaluators.correct import MOST_WORDS
+from ragpill.evaluators.correct.amounts import rounds_to, yes_or_no
+from ragpill.evaluators.correct.rules import Rules
+from ragpill.evaluators.number import of_its_kind
+from ragpill.evaluators.number_target import Target
+from ragpill.evaluators.pattern import Pattern
+from ragpill.reading import Reading
+from ragpill.reading.declining import declining_in
+from ragpill.reading.phrase_search import find_phrase
+from ragpill.reading.quantities import Quantity
+from ragpill.reading.statements import stated_quantities
+from ragpill.reading.words import count_words
+
+
+class Presence(IntEnum):
+    """Of several alternatives, the highest counts."""
+
+    MISSING = 0
+    NOT_CONTENT = 1  # a refusal or a format, for which sources make no difference
+    DOUBTFUL = 2  # a part of it is there, or something much like it
+    NOT_SOUGHT = 3  # it would not stand in a source as it is, like a yes or a computed number
+    FOUND = 4
+
+
+# A check that is met by these words wants the app to decline, or to be polite.
+_MANNERS = Reading(
+    "Sorry, I could not find that. I couldn't find it. I do not know. I don't know. I cannot help. "
+    "I can't help. I am unable to answer. I have no information. I apologize. Hello. Please. Thank you."
+)
+_ASKS_TO_COMPUTE = re.compile(
+    r"\b(?:calculat|comput(?:e|ing)\b|total\b|sum\b|ratio\b|averag|differen(?:ce)|margin\b|growth|combined|"
+    r"altogether|percent(?:age)? (?:change|increase|decrease)|how (?:much|many) (?:more|less|fewer|longer))"
+)
+# With more numbers than these, some pair gives nearly any result by chance.
+_MOST_OPERANDS = 8
+_ABOUT_FORM = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[AZz]|\(\?<?!")
+_NO_WORDS = re.compile(r"\\.|\[[^\]]*\]|\{[^}]*\}|\(\?\w+")
+_A_NAME = re.compile(r"\s*(?:\S+://\S+|[^\n.]{1,100}\.(?:pdf|md|txt|docx?|html?))?\s*")
+
+
+def is_only_a_name(text: str) -> bool:
+    """Some apps give their sources' names, and not their text."""
+    return bool(_A_NAME.fullmatch(text))
+
+
+def of_phrase(phrase: str, question: str, texts: Sequence[Reading], *, is_literal: bool) -> Presence:
+    """Unless it `is_literal`, other forms of the phrase are as good, as they are for `Correct`."""
+    if yes_or_no(phrase, alone=True) is not None:
+        return Presence.NOT_SOUGHT
+    wanted = Reading(phrase)
+    if find_phrase(phrase, _MANNERS) or declining_in(wanted.folded.text):
+        return Presence.NOT_CONTENT
+    if any(find_phrase(phrase, text) for text in texts):
+        return Presence.FOUND
+    if count_words(phrase) > MOST_WORDS or yes_or_no(phrase) is not None:
+        return Presence.NOT_SOUGHT
+    matches = [Rules(text, question).match([phrase]) for text in texts]
+    if any(match.holds for match in matches):
+        return Presence.FOUND if not is_literal else Presence.DOUBTFUL
+    numbers = list(stated_quantities(wanted))
+    presence = Presence.MISSING
+    if len(numbers) == 1 and count_words(phrase) <= 3:
+        presence = _of_an_absent_number(numbers[0], question, texts)
+    is_close = not is_literal and any(match.is_close for match in matches)
+    return max(presence, Presence.DOUBTFUL) if is_close else presence
+
+
+def of_number(target: Target, decimal: str | None, question: str, texts: Sequence[Reading]) -> Presence:
+    if not target.exactly:
+        return Presence.NOT_SOUGHT  # some number of a source is nearly always within bounds
+    for text in texts:
+        if any(map(target.holds_for, of_its_kind(target, stated_quantities(text, decimal), text))):
+            return Presence.FOUND
+    return _of_an_absent_number(target.exactly, question, texts)
+
+
+def _of_an_absent_number(wanted: Quantity, question: str, texts: Sequence[Reading]) -> Presence:
+    given = {abs(quantity.value) for text in texts for quantity in stated_quantities(text)}
+    asked = Reading(question)
+    operands = given | {quantity.value for quantity in stated_quantities(asked)}
+    if given and (_ASKS_TO_COMPUTE.search(asked.folded.text) or _follows_from(wanted, operands)):
+        return Presence.NOT_SOUGHT
+    # A table may give its unit, its scale or its sign elsewhere.
+    forms = {abs(wanted.value) * Decimal(1000) ** power for power in range(-3, 4)}
+    return Presence.DOUBTFUL if forms & given else Presence.MISSING
+
+
+def _follows_from(wanted: Quantity, operands: set[Decimal]) -> bool:
+    pairs = permutations(operands - {Decimal(0), wanted.value}, 2) if len(operands) <= _MOST_OPERANDS else ()
+    return any(
+        wanted.value in (a + b, a - b, a * b, a / b) or (wanted.value % 1 and rounds_to(a / b, wanted))
+        for a, b in pairs
+    )
+
+
+def of_pattern(pattern: Pattern, texts: Sequence[Reading]) -> Presence:
+    has_words = re.search(r"\w", _NO_WORDS.sub("", pattern.text))
+    if not has_words or _ABOUT_FORM.search(pattern.text) or pattern.find_in(_MANNERS):
+        return Presence.NOT_CONTENT
+    return Presence.FOUND if any(pattern.find_in(text) for text in texts) else Presence.MISSING

@@ -1,0 +1,62 @@
+"""What each kind of check wants in an answer."""
+
+from collections.abc import Sequence
+
+from ragpill.base import BaseEvaluator
+from ragpill.base.context import Context
+from ragpill.common.plain import to_plain, to_text
+from ragpill.errors import NoAnswer
+from ragpill.evaluators.built_in import given_or_reference, reading_of
+from ragpill.evaluators.causes.presence import Presence, of_number, of_pattern, of_phrase
+from ragpill.evaluators.correct import Correct, alternatives_in
+from ragpill.evaluators.declines import Declines
+from ragpill.evaluators.judged import Grounded, LLMJudge
+from ragpill.evaluators.number import Number
+from ragpill.evaluators.phrases import Contains, ContainsAll, ContainsAny
+from ragpill.evaluators.regexes import RegexInOutputEvaluator
+from ragpill.evaluators.whole_answer import Equals, Similar
+from ragpill.reading import Reading
+from ragpill.reading.phrase_search import find_phrase
+
+_PHRASES = (Contains, ContainsAll, ContainsAny)
+_WANTING = (*_PHRASES, Correct, Number, Equals, Similar, RegexInOutputEvaluator, LLMJudge)
+
+
+def wants_something(check: BaseEvaluator, expected: bool) -> bool:
+    """A row that forbids something does not, unless what it forbids is to decline."""
+    if not expected:
+        return isinstance(check, Declines)
+    return isinstance(check, _WANTING) and not isinstance(check, Grounded)
+
+
+def look_for_wanted(check: BaseEvaluator, ctx: Context, texts: Sequence[Reading]) -> Presence:
+    """Whether these texts have what the check missed in the answer."""
+    question = to_text(ctx.question)
+    if isinstance(check, _PHRASES):
+        phrases, needed = check.sought(ctx)
+        found = [
+            Presence.FOUND
+            if len(phrases) > 1 and _is_in_the_answer(phrase, ctx)
+            else of_phrase(phrase, question, texts, is_literal=True)
+            for phrase in phrases
+        ]
+        return sorted(found, reverse=True)[needed - 1]
+    if isinstance(check, Number):
+        return of_number(check.target_in(ctx), check.decimal, question, texts)
+    if isinstance(check, RegexInOutputEvaluator):
+        return of_pattern(check.compiled, texts)
+    if isinstance(check, Correct):
+        references = alternatives_in(given_or_reference(check.any or check.value, ctx))
+        return max(of_phrase(reference, question, texts, is_literal=False) for reference in references)
+    if isinstance(check, Equals | Similar):
+        wanted = to_text(to_plain(given_or_reference(check.value, ctx)))
+        if not wanted.startswith(("{", "[")):
+            return of_phrase(wanted.rstrip("."), question, texts, is_literal=False)
+    return Presence.NOT_SOUGHT
+
+
+def _is_in_the_answer(phrase: str, ctx: Context) -> bool:
+    try:
+        return bool(find_phrase(phrase, reading_of(ctx)))
+    except NoAnswer:
+        return False

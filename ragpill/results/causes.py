@@ -1,0 +1,19 @@
+"""Counts failed checks by their cause."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from ragpill.results.records import CAUSES, Cause, Verdict
+from ragpill.results.run_results import RunResults
+
+
+def count_causes(verdicts: Iterable[Verdict]) -> dict[Cause, int]:
+    counts = Counter(verdict.cause for verdict in verdicts)
+    return {cause: counts[cause] for cause in CAUSES}
+
+
+def failure_causes(run: RunResults) -> dict[Cause, int]:
+    """Empty for a run from a release that found no causes, where 0 would be untrue."""
+    if not run.start.finds_causes:
+        return {}
+    return count_causes(verdict for case in run.planned.values() for verdict in run.verdicts_of(case))
