@@ -20,9 +20,16 @@ _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _OR_ANOTHER_AFTER = re.compile(r"(?: \w+)?,? or (?:maybe |perhaps |possibly )?\W?\Z")
 _RANGE = re.compile(r" ?(?:[-–]|to) ?\W?\Z")
 _BEFORE_A_YEAR = re.compile(r"(?:\bin ?|\d, )\Z")
+# The year answers these, but not a question for a date, or for what is still to come.
+_ASKS_ABOUT_HISTORY = re.compile(
+    r"\A(?!.*\b(?:date|day|month|exactly)\b).*\b(?:when (?:did|was|were)|(?:what|which) year)\b",
+    re.IGNORECASE,
+)
+_ROUGHLY = re.compile(r"\b(?:approx\w*|roughly|nearest)\b|\b(?:about|around) \W?\d", re.IGNORECASE)
 _BOUND = re.compile(r"\b(?:(?:more|less|fewer) than|over|under|before|after) \W?\Z", re.IGNORECASE)
 _YES_OR_NO = re.compile(
-    r"\W*(?:(?P<yes>yes|yep|true|correct|ja|oui|sí|sim)|no|nope|false|incorrect|nein|non|não)\b(?! (?:one|idea|longer|more|less|\w+ion|doubt|problem))",
+    r"\W*(?:(?P<yes>yes|yep|true|correct|ja|oui|sí|sim)|no|nope|false|incorrect|nein|non|não)\b(?! (?:one"
+    r"|idea|longer|more|less|\w+ion|doubt|problem))",
     re.I,
 )
 
@@ -31,6 +38,13 @@ def _last_place(quantity: Quantity) -> Decimal:
     """The value of the last digit as the number is written."""
     exponent = (quantity.value / quantity.scale).as_tuple().exponent
     return Decimal(quantity.scale).scaleb(min(0, exponent) if isinstance(exponent, int) else 0)
+
+
+def _without_its_last_zeros(quantity: Quantity) -> Quantity:
+    """In "about 24,900", those zeros stand for digits that were rounded away. Two digits are kept."""
+    digits = str(abs(quantity.value / quantity.scale))
+    zeros = min(len(digits) - len(digits.rstrip("0")), len(digits) - 2) if digits.isdecimal() else 0
+    return replace(quantity, scale=quantity.scale * 10 ** max(0, zeros))
 
 
 def rounds_to(given: Decimal, wanted: Quantity, scale: int = 1) -> bool:
@@ -46,6 +60,9 @@ def match_quantity(wanted: Quantity, reference: Reading, answer: Reading, questi
     target = replace(target, per=per_what(reference.shown.text, wanted.end))
     stated = sorted(stated_quantities(answer), key=lambda quantity: quantity.start)
     own = [q for q in stated if not _repeats_the_question(q, text, asked)]
+
+    if _ROUGHLY.search(f"{asked} {reference.shown.text}") and not _is_a_year(wanted):
+        wanted = _without_its_last_zeros(wanted)
 
     def is_it(q: Quantity) -> bool:
         return ((q.scale == 1 or scale == 1) and rounds_to(q.value, wanted)) or rounds_to(
@@ -128,7 +145,7 @@ def _is_one_of_several(quantity: Quantity, stated: list[Quantity], text: str) ->
     return False
 
 
-def match_date(wanted: Date, shown: str, answer: Reading) -> Match:
+def match_date(wanted: Date, shown: str, answer: Reading, question: Reading) -> Match:
     text = answer.shown.text
     dates = list(dates_in(text))
 
@@ -150,6 +167,9 @@ def match_date(wanted: Date, shown: str, answer: Reading) -> Match:
     if without_year := [(date.start, date.end) for date in agreeing if date.day and wanted.day]:
         return asserted(text, without_year, is_sure=False, how=", without the year")
     others = [date for date in dates if date.year in (wanted.year, None) and not agrees(date)]
+    years = [found.span() for found in re.finditer(rf"(?<!\d){wanted.year}(?!\d\d|[-–s])", text)]
+    if years and not others and _ASKS_ABOUT_HISTORY.search(question.shown.text):
+        return asserted(text, years, is_sure=False, how=f", the year of {quoted(shown)}")
     if not others and (agreeing or (wanted.year and re.search(rf"(?<!\d){wanted.year}", text))):
         return Match(False, False, f"the answer is less exact than {quoted(shown)}", True)
     seen = shorten("; ".join(text[date.start : date.end] for date in dates), 120)

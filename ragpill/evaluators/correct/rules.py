@@ -1,13 +1,15 @@
 """Decides without a model whether an answer gives a short reference."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ragpill.evaluators.correct.amounts import match_date, match_quantity, match_yes_or_no, yes_or_no
 from ragpill.evaluators.correct.findings import Match
+from ragpill.evaluators.correct.likeness import is_same
+from ragpill.evaluators.correct.mentions import Search, Text
 from ragpill.evaluators.correct.word_lists import SMALL_WORDS, WEEKDAYS
-from ragpill.evaluators.correct.wording import Text, WordMatcher, is_same
+from ragpill.evaluators.correct.wording import match_words
 from ragpill.reading import Reading
 from ragpill.reading.dates import dates_in
 from ragpill.reading.declining import declining_in
@@ -16,6 +18,12 @@ from ragpill.reading.terms import Term, terms_of
 from ragpill.reading.units import with_its_unit
 
 _ASIDE = re.compile(r" ?\([^()]*\)")
+# As in "Robert Kennedy, who was his brother". After a comma, "but" or "if" would set a condition.
+_EXPLANATION = re.compile(
+    r", (?:who|which|whose|where|because|since|after|as|named|born|a|an|the) | [-–—] (?=\D)"
+)
+_OR = re.compile(r",? or ")
+_ASKS_FOR_A_YEAR = re.compile(r"\b(?:what|which) year", re.IGNORECASE)
 
 
 class Rules:
@@ -39,17 +47,34 @@ class Rules:
 
     def match(self, references: Sequence[str]) -> Match:
         """The best match of any of the references. What one says in brackets may be left out."""
-        forms = (form for reference in references for form in (reference, _ASIDE.sub("", reference)))
+        forms = dict.fromkeys(form.strip() for each in references for form in (each, _ASIDE.sub("", each)))
         matches = []
-        for form in dict.fromkeys(filter(str.strip, forms)):
-            matches.append(match := self._match(Reading(form.strip())))
+        for form in filter(None, forms):
+            matches.append(match := self._match(Reading(form)))
             if match.holds and match.is_sure:
                 return match
+        for core in (core.strip() for form in forms for core in self._cores(form)):
+            if core and (match := self._match(Reading(core))).holds:
+                matches.append(match._replace(is_sure=False))
         best = max(matches, key=lambda match: match.rank)
         declining = None if best.is_sure else declining_in(self._answer.folded.text)
         if declining and declining.is_all and not any(declining_in(r.casefold()) for r in references):
             return Match(False, not best.holds, f"the app declined: {declining.words!r}")
         return best
+
+    def _cores(self, reference: str) -> Iterator[str]:
+        """The parts of a reference that answer the question on their own."""
+        if (parts := _EXPLANATION.split(reference, maxsplit=1))[1:]:
+            yield parts[0]
+        if (
+            (choices := _OR.split(reference))[1:]
+            and not re.search(r"\d", reference)
+            and all(c[:1].isupper() or "." in c for c in choices)
+        ):
+            yield from choices
+        years = re.findall(r"\b[12]\d{3}\b", reference)
+        if len(years) == 1 and _ASKS_FOR_A_YEAR.search(self._question.shown.text):
+            yield years[0]
 
     def _match(self, reference: Reading) -> Match:
         text, wanted = reference.shown.text, self._text(reference)
@@ -63,7 +88,7 @@ class Rules:
             return match_yes_or_no(truth, answer)
         dates = list(dates_in(text))
         if len(dates) == 1 and (dates[0].year or dates[0].day) and self._is_all(wanted, *dates[0][:2]):
-            return match_date(dates[0], text, answer)
+            return match_date(dates[0], text, answer, self._question)
         if len(numbers) == 1 and (quantity := numbers[0].quantity) and any(stated_quantities(reference)):
             shown = with_its_unit(text, quantity.start, quantity.end) if quantity.units else ""
             start = text.find(shown) if shown else quantity.start
@@ -78,7 +103,7 @@ class Rules:
                 ):
                     return match
         given = self._text(conclusion) if conclusion else self._whole_answer
-        return WordMatcher(wanted, given, self._asked).match()
+        return match_words(Search(wanted, given, self._asked))
 
     def _is_all(self, reference: Text, start: int, end: int) -> bool:
         """Whether the reference says nothing outside this span that the question has not said."""
