@@ -9,6 +9,7 @@ demo: .venv/has-example
 	$(BIN)/ragpill run $(EXAMPLE)/testset.csv --task $(EXAMPLE)/app.py:answer --name paragraphs
 	$(BIN)/ragpill run $(EXAMPLE)/testset.csv --task $(EXAMPLE)/app.py:answer_with_small_chunks \
 		--name small-chunks --baseline paragraphs --out build/comparison.html --out build/results.xlsx; test $$? -eq 1
+	@echo "Small chunks find the right document, but cut the answer off: see the failed checks by cause."
 	@echo "Open build/comparison.html or build/results.xlsx, or run $(BIN)/ragpill ui"
 
 test: .venv/has-dev old-mlflow

@@ -26,6 +26,7 @@ from ragpill.csv.testset import default_evaluator_classes
         "docs/apps.md",
         "docs/checks.md",
         "docs/custom-evaluators.md",
+        "docs/diagnosing.md",
         "docs/pydantic-evals.md",
         "docs/running.md",
     ],
@@ -72,7 +73,8 @@ def test_each_example_row_gives_a_verdict(name, judge):
         text = '{"order": {"status": "shipped"}}' if "Json" in name else "> Refunds take 30 days [1]"
         return Answer(text, [Source("Refunds take 30 days", {"source": "returns.md"})], tokens=5)
 
-    path = sheet(["q", name, "", "", default_evaluator_classes[name].example, "Yes"], extra=["reference"])
+    row = ["q", name, "", "", default_evaluator_classes[name].example, "Yes", "returns.md"]
+    path = sheet(row, extra=["reference", "gold_sources"])
     assert {verdict.outcome for verdict in verdicts(run_sheet(path, task))} <= {
         "passed",
         "failed",
@@ -93,6 +95,13 @@ def test_the_quick_start_in_a_real_kernel(with_mlflow, monkeypatch):
     assert "<b>It got worse</b>" in shown and "Checking" in shown and "stderr" not in shown
     monkeypatch.chdir("notebooks")
     assert [len(traces_of(load_run(name))) for name in ("paragraphs", "small-chunks")] == [30, 30]
+
+
+def test_the_notebook_goes_from_gold_answers_to_a_diagnosis():
+    shown = execute("diagnosis")
+    assert shown.count("image/png") == 2
+    assert "the gold sources were retrieved, but no passage with what was wanted" in shown
+    assert "stderr" not in shown
 
 
 def test_the_notebook_of_styles():

@@ -213,12 +213,12 @@ def test_the_example_survives_a_file(name):
 
 def test_each_kind_of_check_survives_a_file(judge):
     rows = [
-        ["q", name, expected, "a, b", kind.example, "Yes"]
+        ["q", name, expected, "a, b", kind.example, "Yes", "a.md"]
         for name, kind in default_evaluator_classes.items()
         for expected in ("true", "false")
         if (name, expected) != ("AnyOf", "false") and "Duration" not in name
     ]
-    dataset = load_testset(sheet(*rows, extra=["reference"]))
+    dataset = load_testset(sheet(*rows, extra=["reference", "gold_sources"]))
     read = saved_and_read(dataset, list(default_evaluator_classes.values()))
     assert decisions(read, lambda _: "30 days") == decisions(dataset, lambda _: "30 days")
 

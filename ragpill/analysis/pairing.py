@@ -63,7 +63,7 @@ def pair_case(base: RunResults, new: RunResults, case_id: str) -> Iterator[Pair]
 
 
 def means_otherwise(before: Result, now: Result) -> bool:
-    """The id covers type, check and expected. The reference, gold sources and extra columns can matter too."""
+    """The id covers type, check and expected. The reference and other columns can matter too."""
     reads_reference = before.check.reads_reference or now.check.reads_reference
     if reads_reference and before.case.reference != now.case.reference:
         return True

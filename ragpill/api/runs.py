@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 from ragpill import reports
 from ragpill.analysis.differences import Differences
 from ragpill.analysis.gates import Gate
+from ragpill.analysis.recall import recall_curve
 from ragpill.api.boards import Board
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.reports.wording import gate_line
@@ -70,6 +71,12 @@ class Run(RunResults):
         gating = self.gating or Gating(Gate().objections(self))
         named = ([self.planned[key].label() for key in ids] for ids in (gating.regressed, gating.unstable))
         return GateResult(gating.objections, *named)
+
+    @property
+    def recall_at_k(self) -> dict[int, float]:
+        """The mean recall of the gold sources in the top k documents, by k. Empty without gold sources."""
+        curve = recall_curve(self)
+        return curve.recall if curve else {}
 
     def wide(self) -> "pd.DataFrame":
         """A row for each answer, with a column for each check."""

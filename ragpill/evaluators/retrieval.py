@@ -112,7 +112,7 @@ class Recall(_RetrievalMeasure):
 class Precision(_RetrievalMeasure):
     """The share of the top `k` documents that are `gold_sources`. Measured, unless given a minimum."""
 
-    example = "3"
+    example = "top 3, at least 30%"
 
     def measure(self, ranked: RankedDocuments) -> float:
         return ranked.precision()
@@ -130,7 +130,7 @@ class MRR(_RetrievalMeasure):
 class NDCG(_RetrievalMeasure):
     """How near the top the `gold_sources` are, from 0 to 1. Measured, unless given a minimum."""
 
-    example = "10"
+    example = "top 10, at least 0.7"
 
     def measure(self, ranked: RankedDocuments) -> float:
         return ranked.ndcg()

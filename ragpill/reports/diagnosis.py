@@ -32,12 +32,12 @@ def moved_line(comparison: Differences) -> str:
 
 
 def explained(verdict: Verdict) -> str:
-    return f"{verdict.cause}: {verdict.cause_reason}" if verdict.cause else ""
+    return f"{verdict.cause}, since {verdict.cause_reason}" if verdict.cause else ""
 
 
 def mark(verdict: Verdict) -> str:
     """To follow a reason, where there is a cause to name."""
-    return f" [{verdict.cause}]" if verdict.cause not in (None, "unknown") else ""
+    return f" [{verdict.cause}]" if verdict.has_known_cause else ""
 
 
 def basis(curve: RecallCurve) -> str:

@@ -124,6 +124,7 @@ def _comparison(comparison: Differences) -> Iterator[str]:
                     if side:
                         yield (
                             f"  - {label} **{side.outcome}**: "
-                            f"{code_span(side.shown.verdict.reason, 120)} on {code_span(side.shown.answer, 120)}"
+                            f"{code_span(side.shown.verdict.reason, 120)} "
+                            f"on {code_span(side.shown.answer, 120)}{diagnosis.mark(side.shown.verdict)}"
                         )
             yield f"{_more(len(changes))}\n</details>\n"

@@ -11,7 +11,7 @@ from ragpill.common.plain import printable, shorten
 from ragpill.reports import diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.results.groups import weakest_first
-from ragpill.results.records import PlannedCase
+from ragpill.results.records import PlannedCase, Verdict
 from ragpill.results.run_results import RunResults
 
 MOST_SHOWN = 20
@@ -109,9 +109,14 @@ def _add_case(lines: Lines, run: RunResults, case: PlannedCase) -> None:
                 "  ",
                 (verdict.outcome, verdict.outcome),
                 f" {wording.check_label(run, result)}: {shorten(verdict.reason, 400)}",
-                (diagnosis.mark(verdict), "dim"),
             )
+            _add_cause(lines, verdict, "    ")
     lines.add()
+
+
+def _add_cause(lines: Lines, verdict: Verdict, indent: str) -> None:
+    if verdict.has_known_cause:
+        lines.add((f"{indent}cause: {diagnosis.explained(verdict)}", "dim"))
 
 
 def print_comparison(comparison: Differences) -> None:
@@ -170,7 +175,7 @@ def _add_change(lines: Lines, comparison: Differences, change: Change, *, in_ful
                 f"    {label} ",
                 (side.outcome, side.outcome),
                 f": {shorten(side.shown.verdict.reason, 200)}",
-                (diagnosis.mark(side.shown.verdict), "dim"),
             )
             if in_full:
                 lines.add((f"           {shorten(side.shown.answer, 200)}", "dim"))
+            _add_cause(lines, side.shown.verdict, "           ")

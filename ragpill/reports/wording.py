@@ -178,7 +178,9 @@ def failure_text(run: RunResults, case: PlannedCase) -> str:
     lines = [
         attempts_text(run, case),
         *(f"{check_label(run, r)} {r.verdict.outcome}: {r.verdict.reason}" for r in found),
-        *dict.fromkeys(f"cause: {diagnosis.explained(r.verdict)}" for r in found if r.verdict.cause),
+        *dict.fromkeys(
+            f"cause: {diagnosis.explained(r.verdict)}" for r in found if r.verdict.has_known_cause
+        ),
     ]
     lines += [f"question: {case.label()}", f"answer: {found[0].answer[:10_000]}" if found else ""]
     return "\n".join(filter(None, lines))

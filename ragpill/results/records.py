@@ -219,6 +219,10 @@ class Verdict(_Part):
     cause_reason: str = ""
 
     @property
+    def has_known_cause(self) -> bool:
+        return self.cause not in (None, "unknown")
+
+    @property
     def lacks_record(self) -> bool:
         """Whether the check had nothing to look at, as when the app recorded no sources."""
         return bool(self.details == NO_EVIDENCE)

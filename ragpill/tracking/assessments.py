@@ -177,8 +177,8 @@ def _outcome_text(result: Result) -> str:
 
 def _cause_text(result: Result) -> str:
     verdict = result.verdict
-    is_known = verdict.cause not in (None, "unknown")
-    return storable(f" (cause: **{verdict.cause}**, since {verdict.cause_reason})") if is_known else ""
+    text = f" (cause: **{verdict.cause}**, since {verdict.cause_reason})"
+    return storable(text) if verdict.has_known_cause else ""
 
 
 def _about(results: Sequence[Result]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Whether a phrase, a number or a pattern stands in some texts."""
 
+import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
@@ -17,6 +18,7 @@ from ragpill.reading.declining import declining_in
 from ragpill.reading.phrase_search import find_phrase
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import stated_quantities
+from ragpill.reading.units import measure_the_same
 from ragpill.reading.words import count_words
 
 
@@ -41,6 +43,8 @@ _ASKS_TO_COMPUTE = re.compile(
 )
 # With more numbers than these, some pair gives nearly any result by chance.
 _MOST_OPERANDS = 8
+# Such as from miles to kilometres, and from months to days.
+_BETWEEN_UNITS = (1.61, 2.2, 2.54, 3.28, 4.35, 7, 10, 12, 24, 30, 52, 60, 100, 365, 1000, 10**6)
 _ABOUT_FORM = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[AZz]|\(\?<?!")
 _NO_WORDS = re.compile(r"\\.|\[[^\]]*\]|\{[^}]*\}|\(\?\w+")
 _A_NAME = re.compile(r"\s*(?:\S+://\S+|[^\n.]{1,100}\.(?:pdf|md|txt|docx?|html?))?\s*")
@@ -62,15 +66,17 @@ def of_phrase(phrase: str, question: str, texts: Sequence[Reading], *, is_litera
         return Presence.FOUND
     if count_words(phrase) > MOST_WORDS or yes_or_no(phrase) is not None:
         return Presence.NOT_SOUGHT
-    matches = [Rules(text, question).match([phrase]) for text in texts]
-    if any(match.holds for match in matches):
-        return Presence.FOUND if not is_literal else Presence.DOUBTFUL
+    # The question's words may be left out of an answer, but a literal phrase needs all of its own.
+    matches = [Rules(text, "" if is_literal else question).match([phrase]) for text in texts]
+    if is_literal and any(match.holds and match.is_sure for match in matches):
+        return Presence.DOUBTFUL
+    if not is_literal and any(match.holds for match in matches):
+        return Presence.FOUND
     numbers = list(stated_quantities(wanted))
-    presence = Presence.MISSING
-    if len(numbers) == 1 and count_words(phrase) <= 3:
-        presence = _of_an_absent_number(numbers[0], question, texts)
+    if len(numbers) == 1 and count_words(phrase) <= 2 + (not is_literal):
+        return _of_an_absent_number(numbers[0], question, texts)
     is_close = not is_literal and any(match.is_close for match in matches)
-    return max(presence, Presence.DOUBTFUL) if is_close else presence
+    return Presence.DOUBTFUL if is_close else Presence.MISSING
 
 
 def of_number(target: Target, decimal: str | None, question: str, texts: Sequence[Reading]) -> Presence:
@@ -83,14 +89,22 @@ def of_number(target: Target, decimal: str | None, question: str, texts: Sequenc
 
 
 def _of_an_absent_number(wanted: Quantity, question: str, texts: Sequence[Reading]) -> Presence:
-    given = {abs(quantity.value) for text in texts for quantity in stated_quantities(text)}
+    given = [quantity for text in texts for quantity in stated_quantities(text)]
     asked = Reading(question)
-    operands = given | {quantity.value for quantity in stated_quantities(asked)}
+    operands = {abs(quantity.value) for quantity in (*given, *stated_quantities(asked))}
     if given and (_ASKS_TO_COMPUTE.search(asked.folded.text) or _follows_from(wanted, operands)):
         return Presence.NOT_SOUGHT
-    # A table may give its unit, its scale or its sign elsewhere.
-    forms = {abs(wanted.value) * Decimal(1000) ** power for power in range(-3, 4)}
-    return Presence.DOUBTFUL if forms & given else Presence.MISSING
+    return Presence.DOUBTFUL if any(_may_be(wanted, quantity) for quantity in given) else Presence.MISSING
+
+
+def _may_be(wanted: Quantity, given: Quantity) -> bool:
+    """In another unit, less exactly, or in a table that gives the unit, scale or sign elsewhere."""
+    if not (wanted.value and given.value):
+        return wanted.value == given.value
+    small, large = sorted([abs(wanted.value), abs(given.value)])
+    if given.units != wanted.units and measure_the_same(given.units, wanted.units):
+        return any(math.isclose(large / small, factor, rel_tol=0.04) for factor in _BETWEEN_UNITS)
+    return large / small in (1, 10**3, 10**6, 10**9) or rounds_to(wanted.value, given)
 
 
 def _follows_from(wanted: Quantity, operands: set[Decimal]) -> bool:
