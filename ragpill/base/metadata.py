@@ -66,10 +66,12 @@ def gold_sources_of(metadata: TestCaseMetadata | None) -> tuple[str, ...]:
     """A table of recorded answers has them among its attributes."""
     if metadata is None:
         return ()
-    given = metadata.gold_sources or next(
-        (v for k, v in metadata.attributes.items() if is_gold_header(k)), None
-    )
-    return () if given is None else read_gold_sources(given)
+    if metadata.gold_sources:
+        return read_gold_sources(metadata.gold_sources)
+    for header, cell in metadata.attributes.items():
+        if is_gold_header(header):
+            return read_gold_sources(cell)
+    return ()
 
 
 def split_inputs(inputs: Any, metadata: object) -> tuple[Any, dict[str, Any]]:
