@@ -182,6 +182,18 @@ def test_reports_have_recall_against_k(tmp_path):
     assert list(openpyxl.load_workbook(run.save("r.xlsx"))["Recall"].values)[-1] == (2, 0.75)
 
 
+def test_a_crash_counts_once_for_each_k():
+    rows = [["*", "Recall", "1", ""], ["*", "Recall", "5", ""], *([q, "NotEmpty", "", "a.md"] for q in "ab")]
+    run = run_sheet(gold_sheet(*rows), lambda question: retrieving("a.md")(1 / (question == "a")))
+    assert (run.metric("Recall@5").mean, run.metric("Recall@5").errored) == (1, 1)
+
+
+def test_the_workbook_has_the_mean_beside_a_row_for_all():
+    path = gold_sheet(["*", "Recall", "", ""], ["a", "NotEmpty", "", "a.md"], ["b", "NotEmpty", "", "b.md"])
+    tab = openpyxl.load_workbook(run_sheet(path, retrieving("a.md")).save("r.xlsx")).active
+    assert "Mean 0.5. 2 measured of 2 (see 'Each answer')." in list(tab.values)[1]
+
+
 def test_names_that_never_meet_are_pointed_out():
     path = gold_sheet(*([question, "Recall", "", "Returns policy"] for question in "abc"))
     assert "No gold source was ever retrieved" in run_sheet(path, retrieving("r.md"))._repr_html_()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ragpill.analysis.differences import KINDS, Differences
 from ragpill.analysis.reviewed_file import COMMENT, KEY, VERDICT, result_key
-from ragpill.results.causes import failure_causes
+from ragpill.results.causes import has_known_causes
 from ragpill.results.records import Table
 from ragpill.results.run_results import Result, RunResults
 
@@ -47,7 +47,7 @@ class ResultRows:
                 for change in changes
                 for result in (change.new.results if change.new else ())
             }
-        self._has_causes = any(failure_causes(run).values())
+        self._has_causes = has_known_causes(run)
         # The key stands between columns that people sort, so that no selection leaves it behind.
         self.header = [
             "Answer",

@@ -4,6 +4,7 @@ import datetime
 import itertools
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from ragpill.analysis.differences import Differences
@@ -99,6 +100,10 @@ def _summed_up(rows: ResultRows, line: Line) -> list[str]:
     outcomes = [result.verdict.outcome for result in results]
     counts = ", ".join(f"{outcomes.count(name):,} {name}" for name in dict.fromkeys(["passed", *outcomes]))
     tally = f"{counts} of {len(results):,} (see '{EACH_ANSWER}')."
+    if shown.check.reads_gold_sources and (
+        scores := [r.verdict.score for r in results if r.verdict.score is not None]
+    ):
+        tally = f"Mean {fmean(scores):.3g}. {tally.removeprefix('0 passed, ')}"
     if any(result.case is not shown.case for result in results):
         is_fault = outcome in ("failed", "error")
         cells[KEY], cells["Answer"] = "", cells["Answer"] if is_fault else ""

@@ -12,6 +12,11 @@ def count_causes(verdicts: Iterable[Verdict]) -> dict[Cause, int]:
     return {cause: counts[cause] for cause in CAUSES}
 
 
+def has_known_causes(run: RunResults) -> bool:
+    """An app that records no sources has none, and its tables need no column for them."""
+    return any(count for cause, count in failure_causes(run).items() if cause != "unknown")
+
+
 def failure_causes(run: RunResults) -> dict[Cause, int]:
     """Empty for a run from a release that found no causes, where 0 would be untrue."""
     if not run.start.finds_causes:

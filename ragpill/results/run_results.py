@@ -294,17 +294,20 @@ class RunResults:
         """By the result's own name, else its `test_type`."""
         verdicts: defaultdict[str, list[Verdict]] = defaultdict(list)
         names: defaultdict[str, set[str]] = defaultdict(set)
+        names_of_check: defaultdict[str, set[str]] = defaultdict(set)
         for result in self.results():
             verdicts[result.metric].append(result.verdict)
             if result.verdict.name:
                 names[result.check.test_type].add(result.verdict.name)
+                if result.check.reads_gold_sources:  # each of these rows has its own name, such as Recall@5
+                    names_of_check[result.check.check_id].add(result.verdict.name)
         # A check that gives several results and gave none counts against each of them.
         for test_type, given in names.items():
             lost = [
                 v for v in verdicts.get(test_type, ()) if not v.name and v.outcome in ("error", "skipped")
             ]
             for name in given - {test_type}:
-                verdicts[name] += lost
+                verdicts[name] += [v for v in lost if name in names_of_check.get(v.check_id, given)]
         return {name: Metric.of(name, group) for name, group in verdicts.items()}
 
     def metric(self, name: str) -> Metric:

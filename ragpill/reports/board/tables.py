@@ -8,7 +8,7 @@ from ragpill.common.plain import shorten
 from ragpill.reports.board import sentences
 from ragpill.reports.diagnosis import causes_text
 from ragpill.reports.wording import dollars, time_text
-from ragpill.results.causes import failure_causes
+from ragpill.results.causes import failure_causes, has_known_causes
 from ragpill.results.records import CAUSES
 
 
@@ -81,7 +81,7 @@ def run_columns(board: Ranking) -> list[Column]:
 
 
 def _has_known_causes(board: Ranking) -> bool:
-    return any(n for run in board.runs for cause, n in failure_causes(run).items() if cause != "unknown")
+    return any(map(has_known_causes, board.runs))
 
 
 def _standing(board: Ranking, entry: Entry) -> str:
