@@ -8,8 +8,8 @@ from enum import IntEnum
 from itertools import permutations
 
 from ragpill.evaluators.correct import MOST_WORDS
-from ragpill.evaluators.correct.amounts import rounds_to, yes_or_no
 from ragpill.evaluators.correct.rules import Rules
+from ragpill.evaluators.correct.yes_or_no import yes_or_no
 from ragpill.evaluators.number import of_its_kind
 from ragpill.evaluators.number_target import Target
 from ragpill.evaluators.pattern import Pattern
@@ -104,13 +104,19 @@ def _may_be(wanted: Quantity, given: Quantity) -> bool:
     small, large = sorted([abs(wanted.value), abs(given.value)])
     if given.units != wanted.units and measure_the_same(given.units, wanted.units):
         return any(math.isclose(large / small, factor, rel_tol=0.04) for factor in _BETWEEN_UNITS)
-    return large / small in (1, 10**3, 10**6, 10**9) or rounds_to(wanted.value, given)
+    return large / small in (1, 10**3, 10**6, 10**9) or _rounds_to(wanted.value, given)
+
+
+def _rounds_to(exact: Decimal, written: Quantity) -> bool:
+    mantissa = written.value / written.scale
+    last_place = Decimal(written.scale).scaleb(min(0, int(mantissa.as_tuple().exponent)))
+    return abs(exact - written.value) <= last_place / 2
 
 
 def _follows_from(wanted: Quantity, operands: set[Decimal]) -> bool:
     pairs = permutations(operands - {Decimal(0), wanted.value}, 2) if len(operands) <= _MOST_OPERANDS else ()
     return any(
-        wanted.value in (a + b, a - b, a * b, a / b) or (wanted.value % 1 and rounds_to(a / b, wanted))
+        wanted.value in (a + b, a - b, a * b, a / b) or (wanted.value % 1 and _rounds_to(a / b, wanted))
         for a, b in pairs
     )
 
