@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ragpill.analysis.pairing import edited_from
 from ragpill.common.plain import shorten
 from ragpill.errors import UsageError
+from ragpill.results.result import edited_from
 from ragpill.results.reviews import Review, answer_digest, read_reviews, reviewed_run_files
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import format_rate

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 import msgspec
 
-from ragpill.results.records import Check, Outcome, PlannedCase
+from ragpill.results.records import Outcome, PlannedCase
+from ragpill.results.result import edited_from
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import Tally, worst_outcome
 
@@ -84,22 +84,3 @@ def _pairs(before: list[Result], now: list[Result], is_edited: bool, usual: list
         # An error or a skip of the whole check has no name, and stands for each of its results.
         old, fresh = ([r for r in side if r.verdict.name in (name, "")] for side in (before, now))
         yield Pair(Standing.of(old) if old else None, Standing.of(fresh) if fresh else None, name, is_edited)
-
-
-def edited_from(gone: list[Check], come: list[Check]) -> dict[str, str]:
-    """For each new check that looks like an edit of a vanished one of its case, the old id."""
-    candidates = []
-    for now in come[:50]:
-        for before in gone[:50]:
-            is_same_kind, is_same_text = before.test_type == now.test_type, before.check == now.check != ""
-            if before.is_global == now.is_global and (is_same_kind or is_same_text):
-                is_only_one = len(gone) == len(come) == 1
-                likeness = (
-                    1 if is_only_one else SequenceMatcher(None, before.check[:200], now.check[:200]).ratio()
-                )
-                candidates.append((-likeness, now.check_id, before.check_id))
-    earlier: dict[str, str] = {}
-    for _, new_id, old_id in sorted(candidates):
-        if new_id not in earlier and old_id not in earlier.values():
-            earlier[new_id] = old_id
-    return earlier

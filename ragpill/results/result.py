@@ -1,5 +1,7 @@
 """One verdict, together with what it is about."""
 
+from difflib import SequenceMatcher
+
 import msgspec
 
 from ragpill.results.records import APP_CHECK, Check, Grading, PlannedCase, Reply, Verdict
@@ -39,3 +41,22 @@ def unchanged_checks(before: PlannedCase, now: PlannedCase) -> set[str]:
         and before.reference == now.reference
         and before.gold_sources == now.gold_sources  # which any check's cause rests on
     }
+
+
+def edited_from(gone: list[Check], come: list[Check]) -> dict[str, str]:
+    """For each new check that looks like an edit of a vanished one of its case, the old id."""
+    candidates = []
+    for now in come[:50]:
+        for before in gone[:50]:
+            is_same_kind, is_same_text = before.test_type == now.test_type, before.check == now.check != ""
+            if before.is_global == now.is_global and (is_same_kind or is_same_text):
+                is_only_one = len(gone) == len(come) == 1
+                likeness = (
+                    1 if is_only_one else SequenceMatcher(None, before.check[:200], now.check[:200]).ratio()
+                )
+                candidates.append((-likeness, now.check_id, before.check_id))
+    earlier: dict[str, str] = {}
+    for _, new_id, old_id in sorted(candidates):
+        if new_id not in earlier and old_id not in earlier.values():
+            earlier[new_id] = old_id
+    return earlier
