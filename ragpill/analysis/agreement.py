@@ -1,15 +1,10 @@
 """How far a run's verdicts agree with the experts'."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from ragpill.common.plain import shorten
-from ragpill.errors import UsageError
-from ragpill.results.result import edited_from
-from ragpill.results.reviews import Review, answer_digest, read_reviews, reviewed_run_files
-from ragpill.results.run_results import Result, RunResults
+from ragpill.results.reviews import reviewed_results
+from ragpill.results.run_results import RunResults
 from ragpill.results.summary import format_rate
 
 
@@ -64,7 +59,10 @@ class Agreement:
         self.mlflow_error: str | None = None
         self.by_evaluator: dict[str, EvaluatorAgreement] = {}
         rows: dict[object, OverruledRow] = {}
-        for result, review in _reviewed_results(run):
+        for result, review in reviewed_results(run):
+            # Attempts may give the same answer, and each verdict counts once.
+            if review.passes is None or review.attempt != result.reply.attempt:
+                continue
             check, outcome = result.check, result.verdict.outcome
             counts = self.by_evaluator.setdefault(check.test_type, EvaluatorAgreement())
             if outcome not in ("passed", "failed"):
@@ -81,8 +79,6 @@ class Agreement:
             row.reviewed += 1
             if not agrees:
                 row.overruled, row.comment = row.overruled + 1, row.comment or review.comment
-        if not self.by_evaluator:
-            raise UsageError(f"no stored review is about an answer of run {run.run_id}.")
         self.overruled = sorted(
             (row for row in rows.values() if row.overruled), key=lambda row: -row.overruled
         )
@@ -108,44 +104,3 @@ class Agreement:
         return "\n".join(lines)
 
     __repr__ = __str__
-
-
-def _reviewed_results(run: RunResults) -> Iterator[tuple[Result, Review]]:
-    by_answer: defaultdict[tuple[str, str, str, str], list[Review]] = defaultdict(list)
-    for run_file in {run.path, *reviewed_run_files()}:
-        for check_id, review in _reviews_that_apply(run, run_file):
-            by_answer[review.case_id, review.answer_digest, check_id, review.name].append(review)
-    cases = {key[0] for key in by_answer}
-    for result in run.results(case for case_id, case in run.planned.items() if case_id in cases):
-        key = (
-            result.case.case_id,
-            answer_digest(result.reply.output),
-            result.check.check_id,
-            result.verdict.name,
-        )
-        reviews = by_answer.get(key, [])
-        # Attempts may give the same answer, and each review counts once.
-        if own := [review for review in reviews if review.attempt == result.reply.attempt]:
-            yield result, max(own, key=lambda review: review.time)
-
-
-def _reviews_that_apply(run: RunResults, run_file: Path) -> Iterator[tuple[str, Review]]:
-    """With the id that each review's check has in `run`, where its rubric may have been reworded."""
-    reviews = [review for review in read_reviews(run_file) if review.case_id in run.planned]
-    reviewed: RunResults | None = None
-    renamed: dict[str, dict[str, str]] = {}
-    for review in reviews:
-        checks = run.planned[review.case_id].checks
-        if any(check.check_id == review.check_id for check in checks):
-            yield review.check_id, review
-            continue
-        reviewed = reviewed or RunResults.read(run_file)
-        if review.case_id not in renamed and (earlier := reviewed.planned.get(review.case_id)):
-            before, now = {c.check_id for c in earlier.checks}, {c.check_id for c in checks}
-            edits = edited_from(
-                [c for c in earlier.checks if c.check_id not in now],
-                [c for c in checks if c.check_id not in before],
-            )
-            renamed[review.case_id] = {old: new for new, old in edits.items()}
-        if check_id := renamed.get(review.case_id, {}).get(review.check_id):
-            yield check_id, review

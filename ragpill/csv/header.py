@@ -8,6 +8,7 @@ from itertools import chain, islice
 from ragpill.common.plain import shorten
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS, MAX_CELL_LENGTH, Grid
 from ragpill.csv.problems import Problem
+from ragpill.csv.results_layout import authors_headers, lists_answers, rows_of_the_sheet
 from ragpill.csv.values import is_boolean_word
 from ragpill.results.records import Table
 
@@ -70,7 +71,7 @@ class Columns:
         for number, cells in filled:
             found = {self._by_key.get(header_key(cell)) for cell in cells} & set(STANDARD)
             if found.issuperset(REQUIRED):
-                return number
+                return None if lists_answers(cells) else number
             if not meant and found:
                 near = {name for name in REQUIRED for cell in cells if self._is_near(cell, name)}
                 meant = number if len(found) >= 3 or (found | near).issuperset(REQUIRED) else None
@@ -85,7 +86,9 @@ class Columns:
         inputs: dict[str, int] = {}
         before = len(problems)
         problems += lost_headers(grid, header_row)
-        for index, text in enumerate(header):
+        for index, text in enumerate(authors_headers(header)):
+            if text is None:
+                continue
             name = self._by_key.get(header_key(text))
             known, key = (columns, name) if name else (extras, text)
             if not name and (argument := input_name(text)) is not None:
@@ -101,10 +104,7 @@ class Columns:
                         f"there are two {text!r} columns. Rename or delete one.",
                     )
                 )
-        # A header comes again where files were joined.
-        rows = {
-            n: row for n, row in enumerate(grid.rows[header_row:], header_row + 1) if row and row != header
-        }
+        rows = rows_of_the_sheet(grid, header_row)
         tab = Tab(grid, Table(grid.path, grid.tab, header, rows, columns), extras, inputs)
         problems += self._missing_columns(tab, header_row)
         if len(problems) > before:

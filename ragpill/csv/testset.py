@@ -109,6 +109,15 @@ def load_sheets(given: Any, classes: Mapping[str, Factory] | None, options: Shee
     return loaded
 
 
+def read_tabs(source: TableSource, options: SheetOptions) -> list[Tab]:
+    """A sheet's cells, whether or not they make valid checks."""
+    loaded = Loaded(Dataset[Any, Any, Any](name="", cases=[]))
+    _find_tabs(source, options, loaded)
+    if loaded.problems:
+        raise SheetError(loaded.problems)
+    return loaded.tabs
+
+
 def _find_tabs(source: TableSource, options: SheetOptions, loaded: Loaded) -> None:
     given: Mapping[str, Any] = options
     columns = Columns({name: given[f"{name}_column"] for name in STANDARD if f"{name}_column" in given})

@@ -10,6 +10,7 @@ from ragpill.analysis.board import Ranking
 from ragpill.analysis.differences import Differences
 from ragpill.common.files import replacing
 from ragpill.errors import UsageError
+from ragpill.reports.sealing import seal
 from ragpill.results.run_results import RunResults
 
 # Each module has `write_run(run, comparison, path)`, and may have `write_comparison(comparison, path)`.
@@ -22,6 +23,7 @@ _MODULES = {
     ".md": "markdown",
     ".xml": "junit",
 }
+_EDITABLE = (".csv", ".xlsx")
 
 
 def check_destination(path: Path) -> None:
@@ -33,7 +35,7 @@ def check_destination(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise UsageError(f"cannot write to {path}.")
-    if path.suffix.lower() in (".csv", ".xlsx") and path.exists():
+    if path.suffix.lower() in _EDITABLE and path.exists():
         from ragpill.reports.overwriting import refuse_to_overwrite
 
         refuse_to_overwrite(path)
@@ -63,4 +65,10 @@ def _save(path: Path, write: Callable[[Any, Path], None], package: str = __name_
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
         write(module, draft)
+        if path.suffix.lower() in _EDITABLE:
+            seal(draft)
+            if path.exists():
+                from ragpill.reports.overwriting import keep_if_edited
+
+                keep_if_edited(path)
     return path

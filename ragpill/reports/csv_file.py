@@ -1,30 +1,29 @@
 """`.csv`: the author's rows, each repeated for every answer that it checked."""
 
 import csv
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from ragpill.analysis.differences import Differences
 from ragpill.common.plain import printable
+from ragpill.csv.results_layout import ASKED, ATTEMPT, KEY, guarded
+from ragpill.reports.sealing import BLANK_SEAL
 from ragpill.reports.sheet_rows import ResultRows, fit
 from ragpill.results.run_results import Result, RunResults
 
-_READ_AS_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠](?!\d+(?:[.,]\d+)?$)")
-
 
 def as_text_cell(cell: str) -> str:
-    cell = printable(fit(cell))
-    return f"'{cell}" if _READ_AS_FORMULA.match(cell) else cell
+    return guarded(printable(fit(cell)))
 
 
 def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
     rows = ResultRows(run, comparison)
     pages = list(rows.pages())
     header = list(dict.fromkeys(name for page in pages for name in page.header))
+    key, seal = rows.header.index(KEY), BLANK_SEAL
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the mark, Excel misreads UTF-8
         writer = csv.writer(file)
-        writer.writerow(map(as_text_cell, [*header, "Asked", "Attempt", *rows.header]))
+        writer.writerow(map(as_text_cell, [*header, ASKED, ATTEMPT, *rows.header]))
         for page in pages:
             places = [page.header.index(name) if name in page.header else None for name in header]
             for line in page.lines:
@@ -32,4 +31,7 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
                 results: Sequence[Result | None] = line.results
                 for result in results or [None]:
                     asked = [result.case.label(), str(result.reply.attempt + 1)] if result else ["", ""]
-                    writer.writerow([*own, *map(as_text_cell, [*asked, *rows.cells(result)])])
+                    cells = rows.cells(result)
+                    if seal:
+                        cells[key], seal = f"{cells[key]}/{seal}", ""
+                    writer.writerow([*own, *map(as_text_cell, [*asked, *cells])])

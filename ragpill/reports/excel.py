@@ -1,6 +1,7 @@
 """Writes workbooks in which text is always text."""
 
 import re
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,12 @@ import xlsxwriter
 
 from ragpill.common.plain import printable
 from ragpill.errors import UsageError
+from ragpill.reports.sealing import BLANK_SEAL
 from ragpill.reports.sheet_rows import fit
 
 INK, ACCENT = "#1F2937", "#1D4E89"
 _MOST_LINES = 10
-_LAST_ROW = 1_048_575
+LAST_ROW = 1_048_575
 
 
 def _lines(text: str, width: float) -> int:
@@ -65,7 +67,7 @@ class Book:
         self.write_row(tab, row, cells, styles)
 
     def write_row(self, tab: Any, row: int, cells: Sequence[str], styles: Sequence[Any]) -> None:
-        if row > _LAST_ROW:
+        if row > LAST_ROW:
             raise UsageError("there are more results than a workbook has rows. Write .csv or .json instead.")
         for column, (cell, style) in enumerate(zip(cells, styles, strict=False)):
             if cell:
@@ -76,3 +78,6 @@ class Book:
 
     def close(self) -> None:
         self.workbook.close()
+        # A program that saves the workbook drops the archive's comment, or changes the bytes around it.
+        with zipfile.ZipFile(self.workbook.filename, "a") as archive:
+            archive.comment = BLANK_SEAL.encode()

@@ -11,11 +11,13 @@ from ragpill.analysis.shifts import RateShift
 from ragpill.reports import wording
 from ragpill.results.causes import failure_causes
 from ragpill.results.frames import CASE_COLUMNS, CHECK_COLUMNS, case_rows, check_rows
+from ragpill.results.reviews import reviewed_tally
 from ragpill.results.run_results import RunResults
 
 
 def _about(run: RunResults) -> dict[str, Any]:
     curve = recall_curve(run)
+    reviewed, verdicts = reviewed_tally(run)
     return {
         "run_id": run.run_id,
         "name": run.name,
@@ -23,6 +25,7 @@ def _about(run: RunResults) -> dict[str, Any]:
         "filtered": run.start.only_some_cases,
         "params": run.params,
         "summary": dict(run.summary),
+        "reviewed": dict(reviewed) | {"verdicts": verdicts} if verdicts else None,
         "failure_causes": failure_causes(run),
         "recall_at_k": curve and curve._asdict(),
         "gate": run.gating and {"holds": not run.gating.objections, "objections": run.gating.objections},

@@ -1,12 +1,19 @@
-"""Keeps a report from replacing a sheet, recorded answers, or verdicts that nobody has read back."""
+"""Keeps a report from replacing a sheet, recorded answers, or an expert's work that nobody has read back."""
 
 from pathlib import Path
 
-from ragpill.analysis.reviewed_file import entries_in, parse_entry, read_result_grids
+from ragpill.csv.editing import keep_version
 from ragpill.csv.formats.grid import Grid
-from ragpill.csv.problems import Problem, SheetError
+from ragpill.csv.problems import SheetError
 from ragpill.errors import UsageError
-from ragpill.results.reviews import read_reviews, reviewed_run_files
+from ragpill.reports.read_back import ExpertsWork, experts_work, not_in_the_sheet
+from ragpill.reports.read_back.lines import ResultsFile, read_results_file
+from ragpill.reports.read_back.strays import stray_mark
+from ragpill.reports.sealing import is_sealed
+from ragpill.results.reviews import changes_taken_in, read_reviews
+from ragpill.results.run_results import RunResults
+from ragpill.results.runfile import RUN_FILE, read_ends
+from ragpill.settings import home
 
 # A board's workbook has this in its first cell, and its CSV as the last header.
 BOARD_MARK = "ragpill board"
@@ -24,31 +31,55 @@ def _is_a_board(grids: list[Grid]) -> bool:
 
 
 def refuse_to_overwrite(path: Path) -> None:
-    if not path.stat().st_size:
+    if not path.stat().st_size or is_sealed(path):
         return
     try:
-        grids = read_result_grids(path)
+        file = read_results_file(path)
     except SheetError:
-        grids = []
-    entries = entries_in(grids)
-    if entries is None:
-        if _is_a_board(grids):
+        file = ResultsFile(str(path), [], [])
+    if not file.tabs:
+        if _is_a_board(file.grids):
             return
         raise UsageError(
             f"{path} cannot be read as ragpill's results, so it is not overwritten. Choose another name."
         )
-    reviews = (
-        review for run_file in (reviewed_run_files() if entries else ()) for review in read_reviews(run_file)
-    )
-    stored = {(review.key, review.answer_digest, review.passes) for review in reviews}
-    for entry in entries:
-        parsed = parse_entry(entry)
-        if (
-            not isinstance(parsed, Problem)
-            and (parsed[1].key, parsed[1].answer_digest, parsed[1].passes) in stored
-        ):
-            continue
+    first = f"Run `ragpill review {path}` first, or choose another name."
+    try:
+        work = experts_work(file, _local_run)
+    except SheetError as error:
+        raise UsageError(f"{path} has work that is not stored ({error.problems[0]}) {first}") from None
+    except FileNotFoundError:
         raise UsageError(
-            f"{path} has a verdict, or a comment without one, that is not stored ({entry.place}). "
-            f"Run `ragpill review {path}` first, or choose another name."
+            f"{path} may have been edited, and its run is not in {home()} to compare it with. {first}"
+        ) from None
+    if _has_unstored_reviews(work):
+        raise UsageError(f"{path} has a verdict or a comment that is not stored. {first}")
+    taken_in = changes_taken_in(work.run.path)
+    if stray := next((stray for stray in work.strays if stray_mark(stray) not in taken_in), None):
+        raise UsageError(f"{path} has typing that is not stored ({stray.place}). {first}")
+    unlisted = [change for change in work.changes if change.listed_mark not in taken_in]
+    for change in not_in_the_sheet(work, unlisted):
+        sheet = work.run.tables[change.table].path or "SHEET"
+        raise UsageError(
+            f"{path} has a row that was {change.kind} ({change.place}), and the change is not stored in the "
+            f"sheet. Run `ragpill review {path} --update {sheet}` first, or choose another name."
         )
+
+
+def keep_if_edited(path: Path) -> None:
+    """People leave more in a file than can be read back, such as colours and notes on cells."""
+    if path.exists() and path.stat().st_size and not is_sealed(path):
+        keep_version(path, path.read_bytes())
+
+
+def _local_run(run_id: str) -> RunResults:
+    for path in home().glob(f"*/*/{RUN_FILE}"):
+        start, _ = read_ends(path) if path.parent.parent.name != "runs" else (None, None)
+        if run_id in (path.parent.name, start and start.run_id):
+            return RunResults.read(path)
+    raise FileNotFoundError(run_id)
+
+
+def _has_unstored_reviews(work: ExpertsWork[RunResults]) -> bool:
+    stored = {(r.key, r.answer_digest, r.passes, r.comment) for r in read_reviews(work.run.path)}
+    return any((r.key, r.answer_digest, r.passes, r.comment) not in stored for r in work.reviews)

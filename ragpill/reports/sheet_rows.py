@@ -3,16 +3,38 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from ragpill.analysis.differences import KINDS, Differences
-from ragpill.analysis.reviewed_file import COMMENT, KEY, VERDICT, result_key
+from ragpill.common.plain import printable, shorten, to_text
+from ragpill.csv.results_layout import (
+    ADDED_COLUMNS,
+    ANSWER,
+    ASKED,
+    ATTEMPT,
+    CAUSE,
+    CHANGE,
+    CLASH,
+    COMMENT,
+    KEY,
+    OUTCOME,
+    REASON,
+    SOURCES,
+    VERDICT,
+    authors_headers,
+)
+from ragpill.reports.result_keys import LineKey, review_digest
+from ragpill.results.answers import Source
 from ragpill.results.causes import has_known_causes
-from ragpill.results.records import Table
+from ragpill.results.records import Reply
+from ragpill.results.reviews import Review, comments_on_whole_rows, key_of, reviews_for
 from ragpill.results.run_results import Result, RunResults
 
 LONGEST_CELL = 32_767  # Excel's limit, in UTF-16 units
-_CUT = " … [cut to fit the cell]"
-_BARE_HEADER = ["Question", "test_type", "expected", "tags", "check"]
+CUT = " … [cut to fit the cell]"
+BARE_HEADER = ["Question", "test_type", "expected", "tags", "check"]
+OTHER_TABS = ("Summary", "Recall", "Analyses", "Help")
+_MOST_SOURCES = 10
 
 
 @dataclass(slots=True)
@@ -26,17 +48,21 @@ class Page:
     title: str
     header: list[str]
     lines: list[Line]
+    columns: dict[str, int]  # where the standard ones are: "question", "test_type", ...
 
 
 def fit(text: str) -> str:
     if len(text) <= LONGEST_CELL // 2 or len(units := text.encode("utf-16-le")) <= 2 * (LONGEST_CELL - 1):
         return text
-    return units[: 2 * (LONGEST_CELL - 1 - len(_CUT))].decode("utf-16-le", errors="ignore") + _CUT
+    return units[: 2 * (LONGEST_CELL - 1 - len(CUT))].decode("utf-16-le", errors="ignore") + CUT
 
 
 class ResultRows:
-    def __init__(self, run: RunResults, comparison: Differences | None) -> None:
+    def __init__(self, run: RunResults, comparison: Differences | None, *, for_people: bool = False) -> None:
         self.run = run
+        self._reviews = reviews_for(run)
+        self._for_people = for_people
+        self._has_sources = for_people and any(map(_sources, run.replies.values()))
         self._changes = None
         if comparison:
             self._changes = {
@@ -50,11 +76,12 @@ class ResultRows:
         self._has_causes = has_known_causes(run)
         # The key stands between columns that people sort, so that no selection leaves it behind.
         self.header = [
-            "Answer",
-            "Outcome",
-            "Reason",
-            *(["Cause"] if self._has_causes else []),
-            *(["Change"] if comparison else []),
+            ANSWER,
+            *[SOURCES] * self._has_sources,
+            OUTCOME,
+            REASON,
+            *[CAUSE] * self._has_causes,
+            *[CHANGE] * bool(comparison),
             KEY,
             VERDICT,
             COMMENT,
@@ -71,21 +98,21 @@ class ResultRows:
                 for place in check.member_rows or [(check.table, check.row)]:
                     by_row[place].append(result)
         for index, table in enumerate(self.run.tables):
-            width = len(table.header)
+            # Where results were run as a sheet, the columns of that earlier run are left behind.
+            own = {at: name for at, name in enumerate(authors_headers(table.header)) if name is not None}
             lines = [
-                Line((cells + [""] * width)[:width], by_row.get((index, n), []))
+                Line([cells[at] if at < len(cells) else "" for at in own], by_row.get((index, n), []))
                 for n, cells in table.rows.items()
             ]
-            yield Page(table.tab or "Results", self._unlike_ours(table), lines)
+            columns = {name: list(own).index(at) for name, at in table.columns.items()}
+            yield Page(table.tab or "Results", list(map(self._unlike_ours, own.values())), lines, columns)
         if without_row or not self.run.tables:
-            yield Page(
-                "Results", _BARE_HEADER, [Line(bare_cells(found[0]), found) for found in without_row.values()]
-            )
+            lines = [Line(bare_cells(found[0]), found) for found in without_row.values()]
+            yield Page("Results", BARE_HEADER, lines, {"question": 0})
 
-    def _unlike_ours(self, table: Table) -> list[str]:
-        return [
-            f"{name} (sheet)" if name in (*self.header, "Asked", "Attempt") else name for name in table.header
-        ]
+    def _unlike_ours(self, name: str) -> str:
+        ours = ADDED_COLUMNS if self._for_people else (*self.header, ASKED, ATTEMPT)
+        return name + CLASH if name in ours else name
 
     def change(self, result: Result) -> str:
         return (self._changes or {}).get(
@@ -95,17 +122,58 @@ class ResultRows:
     def cells(self, result: Result | None) -> list[str]:
         """For `header`. A row that was filtered out, or not reached, has no result."""
         if result is None:
-            return ["", "not run", *[""] * (len(self.header) - 2)]
+            return ["not run" if name == OUTCOME else "" for name in self.header]
         verdict = result.verdict
-        reason = (
-            f"{_measured(result)}. {verdict.reason}".removesuffix(". ")
-            if verdict.outcome == "measured"
-            else verdict.reason
+        return [
+            result.answer,
+            *([_sources_text(result.reply)] if self._has_sources else []),
+            verdict.outcome,
+            reason_of(result),
+            *[verdict.cause or ""] * self._has_causes,
+            *([] if self._changes is None else [self.change(result)]),
+            *_review_cells(LineKey.of(self.run.run_id, result), self._reviews.get(key_of(result))),
+        ]
+
+    def review_cells_of_a_whole_row(self, check_id: str) -> list[str]:
+        """The last three of `header`, for a row that checked several questions."""
+        return _review_cells(
+            LineKey(self.run.run_id, "", 0, check_id, "", ""), self._row_comments.get(check_id)
         )
-        reason = f"{verdict.name}: {reason}" if verdict.name else reason
-        change = [] if self._changes is None else [self.change(result)]
-        cause = [verdict.cause or ""] if self._has_causes else []
-        return [result.answer, verdict.outcome, reason, *cause, *change, result_key(self.run, result), "", ""]
+
+    @cached_property
+    def _row_comments(self) -> dict[str, Review]:
+        return comments_on_whole_rows(self.run)
+
+
+def _review_cells(key: LineKey, review: Review | None) -> list[str]:
+    if review is None:
+        return [str(key), "", ""]
+    verdict = "" if review.passes is None else "pass" if review.passes else "fail"
+    comment = printable(fit(review.comment))
+    return [str(key._replace(filled_in=review_digest(verdict, comment))), verdict, comment]
+
+
+def _sources(reply: Reply) -> list[Source]:
+    return (reply.evidence and reply.evidence.recorded_sources) or []
+
+
+def _sources_text(reply: Reply) -> str:
+    sources = _sources(reply)
+    lines = []
+    for number, source in enumerate(sources[:_MOST_SOURCES], 1):
+        name = shorten(", ".join(map(to_text, source.metadata.values())), 60)
+        lines.append(f"[{number}] {name}{': ' * bool(name)}{shorten(source.text, 300)}")
+    if len(sources) > _MOST_SOURCES:
+        lines.append(f"and {len(sources) - _MOST_SOURCES:,} more")
+    return "\n".join(lines)
+
+
+def reason_of(result: Result) -> str:
+    verdict = result.verdict
+    reason = verdict.reason
+    if verdict.outcome == "measured":
+        reason = f"{_measured(result)}. {reason}".removesuffix(". ")
+    return f"{verdict.name}: {reason}" if verdict.name else reason
 
 
 def _measured(result: Result) -> object:

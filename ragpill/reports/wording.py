@@ -13,6 +13,7 @@ from ragpill.reports import diagnosis
 from ragpill.results.answers import Usage
 from ragpill.results.prices import unpriced_models
 from ragpill.results.records import PlannedCase
+from ragpill.results.reviews import reviewed_tally
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.spending import Spending
 from ragpill.results.summary import Metric, counts_as_attempt, format_rate
@@ -76,12 +77,20 @@ def cases_line(run: RunResults) -> str:
     return f"{rate} passed" + (f"; {counts}" if counts else "")
 
 
+def reviewed_line(run: RunResults) -> str | None:
+    tally, verdicts = reviewed_tally(run)
+    which = "verdict" if verdicts == 1 else f"{verdicts:,} verdicts"
+    return f"{tally.rate_text} passed with the expert's {which} applied" if verdicts else None
+
+
 def time_text(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.{1 if seconds < 0.01 else 0}f} ms"
 
 
 def measurements(run: RunResults) -> Iterator[tuple[str, str]]:
-    """Causes, scores, latency and tokens, each with its name."""
+    """The experts' pass rate, causes, scores, latency and tokens, each with its name."""
+    if reviewed := reviewed_line(run):
+        yield "Reviewed", reviewed
     if causes := diagnosis.causes_line(run):
         yield diagnosis.TITLE, causes
     has_any = any(

@@ -2,22 +2,25 @@
 
 import datetime
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 from ragpill.analysis.differences import Differences
 from ragpill.analysis.recall import RecallCurve, recall_curve
-from ragpill.analysis.reviewed_file import CHOICES, COMMENT, KEY, VERDICT
 from ragpill.analysis.statistics import percentile
+from ragpill.csv.results_layout import ANSWER, ATTEMPT, COMMENT, KEY, SOURCES, VERDICT
 from ragpill.reports import diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.reports.excel import ACCENT, Book
-from ragpill.reports.sheet_rows import Line, Page, ResultRows, bare_cells
+from ragpill.reports.help_tab import add_dropdowns, write_help
+from ragpill.reports.sheet_rows import BARE_HEADER, Line, Page, ResultRows, bare_cells
 from ragpill.results.groups import tallies_by_group
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import worst_outcome
+
+Item = TypeVar("Item")
 
 EACH_ANSWER = "Each answer"
 _GOOD, _BAD, _ODD, _NEUTRAL = (
@@ -38,9 +41,10 @@ COLOURS = {
     "measured": ("#1E3A8A", "#DBEAFE"),
 }
 _WIDTHS = {
-    "Answer": 55,
+    ANSWER: 50,
+    SOURCES: 34,
     "Outcome": 11,
-    "Reason": 45,
+    "Reason": 40,
     "Cause": 12,
     "Change": 12,
     KEY: 0,
@@ -51,11 +55,16 @@ _MOST_BARS = 25
 
 
 def write_run(run: RunResults, comparison: Differences | None, path: Path) -> None:
-    book, rows = Book(path), ResultRows(run, comparison)
+    book, rows = Book(path), ResultRows(run, comparison, for_people=True)
     writer = _TabWriter(book, rows)
     several: dict[int, Result] = {}
+    editable = []
     for page in rows.pages():
-        writer.write(page, (line.cells + _summed_up(rows, line) for line in page.lines))
+        tab, order = writer.write(page, (line.cells + _summed_up(rows, line) for line in page.lines))
+        if "test_type" in page.columns:
+            editable.append(
+                (tab, {name: order.index(at) for name, at in page.columns.items()}, len(page.lines))
+            )
         several |= {
             id(result.verdict): result
             for line in page.lines
@@ -69,15 +78,18 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
         lines = [
             Line([run.place(r.check), *bare_cells(r), str(r.reply.attempt + 1)], [r]) for r in worst_first
         ]
-        page = Page(
-            EACH_ANSWER, ["Row", "Question", "test_type", "expected", "tags", "check", "Attempt"], lines
-        )
+        page = Page(EACH_ANSWER, ["Row", *BARE_HEADER, ATTEMPT], lines, {"question": 1})
         writer.write(page, (line.cells + rows.cells(line.results[0]) for line in lines))
     _write_summary(book, run, comparison)
     if curve := recall_curve(run):
         _write_recall(book, curve)
     if run.analyses:
         _write_analyses(book, run)
+    if editable:
+        used = {check.test_type for case in run.planned.values() for check in case.checks}
+        names = write_help(book, used)
+        for tab, columns, filled in editable:
+            add_dropdowns(tab, columns, names, filled)
     book.close()
 
 
@@ -106,7 +118,8 @@ def _summed_up(rows: ResultRows, line: Line) -> list[str]:
         tally = f"Mean {fmean(scores):.3g}. {tally.removeprefix('0 passed, ')}"
     if any(result.case is not shown.case for result in results):
         is_fault = outcome in ("failed", "error")
-        cells[KEY], cells["Answer"] = "", cells["Answer"] if is_fault else ""
+        cells |= {name: "" for name in (ANSWER, SOURCES) if name in cells and not is_fault}
+        cells[KEY], cells[VERDICT], cells[COMMENT] = rows.review_cells_of_a_whole_row(shown.check.check_id)
         cells["Reason"] = f"{tally}\nFor {shown.case.label(80)!r}: {cells['Reason']}" if is_fault else tally
     else:
         cells["Reason"] = f"{tally}\nAttempt {shown.reply.attempt + 1}: {cells['Reason']}"
@@ -129,33 +142,49 @@ class _TabWriter:
             for word, (ink, fill) in COLOURS.items()
         }
 
-    def write(self, page: Page, lines: Iterable[list[str]]) -> None:
+    def write(self, page: Page, lines: Iterable[list[str]]) -> tuple[Any, list[int]]:
+        """Each line has the author's cells and then ours. Gives the tab, and the order that they stand in."""
         book, ours = self._book, self._rows.header
-        tab, header, start = book.add_tab(page.title), page.header + ours, len(page.header)
+        tab, start, question = book.add_tab(page.title), len(page.header), page.columns["question"] + 1
+        outcome = start + ours.index("Outcome")
+        order = [*range(question), *range(start, outcome), *range(question, start)]
+        order += range(outcome, start + len(ours))
+
+        def arranged(cells: Sequence[Item]) -> list[Item]:
+            return [cells[at] for at in order]
+
+        header = arranged(page.header + ours)
         widths = [
             _width(name, [line.cells[at] for line in page.lines[:200]]) for at, name in enumerate(page.header)
         ]
-        widths += [_WIDTHS[name] for name in ours]
+        widths = arranged(widths + [_WIDTHS[name] for name in ours])
         for column, width in enumerate(widths):
             tab.set_column(column, column, width or 12, book.text, {"hidden": not width})
         tab.set_row(0, 22)
-        book.write_row(tab, 0, header, [book.heading()] * start + [book.heading(ACCENT)] * len(ours))
-        marked = [start + ours.index(name) for name in ("Outcome", "Change") if name in ours]
-        for number, cells in enumerate(lines, 1):
+        book.write_row(
+            tab, 0, header, arranged([book.heading()] * start + [book.heading(ACCENT)] * len(ours))
+        )
+        marked = [header.index(name) for name in ("Outcome", "Change") if name in ours]
+        # Sources are there to look up, and would make every row as high as it can be.
+        fitted = [0 if name == SOURCES else width for name, width in zip(header, widths, strict=True)]
+        for number, cells in enumerate(map(arranged, lines), 1):
             styles = [book.text] * len(cells)
             for column in marked:
                 styles[column] = self._marked.get(cells[column], book.text)
-            book.write_wrapped_row(tab, number, cells, styles, widths)
-        last, verdict = max(1, len(page.lines)), start + ours.index(VERDICT)
+            book.write_wrapped_row(tab, number, cells, styles, fitted)
+        last, verdict = max(1, len(page.lines)), header.index(VERDICT)
         hint = {
             "input_title": "What should the outcome be?",
             "input_message": "pass or fail. Leave empty if unsure.",
         }
-        tab.data_validation(1, verdict, last, verdict, {"validate": "list", "source": list(CHOICES), **hint})
+        tab.data_validation(
+            1, verdict, last, verdict, {"validate": "list", "source": ["pass", "fail"], **hint}
+        )
         tab.autofilter(0, 0, last, len(header) - 1)
         tab.freeze_panes(1, 1)
         tab.repeat_rows(0)
         tab.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+        return tab, order
 
 
 def _write_summary(book: Book, run: RunResults, comparison: Differences | None) -> None:

@@ -27,6 +27,7 @@ _LONGEST_KIND = 100
 _LONGEST_TEXT = 10_000  # the checks of one assessment share this
 _SHORT_TEXT = 300
 _BY_CODE = AssessmentSource("CODE", "ragpill")
+_BY_EXPERT = AssessmentSource("HUMAN", "ragpill review")
 
 
 class Assessor:
@@ -43,8 +44,11 @@ class Assessor:
             found.append(self._of_a_kind(name, group, reply.time))
         by_key = {(result.check.check_id, result.verdict.name): result for result in results}
         reviewed = [(by_key[r.check_id, r.name], r) for r in reviews if (r.check_id, r.name) in by_key]
-        for kind, pairs in _grouped((_kind(pair[0].check), pair) for pair in reviewed).items():
+        judged = [(result, review) for result, review in reviewed if review.passes is not None]
+        for kind, pairs in _grouped((_kind(pair[0].check), pair) for pair in judged).items():
             found.append(self._review(f"review: {kind}", pairs))
+        if remarks := [(result, r) for result, r in reviewed if r.passes is None and r.comment]:
+            found.append(self._comments(remarks))
         if case.reference not in (None, ""):
             # MLflow's own scorers look for the reference under this name.
             reference = storable(to_text(case.reference), _LONGEST_TEXT)
@@ -93,12 +97,18 @@ class Assessor:
         return self._make(
             Feedback,
             name,
-            AssessmentSource("HUMAN", "ragpill review"),
+            _BY_EXPERT,
             max(review.time for review in reviews),
             _about([result for result, _ in pairs]),
             all(review.passes for review in reviews),
             why or None,
         )
+
+    def _comments(self, pairs: Sequence[tuple[Result, Review]]) -> Assessment:
+        """Those that came without a verdict."""
+        text = storable("\n".join(review.comment for _, review in pairs), _LONGEST_TEXT)
+        latest, about = max(review.time for _, review in pairs), _about([result for result, _ in pairs])
+        return self._make(Feedback, "review comment", _BY_EXPERT, latest, about, text)
 
     def _listed(self, results: Sequence[Result], longest: int) -> str:
         return "\n\n".join(

@@ -141,16 +141,22 @@ def _show_board(references: list[str], out: list[Path]) -> None:
 @app.command()
 def review(
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="A results file with verdicts.")
+        Path | None, typer.Argument(metavar="[FILE]", help="A results file with the expert's work.")
     ] = None,
     run: Annotated[
         str | None, typer.Option(metavar="RUN", help="Measure this run against the verdicts.")
     ] = None,
+    update: Annotated[
+        str | None,
+        typer.Option(metavar="SHEET", help="Apply the edited, added and deleted rows to this sheet."),
+    ] = None,
 ) -> None:
-    """Store an expert's verdicts, and show how far the checks agree with them."""
+    """Take in an expert's verdicts and changes, and show how far the checks agree."""
     from ragpill.api import reviewing
 
-    agreement = reviewing.review(file, run=run)
-    print(shown(str(agreement)))
-    if agreement.mlflow_error:
-        raise TrackingError(agreement.mlflow_error)
+    outcome = reviewing.review(file, run=run, update=update)
+    print(shown(str(outcome)))
+    if outcome.mlflow_error:
+        raise TrackingError(outcome.mlflow_error)
+    if outcome.conflicts:
+        raise typer.Exit(ExitCode.GATE_FAILED)

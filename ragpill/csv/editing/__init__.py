@@ -24,7 +24,7 @@ from ragpill.csv.sheet_options import BlankQuestion
 from ragpill.errors import UsageError
 from ragpill.settings import home
 
-__all__ = ["RowEdit", "Saved", "save_edits"]
+__all__ = ["RowEdit", "Saved", "keep_version", "save_edits"]
 
 
 @dataclass
@@ -98,19 +98,25 @@ def _replace(path: Path, before: bytes, content: bytes) -> Saved:
         raise UsageError(
             f"{path} is open in a spreadsheet program, which would undo the edits. Close it there."
         )
-    versions = home(create=True) / "sheet-versions"
-    versions.mkdir(exist_ok=True)
-    backup = versions / f"{target.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{digest(before)[:6]}{target.suffix}"
     try:
-        with locking(versions / "saving.lock"), replacing(target) as draft:
+        with locking(home(create=True) / "saving.lock"), replacing(target) as draft:
             draft.write_bytes(content)
             if not target.exists() or target.read_bytes() != before:
                 raise UsageError(f"{path} has changed on disk since it was read, so it is not overwritten.")
-            backup.write_bytes(before)
+            backup = keep_version(target, before)
             shutil.copymode(target, draft)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}.") from None
     return Saved(path, backup)
+
+
+def keep_version(path: Path, content: bytes) -> Path:
+    """Stores what a file held before it is replaced."""
+    versions = home(create=True) / "sheet-versions"
+    versions.mkdir(exist_ok=True)
+    kept = versions / f"{path.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{digest(content)[:6]}{path.suffix}"
+    kept.write_bytes(content)
+    return kept
 
 
 def _write_copy(grid: Grid, header: list[str], changes: list[Changes]) -> Path:

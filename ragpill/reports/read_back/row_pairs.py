@@ -1,0 +1,71 @@
+"""Finds the rows of a table again after someone has edited, moved, added and deleted some."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from itertools import combinations
+from typing import TypeVar
+
+from ragpill.csv.results_layout import authors_headers
+from ragpill.results.records import Table
+
+Cells = dict[str, str]  # the filled ones, by header
+Old = TypeVar("Old", bound=Hashable)
+New = TypeVar("New", bound=Hashable)
+
+_MOST_LOOKALIKES = 200
+
+
+def named_rows(table: Table) -> dict[int, Cells]:
+    names = authors_headers(table.header)
+    return {
+        number: {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+        for number, cells in table.rows.items()
+    }
+
+
+def telling_headers(table: Table) -> list[str]:
+    """Those of the question, the test_type and the check, which together say what a row is."""
+    at = (table.columns.get(name) for name in ("question", "test_type", "check"))
+    return ["" if index is None else table.header[index] for index in at]
+
+
+def content(cells: Cells) -> frozenset[tuple[str, str]]:
+    return frozenset(cells.items())
+
+
+def differences(first: Cells, second: Cells) -> list[str]:
+    return [name for name in first | second if first.get(name) != second.get(name)]
+
+
+def paired_rows(old: Mapping[Old, Cells], new: Mapping[New, Cells], telling: list[str]) -> dict[Old, New]:
+    """Equal rows pair in order. Others pair if each is the other's only best match, so nothing is guessed."""
+    equal: defaultdict[object, list[New]] = defaultdict(list)
+    for name in reversed(list(new)):
+        equal[content(new[name])].append(name)
+    pairs = {name: same.pop() for name, cells in old.items() if (same := equal.get(content(cells)))}
+    taken = set(pairs.values())
+    old_left = {name: cells for name, cells in old.items() if name not in pairs}
+    new_left = {name: cells for name, cells in new.items() if name not in taken}
+    back = _best_matches(new_left, old_left, telling)
+    forth = _best_matches(old_left, new_left, telling)
+    return pairs | {name: other for name, other in forth.items() if back.get(other) == name}
+
+
+def _best_matches(
+    rows: Mapping[Old, Cells], others: Mapping[New, Cells], telling: list[str]
+) -> dict[Old, New]:
+    def likenesses(cells: Cells) -> list[object]:
+        return list(combinations([(at, cells.get(name)) for at, name in enumerate(telling)], 2))
+
+    alike: defaultdict[object, list[New]] = defaultdict(list)
+    for other, cells in others.items():
+        for likeness in likenesses(cells):
+            alike[likeness].append(other)
+    best = {}
+    for name, cells in rows.items():
+        groups = (group for each in likenesses(cells) if len(group := alike[each]) <= _MOST_LOOKALIKES)
+        distance = {other: len(differences(cells, others[other])) for group in groups for other in group}
+        least = min(distance.values(), default=0)
+        if len(nearest := [other for other in distance if distance[other] == least]) == 1:
+            best[name] = nearest[0]
+    return best

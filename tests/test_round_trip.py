@@ -1,0 +1,322 @@
+"""What an expert types into a results file is taken in, comes back, and is never lost."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import openpyxl
+import pytest
+from helpers import HEADER, run_sheet, sheet, traces_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ragpill import Answer, Source, load_testset, review
+from ragpill.errors import UsageError
+
+ROWS = [
+    ["Returns?", "Contains", "true", "returns", "30 days"],
+    ["Returns?", "Contains", "false", "returns", "never"],
+    ["Shipping?", "Number", "true", "shipping", "4.90"],
+    ["Hours?", "Contains", "true", "", "=nine"],
+    ["*", "Length", "true", "style", "at most 60 words"],
+]
+ANSWERS = {"Returns?": "You have thirty working days.", "Shipping?": "It is 4.90 euros."}
+both_formats = pytest.mark.parametrize("results", ["r.xlsx", "r.csv"])
+
+
+def app(question):
+    text = ANSWERS.get(question, "No idea.")
+    return Answer(text, sources=[Source("Returns take 30 days.", {"source": "returns.md"})])
+
+
+def rows_of(path="sheet.csv"):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))[1:]
+
+
+class Expert:
+    """Opens a results file as lines of cells by header, and saves them."""
+
+    def __init__(self, path, tab=0):
+        self.path = str(path)
+        if self.path.endswith(".csv"):
+            with Path(path).open(encoding="utf-8-sig", newline="") as file:
+                self.lines = list(csv.DictReader(file))
+        else:
+            self.book = openpyxl.load_workbook(path)
+            self.tab = self.book.worksheets[tab]
+            header, *rows = self.tab.values
+            self.lines = [dict(zip(header, (cell or "" for cell in row), strict=True)) for row in rows]
+
+    def __getitem__(self, check):
+        return next(line for line in self.lines if line["check"].lstrip("'") == check)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        header = list(dict.fromkeys(name for line in self.lines for name in line))
+        rows = [header, *([line.get(name, "") for name in header] for line in self.lines)]
+        if self.path.endswith(".csv"):
+            with Path(self.path).open("w", encoding="utf-8-sig", newline="") as file:
+                csv.writer(file).writerows(rows)
+            return
+        self.tab.delete_rows(1, self.tab.max_row)
+        for number, row in enumerate(rows, 1):
+            for column, text in enumerate(row, 1):
+                if text:
+                    self.tab.cell(number, column, text).data_type = "s"
+        self.book.save(self.path)
+
+
+@pytest.fixture
+def run():
+    return run_sheet(sheet(*ROWS), app)
+
+
+@both_formats
+def test_a_fix_and_a_new_question_reach_the_sheet_before_the_file_is_overwritten(run, cli, results):
+    with Expert(run.save(results)) as file:
+        file["30 days"].update({"check": "working days", "Your verdict": "pass"})
+        file.lines.remove(file["never"])
+        file.lines.append({"Question": "Warranty?", "test_type": "Contains", "check": "2 years"})
+        file.lines.sort(key=lambda line: line["Question"], reverse=True)
+    with pytest.raises(UsageError, match="verdict or a comment that is not stored"):
+        run.save(results)
+    listed = cli("review", results).stdout
+    assert "check: '30 days' -> 'working days'" in listed and "Warranty? | Contains | 2 years" in listed
+    assert "deleted  sheet.csv:row 3" in listed and rows_of() == ROWS
+    with pytest.raises(UsageError, match=f"ragpill review {results} --update sheet.csv"):
+        run.save(results)
+
+    updated = cli("review", results, "--update", "sheet.csv")
+    assert updated.returncode == 0 and "edited   sheet.csv:row 2" in updated.stdout
+    wanted = [[*ROWS[0][:4], "working days"], *ROWS[2:], ["Warranty?", "Contains", "", "", "2 years"]]
+    assert rows_of() == wanted
+    assert not review(results, update="sheet.csv").applied and rows_of() == wanted
+    after = Expert(run_sheet("sheet.csv", app).save(results))
+    assert (after["working days"]["Outcome"], after["working days"]["Your verdict"]) == ("passed", "pass")
+
+
+@both_formats
+def test_a_cell_that_changed_on_both_sides_is_named_and_left_alone(run, cli, results):
+    with Expert(run.save(results)) as file:
+        file["30 days"].update({"check": "working days", "tags": "refunds"})
+        file["4.90"]["expected"] = "false"
+    moved = [
+        ["Open?", "Contains", "", "", "yes"],
+        [*ROWS[0][:4], "a month"],
+        ROWS[1],
+        [*ROWS[2][:3], "cost", "4.90"],
+    ]
+    sheet(*moved)
+    done = cli("review", results, "--update", "sheet.csv")
+    assert (
+        done.returncode == 1
+        and "sheet.csv:E3  check was '30 days'. The sheet now has 'a month'" in done.stdout
+    )
+    assert rows_of()[1::2] == [
+        ["Returns?", "Contains", "true", "refunds", "a month"],
+        ["Shipping?", "Number", "false", "cost", "4.90"],
+    ]
+    with pytest.raises(UsageError, match="not stored"):
+        run.save(results)
+    Path("sheet.csv").write_text(Path("sheet.csv").read_text().replace("a month", "working days"))
+    run.save(results)
+
+
+def test_a_row_is_not_guessed_or_deleted_where_the_sheet_has_moved_on(run):
+    with Expert(run.save("r.xlsx")) as file:
+        file["30 days"]["tags"] = "refunds"
+        file.lines.remove(file["4.90"])
+    now = [[*ROWS[1][:4], "not ever"], [*ROWS[2][:4], "5.90"], *ROWS[3:]]
+    sheet(*now)
+    conflicts = [problem.message for problem in review("r.xlsx", update="sheet.csv").conflicts]
+    assert "no longer has this row" in conflicts[0] and "has been edited in the sheet" in conflicts[1]
+    assert rows_of() == now
+
+
+@both_formats
+def test_a_copied_line_is_a_new_row_and_its_verdict_is_about_no_answer(run, results):
+    with Expert(run.save(results)) as file:
+        file.lines.insert(0, file["30 days"] | {"Question": "Refunds?", "Your verdict": "pass"})
+        file["at most 60 words"].update({"check": "at most 50 words", "owner": "legal"})
+    outcome = review(results, update="sheet.csv")
+    assert [change.kind for change in outcome.applied] == ["added", "edited"] and not outcome.by_evaluator
+    assert "about no answer" in outcome.strays[0].message
+    assert [row[:5] for row in rows_of()] == [
+        *ROWS[:4],
+        [*ROWS[4][:4], "at most 50 words"],
+        ["Refunds?", *ROWS[0][1:]],
+    ]
+    assert rows_of()[4][5] == "legal"
+
+
+def test_a_cell_may_be_edited_again_after_it_was_taken_in(run):
+    run.save("r.xlsx")
+    for before, typed in (("30 days", "a month"), ("a month", "four weeks")):
+        with Expert("r.xlsx") as file:
+            file[before]["check"] = typed
+        assert not review("r.xlsx", update="sheet.csv").conflicts and rows_of()[0][4] == typed
+
+
+def test_what_a_spreadsheet_does_to_a_csv_is_no_edit(run):
+    with Expert(run.save("r.csv")) as file:
+        file["4.90"].update({"check": "4.9", "Your verdict": "pass"})
+        for line in file.lines:
+            line["expected"] = line["expected"].upper()
+    outcome = review("r.csv")
+    assert (outcome.changes, outcome.strays) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("tab", "cell", "said"),
+    [
+        (0, "H2", "was typed over the outcome"),
+        (0, "T4", "in a column with no header"),
+        (1, "H2", "Type it on the row's own tab"),
+        (None, "A1", "did not write this tab"),
+    ],
+)
+def test_typing_that_cannot_be_taken_in_is_named_and_kept_in_a_copy(run, tab, cell, said):
+    book = openpyxl.load_workbook(run.save("r.xlsx"))
+    (book.create_sheet("Notes") if tab is None else book.worksheets[tab])[cell] = "ask legal"
+    book.save("r.xlsx")
+    typed = Path("r.xlsx").read_bytes()
+    with pytest.raises(UsageError, match="not stored"):
+        run.save("r.xlsx")
+    assert said in str(review("r.xlsx"))
+    run.save("r.xlsx")
+    assert [path.read_bytes() for path in (run.path.parents[2] / "sheet-versions").iterdir()] == [typed]
+
+
+@both_formats
+def test_without_its_run_only_an_untouched_file_is_overwritten(run, results):
+    shutil.copy(run.save(results), edited := f"edited{Path(results).suffix}")
+    with Expert(edited) as file:
+        file["30 days"]["check"] = "a month"
+    shutil.rmtree(run.path.parent)
+    later = run_sheet("sheet.csv", app)
+    later.save(results)
+    with pytest.raises(UsageError, match="may have been edited"):
+        later.save(edited)
+
+
+def test_verdicts_and_comments_come_back_while_the_answer_is_the_same(run, cli):
+    with Expert(run.save("r.xlsx")) as file:
+        file["30 days"].update({"Your verdict": "pass", "Your comment": "=in words"})
+        file["4.90"]["Your comment"] = "Say which currency."
+        file["=nine"]["Your verdict"] = "fail"
+        file["at most 60 words"]["Your comment"] = "Too lax."
+    assert "Verdicts stored: 2; comments stored: 3." in str(review("r.xlsx"))
+    later = run_sheet("sheet.csv", lambda question: "From nine." if question == "Hours?" else app(question))
+    assert [(line["Your verdict"], line["Your comment"]) for line in Expert(later.save("r.xlsx")).lines] == [
+        ("pass", "=in words"),
+        ("", ""),
+        ("", "Say which currency."),
+        ("", ""),
+        ("", "Too lax."),
+    ]
+    assert Expert(later.save("r.csv"))["30 days"]["Your comment"] == "'=in words"
+    line = "85.7% (6/7) passed with the expert's verdict applied"
+    for summary in (cli("report").stdout, later.save("r.md").read_text()):
+        assert "71.4% (5/7)" in summary and line in summary
+    assert json.loads(later.save("r.json").read_text())["reviewed"]["passed"] == 6
+
+    with Expert("r.xlsx") as file:
+        file["30 days"].update({"Your verdict": "", "Your comment": ""})
+    assert "taken back: 1" in str(review("r.xlsx"))
+    assert (
+        Expert(later.save("r.xlsx"))["30 days"]["Your verdict"] == "" and "expert" not in cli("report").stdout
+    )
+
+
+def test_a_verdict_that_was_only_filled_in_does_not_undo_a_newer_one(run):
+    for path, verdict in (("first.xlsx", "pass"), ("second.xlsx", "fail")):
+        with Expert(run.save(path)) as file:
+            file["30 days"]["Your verdict"] = verdict
+        review(path)
+        if verdict == "pass":
+            with Expert(run.save("stale.xlsx")) as file:
+                file["4.90"]["Your verdict"] = "pass"
+    assert review("stale.xlsx").by_evaluator["Contains"].true_fails == 1
+
+
+def test_a_comment_without_a_verdict_reaches_mlflow(with_mlflow):
+    run = run_sheet(sheet(*ROWS), app)
+    with Expert(run.save("r.xlsx")) as file:
+        file["4.90"]["Your comment"] = "Say which currency."
+    review("r.xlsx")
+    human = [a for trace in traces_of(run) for a in trace.info.assessments if a.source.source_type == "HUMAN"]
+    assert [(each.name, each.value) for each in human] == [("review comment", "Say which currency.")]
+
+
+def test_the_answer_stands_by_the_question_and_the_help_stays(run):
+    file = Expert(run.save("r.xlsx"))
+    assert list(file.lines[0])[:4] == ["Question", "Answer", "Sources", "test_type"]
+    assert file["30 days"]["Sources"] == "[1] returns.md: Returns take 30 days."
+    assert file["30 days"]["Cause"] == "generation"
+    rules = {str(rule.sqref)[0]: rule.formula1 for rule in file.tab.data_validations.dataValidation}
+    names = [cell.value for (cell,) in file.book["Help"][rules["D"].removeprefix("Help!").replace("$", "")]]
+    assert rules["E"] == '"true,false"' and {"Contains", "Correct", "Length"} <= set(names)
+
+
+@both_formats
+def test_results_run_as_a_sheet_are_the_same_sheet(results):
+    first = run_sheet(sheet(*([*row, "mine"] for row in ROWS), extra=["Reason"]), app, repeat=2)
+    again = run_sheet(first.save(results), app, repeat=2)
+    assert again.checks.check_id.tolist() == first.checks.check_id.tolist()
+    assert again.checks.attributes.tolist() == first.checks.attributes.tolist()
+    assert list(Expert(again.save(f"2{results}")).lines[0]) == list(Expert(results).lines[0])
+    assert len(load_testset(f"2{results}").evaluators) == 1
+
+
+def test_changes_go_to_their_own_tab_of_a_workbook():
+    book = openpyxl.Workbook()
+    for tab, rows in ((book.active, ROWS[:2]), (book.create_sheet("More"), ROWS[2:3])):
+        for row in (HEADER, *rows):
+            tab.append(row)
+    book.create_sheet("Notes")["A1"] = "=1+1"
+    book.save("sheet.xlsx")
+    with Expert(run_sheet("sheet.xlsx", app).save("r.xlsx"), tab=1) as file:
+        file["4.90"]["check"] = "5.90"
+        file.lines.append({"Question": "Warranty?", "test_type": "Contains", "check": "2 years"})
+    review("r.xlsx", update="sheet.xlsx")
+    book = openpyxl.load_workbook("sheet.xlsx")
+    assert [[row[4] for row in tab.values] for tab in book.worksheets[:2]] == [
+        ["check", "30 days", "never"],
+        ["check", "5.90", "2 years"],
+    ]
+    assert book["Notes"]["A1"].value == "=1+1"
+
+
+@both_formats
+def test_any_edits_make_the_sheet_what_the_expert_saw(results):
+    rows = [[f"q{n // 3}", "Contains", "true", "", f"w{n % 3}"] for n in range(9)]
+    run = run_sheet(sheet(*rows), app)
+    texts = st.sampled_from(["w0", "w1", "q1", "-a, b", 'é "c"', "d\ne"])
+    steps = st.tuples(
+        st.sampled_from(["check", "Question", "tags", "copy", "delete"]), st.integers(0, 3), texts
+    )
+
+    @settings(max_examples=25, deadline=None, derandomize=True)
+    @given(st.lists(steps, min_size=1, max_size=5), st.randoms(use_true_random=False))
+    def holds(steps, random):
+        sheet(*rows)
+        for path in (Path(results), run.path.with_name("reviews.json")):
+            path.unlink(missing_ok=True)
+        with Expert(run.save(results)) as file:
+            file.lines[-1]["Your comment"] = "seen"
+            for step, at, text in steps:
+                if step == "delete":
+                    del file.lines[at]
+                elif step == "copy":
+                    file.lines.append(file.lines[at] | {"check": text, "Your comment": ""})
+                else:
+                    file.lines[at][step] = text
+            random.shuffle(file.lines)
+        assert not review(results, update="sheet.csv").conflicts
+        assert sorted(rows_of()) == sorted([line[name] for name in HEADER] for line in file.lines)
+
+    holds()
