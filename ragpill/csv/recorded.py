@@ -1,25 +1,18 @@
 """Reads answers that were recorded elsewhere, from a table, a JSONL file or a DataFrame."""
 
-import ast
-import codecs
-import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
-import msgspec
 from pydantic_evals import Case
 
 from ragpill.base.metadata import TestCaseMetadata
 from ragpill.common.plain import shorten, to_plain, to_text
-from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
-from ragpill.csv.formats.tables import TableSource, frame_rows, read_file, read_grids
-from ragpill.csv.header import header_key, input_name, lost_headers
-from ragpill.csv.problems import SheetError, place, refusal
+from ragpill.csv.any_table import nested, path_of, read_records
+from ragpill.csv.formats.tables import TableSource
+from ragpill.csv.header import header_key, input_name
+from ragpill.csv.problems import place, refusal
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Answer
 from ragpill.results.records import Reply
@@ -63,8 +56,7 @@ def read_recorded(
             raise UsageError(f"columns has {role!r}, but it maps: {', '.join(_HEADERS)}.")
         named[header_key(header)] = _ROLE_BY_KEY[header_key(role)]
     role_by_key = {key: role for key, role in _ROLE_BY_KEY.items() if role not in named.values()} | named
-    path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-    records = _records(source, path, role_by_key)
+    path, records = path_of(source), read_records(source, role_by_key)
     roles = {header: "" for _, record in records for header in record}
     headers: dict[str, str] = {}
     for header in roles:
@@ -72,7 +64,8 @@ def read_recorded(
             if headers.setdefault(role, header) != header:
                 raise refusal(
                     place(path),
-                    f"both {headers[role]!r} and {header!r} could be the {role}. Rename or map one.",
+                    f"both {headers[role]!r} and {header!r} could be the {role}. Rename or map one, "
+                    f"as in --column {role}={header}.",
                 )
             roles[header] = role
     for role in ("output", *(["input"] if needs_question else []), *named.values()):
@@ -82,56 +75,9 @@ def read_recorded(
             hint = (
                 did_you_mean(wanted or role, roles) or f" The columns are: {shorten(', '.join(roles), 200)}."
             )
+            hint += "" if wanted else f" Name yours with --column {role}=HEADER (in Python, columns)."
             raise refusal(place(path), f"there is no {shown} column.{hint}" if records else "it has no rows.")
     return Recorded(roles, [_row(number, record, headers) for number, record in records])
-
-
-def _records(source: TableSource, path: str, role_by_key: dict[str, str]) -> list[tuple[int, dict[str, Any]]]:
-    if not isinstance(source, str | os.PathLike):
-        header, rows = frame_rows(source)
-        return [(number, dict(zip(header, row, strict=True))) for number, row in enumerate(rows, 2)]
-    if path.lower().endswith((".jsonl", ".ndjson")):
-        return _json_lines(path)
-
-    def score(cells: list[str]) -> int:
-        return len({role_by_key.get(header_key(cell)) for cell in cells} - {None})
-
-    grid = max(
-        read_grids(source, score), key=lambda g: max(map(score, g.rows[:HEADER_WITHIN_ROWS]), default=0)
-    )
-    top = max(range(min(len(grid.rows), HEADER_WITHIN_ROWS)), key=lambda at: score(grid.rows[at]), default=0)
-    header = grid.rows[top] if grid.rows else []
-    for name in {name for name in header if name and header.count(name) > 1}:
-        raise refusal(grid.place(top + 1), f"there are two {name!r} columns. Rename or delete one.")
-    if problems := lost_headers(grid, top + 1):
-        raise SheetError(problems)
-    for (number, column), doubt in grid.doubts.items():
-        name = header[column] if number > top + 1 and column < len(header) else ""
-        if name and (header_key(name) in role_by_key or grid.is_lost(number, column)):
-            raise refusal(grid.place(number, column), doubt)
-    records = []
-    for number, cells in enumerate(grid.rows[top + 1 :], top + 2):
-        if len(cells) > len(header):
-            raise refusal(
-                grid.place(number, len(header)),
-                "the row has more cells than the header. Put cells in quotes.",
-            )
-        if cells:
-            records.append(
-                (number, {name: cell or None for name, cell in zip_longest(header, cells) if name})
-            )
-    return records
-
-
-def _json_lines(path: str) -> list[tuple[int, dict[str, Any]]]:
-    decoder, records = msgspec.json.Decoder(dict[str, Any]), []
-    for number, line in enumerate(read_file(Path(path)).removeprefix(codecs.BOM_UTF8).splitlines(), 1):
-        try:
-            if line.strip():
-                records.append((number, decoder.decode(line)))
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise refusal(f"{path}:line {number}", f"this is no JSON object in UTF-8 ({error}).") from None
-    return records
 
 
 def _row(number: int, record: dict[str, Any], headers: dict[str, str]) -> tuple[Case[Any, Any, Any], Reply]:
@@ -176,11 +122,5 @@ def _as_in_a_cell(value: Any) -> str:
 
 
 def _listed(cell: Any) -> Any:
-    """A cell holds one text, or a list as JSON or pandas writes it."""
-    if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
-        for parse in (msgspec.json.decode, ast.literal_eval):
-            with suppress(
-                ValueError, SyntaxError, TypeError, RecursionError, MemoryError, msgspec.DecodeError
-            ):
-                return parse(cell)
-    return cell
+    """A cell holds one text, or a list."""
+    return nested(cell) if isinstance(cell, str) and cell.startswith("[") else cell

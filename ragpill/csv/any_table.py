@@ -1,0 +1,111 @@
+"""Reads a table that is not a sheet, and the lists and nested values in its cells."""
+
+import ast
+import codecs
+import os
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
+from ragpill.csv.formats.tables import TableSource, frame_rows, read_file, read_grids
+from ragpill.csv.header import header_key, lost_headers
+from ragpill.csv.problems import SheetError, refusal
+
+# Each row's number as its author sees it, and its cells by header.
+Records = list[tuple[int, dict[str, Any]]]
+
+_STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_AS_NUMPY_WRITES = re.compile(
+    rf"(?P<item>{_STRING}|[\d}}\]])(?P<gap>\s+(?=['\"\d{{\[]))?|\barray(?=\()|,\s*dtype=[^()]*(?=\))"
+)
+
+
+def path_of(source: TableSource) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+
+
+def read_records(
+    source: TableSource, role_by_key: Mapping[str, str], *, numbers_as_typed: bool = False
+) -> Records:
+    """The header is the row that has the most roles. With `numbers_as_typed`, JSON's 1.10 is that text."""
+    if not isinstance(source, str | os.PathLike) and hasattr(source, "itertuples"):
+        header, rows = frame_rows(source)
+        _refuse_twice(header, "DataFrame")
+        return [(number, dict(zip(header, row, strict=True))) for number, row in enumerate(rows, 2)]
+    path = path_of(source)
+    if path.lower().endswith((".jsonl", ".ndjson", ".json")):
+        return _json_records(path, str if numbers_as_typed else None)
+
+    def score(cells: list[str]) -> int:
+        return len({role_by_key.get(header_key(cell)) for cell in cells} - {None})
+
+    grid = max(
+        read_grids(source, score), key=lambda g: max(map(score, g.rows[:HEADER_WITHIN_ROWS]), default=0)
+    )
+    top = max(range(min(len(grid.rows), HEADER_WITHIN_ROWS)), key=lambda at: score(grid.rows[at]), default=0)
+    header = grid.rows[top] if grid.rows else []
+    _refuse_twice(header, grid.place(top + 1))
+    if problems := lost_headers(grid, top + 1):
+        raise SheetError(problems)
+    for (number, column), doubt in grid.doubts.items():
+        name = header[column] if number > top + 1 and column < len(header) else ""
+        if name and (header_key(name) in role_by_key or grid.is_lost(number, column)):
+            raise refusal(grid.place(number, column), doubt)
+    records = []
+    for number, cells in enumerate(grid.rows[top + 1 :], top + 2):
+        if len(cells) > len(header):
+            raise refusal(
+                grid.place(number, len(header)),
+                "the row has more cells than the header. Put cells in quotes.",
+            )
+        if cells and cells != header:  # a header comes again where files were joined
+            records.append(
+                (number, {name: cell or None for name, cell in zip_longest(header, cells) if name})
+            )
+    return records
+
+
+def _refuse_twice(header: list[str], where: str) -> None:
+    for name in {name for name in header if name and header.count(name) > 1}:
+        raise refusal(where, f"there are two {name!r} columns. Rename or delete one.")
+
+
+def _json_records(path: str, float_hook: Callable[[str], Any] | None) -> Records:
+    """One object a line, or one list of objects."""
+    data = read_file(Path(path)).removeprefix(codecs.BOM_UTF8)
+    if data.lstrip().startswith(b"["):
+        try:
+            listed = msgspec.json.Decoder(list[dict[str, Any]], float_hook=float_hook).decode(data)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise refusal(path, f"this is no list of JSON objects in UTF-8 ({error}).") from None
+        return list(enumerate(listed, 1))
+    decoder, records = msgspec.json.Decoder(dict[str, Any], float_hook=float_hook), []
+    for number, line in enumerate(data.splitlines(), 1):
+        try:
+            if line.strip():
+                records.append((number, decoder.decode(line)))
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise refusal(f"{path}:line {number}", f"this is no JSON object in UTF-8 ({error}).") from None
+    return records
+
+
+def nested(cell: Any) -> Any:
+    """The list or dict that a cell holds as JSON, Python or NumPy writes it. Any other cell stays as it is."""
+    if not isinstance(cell, str) or cell[:1] + cell[-1:] not in ("[]", "{}"):
+        return cell
+    with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+        return msgspec.json.decode(cell)
+    # NumPy puts no commas between items, and Python would join such strings into one.
+    python = _AS_NUMPY_WRITES.sub(lambda part: (part["item"] or "") + ("," if part["gap"] else ""), cell)
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of a backslash that is no escape
+        if isinstance(found := ast.literal_eval(python), list | dict):
+            return found
+    return cell

@@ -1,0 +1,168 @@
+"""From a table of questions and gold answers to a sheet."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from ragpill.common.plain import shorten, to_plain
+from ragpill.csv.any_table import Records, nested, path_of, read_records
+from ragpill.csv.formats.grid import cell_text
+from ragpill.csv.formats.tables import TableSource
+from ragpill.csv.header import input_name
+from ragpill.csv.importing.draft import Draft, Entry, as_cell, as_cells, is_an_input
+from ragpill.csv.importing.gold import answers_in, documents_in, is_a_passage
+from ragpill.csv.importing.requests import request_in
+from ragpill.csv.importing.roles import cell_at, find_roles, named_roles, role_by_key
+from ragpill.csv.problems import place
+from ragpill.csv.rows import GLOBAL
+from ragpill.csv.values import read_tags
+from ragpill.errors import UsageError
+from ragpill.evaluators.built_in import counted
+
+_MOST_ROWS_NAMED = 5
+
+
+def draft_of_table(source: TableSource, columns: Mapping[str, str] | None) -> Draft:
+    named = named_roles(columns)
+    records = read_records(source, role_by_key(named), numbers_as_typed=True)
+    try:
+        return _Import(records, named).draft()
+    except UsageError as error:
+        raise UsageError(f"{place(path_of(source))}: {error}") from None
+
+
+class _Import:
+    def __init__(self, records: Records, named: dict[str, str]) -> None:
+        if not records:
+            raise UsageError("it has no rows.")
+        self._records, self._draft = records, Draft()
+        self._doubts: defaultdict[str, list[int]] = defaultdict(list)  # the rows that each is about
+        headers = list(dict.fromkeys(header for _, record in records for header in record))
+        self._roles = find_roles(records, headers, named)
+        if "gold_sources" in self._roles and self._has_passages():
+            cause = f"{self._roles.pop('gold_sources')!r} holds passages, and not the names of documents"
+            if "gold_sources" in named:
+                raise UsageError(f"{cause}. Give a column of file names, ids or titles.")
+            self._draft.warnings.append(f"{cause}, so it gives no retrieval checks.")
+        rest = [header for header in headers if header not in self._roles.values()]
+        self._inputs = {header: name for header in rest if (name := input_name(header)) and is_an_input(name)}
+        self._others = [header for header in rest if header not in self._inputs]
+
+    def draft(self) -> Draft:
+        draft = self._draft
+        read = [(number, entry) for number, row in self._records if (entry := self._entry(number, row))]
+        found = ", ".join(f"{role} from {header!r}" for role, header in self._roles.items())
+        draft.notes.append(f"Read {counted(len(self._records), 'row')}: {found}.")
+        entries = self._merged(read)
+        for doubt, numbers in self._doubts.items():
+            shown = ", ".join(map(str, numbers[:_MOST_ROWS_NAMED])) + ", …" * (
+                len(numbers) > _MOST_ROWS_NAMED
+            )
+            draft.warnings.append(f"{doubt}: {counted(len(numbers), 'row')} ({shown}).")
+        if not entries:
+            raise UsageError(" ".join(["it has no question.", *draft.warnings]))
+        draft.fill(entries)
+        return draft
+
+    def _cell(self, record: dict[str, Any], role: str) -> Any:
+        return cell_at(record, self._roles[role]) if role in self._roles else None
+
+    def _gold(self, number: int, record: dict[str, Any], role: str) -> list[str]:
+        try:
+            return as_cells((answers_in if role == "reference" else documents_in)(self._cell(record, role)))
+        except UsageError as error:
+            raise UsageError(f"in row {number}, {self._roles[role]!r}: {error}") from None
+
+    def _has_passages(self) -> bool:
+        """A few titles read like sentences, so one alone does not decide."""
+        names = [name for number, row in self._records for name in self._gold(number, row, "gold_sources")]
+        return sum(map(is_a_passage, names)) > len(names) / 5
+
+    def _entry(self, number: int, record: dict[str, Any]) -> Entry | None:
+        entry = self._asked(number, record)
+        if entry is None:
+            return None
+        entry.answers = self._gold(number, record, "reference")
+        entry.documents = self._gold(number, record, "gold_sources")
+        gold = self._cell(record, "reference")
+        if len(entry.answers) > 1 and isinstance(nested(gold), str):
+            self._doubts["A | in the gold answer is read as standing between alternatives"].append(number)
+        documents = self._cell(record, "gold_sources")
+        if isinstance(nested(documents), str) and any(set(name) & set(",;|") for name in entry.documents):
+            self._doubts["Gold documents with a comma, semicolon or | are read as one name"].append(number)
+        entry.tags = sorted(read_tags(_text(self._cell(record, "tags"))))
+        entry.case_id = _text(self._cell(record, "case_id"))
+        entry.inputs |= {name: text for at, name in self._inputs.items() if (text := _text(record.get(at)))}
+        entry.others = {header: _text(record.get(header)) for header in self._others}
+        return entry
+
+    def _asked(self, number: int, record: dict[str, Any]) -> Entry | None:
+        cell = self._cell(record, "question")
+        entry = Entry(_text(cell), conversation_id=_text(self._cell(record, "conversation_id")))
+        if isinstance(given := nested(entry.question), dict | list):
+            request = request_in(to_plain(given))
+            if request and request.earlier_turns and not entry.conversation_id:
+                self._doubts["Left out, as a later turn of a conversation"].append(number)
+                return None
+            if request:
+                entry.question = as_cell(request.question)
+                entry.inputs = {n: as_cell(text) for n, text in request.inputs.items() if is_an_input(n)}
+            elif not isinstance(cell, str):
+                self._doubts["Left out, as the question cannot be told in its nested value"].append(number)
+                return None
+        if entry.question in ("", GLOBAL):
+            why = "is *, which in a sheet stands for all questions" if entry.question else "is empty"
+            self._doubts[f"Left out, as the question {why}"].append(number)
+            return None
+        return entry
+
+    def _merged(self, read: list[tuple[int, Entry]]) -> list[Entry]:
+        """Rows that ask the same are one case, unless their gold answers differ or they are two turns."""
+        entries: list[Entry] = []
+        alike: defaultdict[object, list[Entry]] = defaultdict(list)
+        latest_turn: dict[str, Entry] = {}
+        with_id: dict[str, Entry] = {}
+        emptied: dict[str, None] = {}
+        for number, entry in read:
+            earlier = alike[entry.asked, entry.conversation_id, entry.case_id]
+            rivals = earlier
+            if entry.conversation_id:
+                rivals = [other for other in earlier[-1:] if other is latest_turn[entry.conversation_id]]
+            if same := next((other for other in rivals if _agree(other.answers, entry.answers)), None):
+                emptied |= dict.fromkeys(_merge(same, entry))
+                continue
+            if entry.case_id and with_id.setdefault(entry.case_id, entry) is not entry:
+                raise UsageError(
+                    f"in row {number}, the case_id {entry.case_id!r} is also that of another question or gold "
+                    "answer. Change it, or give --column case_id= to keep it as an ordinary column."
+                )
+            if rivals:
+                doubt = "A question comes again with another gold answer, and is a case of its own"
+                self._doubts[doubt].append(number)
+            earlier.append(entry)
+            entries.append(entry)
+            latest_turn[entry.conversation_id] = entry
+        if repeats := len(read) - len(entries):
+            self._draft.notes.append(f"Rows that repeat a question, and were merged with it: {repeats:,}.")
+        if emptied:
+            names = shorten(", ".join(emptied), 200)
+            self._draft.warnings.append(f"Where merged rows differ, these columns are left empty: {names}.")
+        return entries
+
+
+def _text(cell: Any) -> str:
+    return "" if cell is None else as_cell(cell_text(cell))
+
+
+def _agree(answers: list[str], others: list[str]) -> bool:
+    return not answers or not others or set(answers) == set(others)
+
+
+def _merge(kept: Entry, repeat: Entry) -> list[str]:
+    """Gives the other columns in which the two differ."""
+    kept.answers = kept.answers or repeat.answers
+    kept.documents = list(dict.fromkeys([*kept.documents, *repeat.documents]))
+    kept.tags = sorted({*kept.tags, *repeat.tags})
+    differing = [header for header, cell in kept.others.items() if cell != repeat.others[header]]
+    kept.others |= dict.fromkeys(differing, "")
+    return differing
