@@ -7,7 +7,7 @@ from ragpill.common.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from ragpill.api.evaluating import evaluate, evaluate_sync
-    from ragpill.api.importing import import_table
+    from ragpill.api.importing import import_table, import_traces
     from ragpill.api.reviewing import review
     from ragpill.api.runs import Run, compare, load_run
     from ragpill.api.scoring import score
@@ -40,6 +40,7 @@ __all__ = [
     "evaluator",
     "evidence",
     "import_table",
+    "import_traces",
     "load_run",
     "load_testset",
     "review",
@@ -51,7 +52,7 @@ __all__ = [
 _NAMES_BY_MODULE = {
     "results.answers": ("Answer", "Source", "ToolCall"),
     "api.evaluating": ("evaluate", "evaluate_sync"),
-    "api.importing": ("import_table",),
+    "api.importing": ("import_table", "import_traces"),
     "api.reviewing": ("review",),
     "base.context": ("evidence",),
     "csv.testset": ("load_testset",),

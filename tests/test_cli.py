@@ -111,7 +111,7 @@ def test_the_public_names():
     assert " ".join(name for name in ragpill.__all__ if getattr(ragpill, name)) == (
         "Answer HttpTask RagpillError Record Run Score SkipCheck Source "
         "ToolCall check_testset column_evaluator "
-        "compare evaluate evaluate_sync evaluator evidence import_table "
+        "compare evaluate evaluate_sync evaluator evidence import_table import_traces "
         "load_run load_testset review score sweep"
     )
 

@@ -26,6 +26,7 @@ from ragpill.csv.testset import default_evaluator_classes
         "docs/apps.md",
         "docs/checks.md",
         "docs/custom-evaluators.md",
+        "docs/importing.md",
         "docs/pydantic-evals.md",
         "docs/running.md",
     ],

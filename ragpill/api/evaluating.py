@@ -1,9 +1,10 @@
 """`evaluate` and `evaluate_sync`: a dataset and an app in, a run out."""
 
 import asyncio
+import os
 import signal
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Unpack, cast
@@ -34,7 +35,7 @@ from ragpill.tracking import Tracker
 
 OnEnd = Callable[[Run, Comparison | None], None]
 
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".jsonl")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".jsonl", ".ndjson")
 
 
 @explaining(RunOptions)
@@ -85,7 +86,9 @@ def prepare(
     if not isinstance(dataset, Dataset):
         raise UsageError("the first argument must be a Dataset. Make one with load_testset('sheet.csv').")
     keep_environment_secrets()
-    app = App(task, options["task_factory"], answers or _stored_answers(options["answers"]))
+    app = App(
+        task, options["task_factory"], answers or _stored_answers(options["answers"], options["columns"])
+    )
     if imported:
         app.name, app.folder = imported.name, imported.folder
     resumed = None
@@ -133,14 +136,15 @@ def _keep_what_applies(app: App, given: RunOptions, options: RunOptions) -> None
         options["answer_path"], options["sources_path"] = given.get("answer_path"), given.get("sources_path")
 
 
-def _stored_answers(given: Any) -> StoredAnswers | None:
+def _stored_answers(given: Any, columns: Mapping[str, str] | None) -> StoredAnswers | None:
+    path = Path(given) if isinstance(given, str | os.PathLike) else None
+    if path and path.name != RUN_FILE and path.suffix.lower() in _TABLES:
+        return StoredAnswers.of_file(path, columns)
+    if columns:
+        raise UsageError("--column (in Python, columns) goes with a file of answers.")
     if given is None:
         return None
-    if isinstance(given, RunResults):
-        return StoredAnswers.of_run(given)
-    path = Path(given)
-    is_a_table = path.name != RUN_FILE and path.suffix.lower() in _TABLES
-    return StoredAnswers.of_file(path) if is_a_table else StoredAnswers.of_run(load_run(given))
+    return StoredAnswers.of_run(given if isinstance(given, RunResults) else load_run(given))
 
 
 async def perform(

@@ -1,4 +1,4 @@
-"""`import_table`: a sheet from what a team has already."""
+"""`import_table` and `import_traces`: a sheet from what a team has already."""
 
 import os
 import warnings
@@ -6,12 +6,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ragpill.api.evaluating import concluded, perform, prepare
+from ragpill.api.runs import Run
 from ragpill.api.sheet_files import fit_cells, refuse_unfit_path, write_sheet
+from ragpill.common.loops import run_here
 from ragpill.common.redaction import keep_environment_secrets
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.importing.draft import Draft
 from ragpill.csv.importing.table import draft_of_table
-from ragpill.csv.problems import SheetWarning
+from ragpill.csv.problems import SheetError, SheetWarning
+from ragpill.csv.testset import load_sheets
+from ragpill.errors import UsageError
+from ragpill.results.records import Reply
+from ragpill.running.run_options import RunOptions
+from ragpill.running.tasks.stored import StoredAnswers
+from ragpill.running.traffic import Traffic
+from ragpill.tracking import Tracker
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +43,29 @@ def import_table(
     return _handed_over(sheet_of_table(source, _path(out), columns))
 
 
+def import_traces(
+    experiment: str,
+    out: str | os.PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    *,
+    filter_string: str | None = None,
+    limit: int | None = None,
+) -> "tuple[pd.DataFrame, Run]":
+    """Make a sheet of the distinct questions in MLflow's traces, and a stored run of their answers.
+
+    `evaluate_sync(load_testset(sheet), answers=run)` then checks them. It warns of traces that were left out.
+
+    Args:
+        experiment: The experiment's name or id, in the store that MLFLOW_TRACKING_URI names.
+        out: A new .xlsx or .csv file to write the sheet to.
+        columns: The expectations that give the `reference` and the `gold_sources`, by their names.
+        filter_string: Only the traces that this finds, as in `mlflow.search_traces`.
+        limit: Only the newest so many traces.
+    """
+    draft, run = sheet_of_traces(str(experiment), _path(out), columns, filter_string, limit)
+    return _handed_over(draft), run
+
+
 def sheet_of_table(source: TableSource, out: Path | None, columns: Mapping[str, str] | None) -> Draft:
     _begin(out)
     draft = draft_of_table(source, columns)
@@ -40,6 +73,41 @@ def sheet_of_table(source: TableSource, out: Path | None, columns: Mapping[str, 
     if out:
         write_sheet(out, draft.header, draft.rows)
     return draft
+
+
+def sheet_of_traces(
+    experiment: str,
+    out: Path | None,
+    columns: Mapping[str, str] | None,
+    filter_string: str | None,
+    limit: int | None,
+) -> tuple[Draft, Run]:
+    _begin(out)
+    if limit is not None and limit < 1:
+        raise UsageError("limit takes a number of 1 or more.")
+    traffic = Traffic(columns)
+    with Tracker() as tracker:
+        for trace, turn in tracker.read(experiment, filter_string, limit):
+            traffic.add(trace, turn)
+    draft = traffic.draft()
+    fit_cells(draft, out)
+    run = _stored_run(draft, traffic.replies, f"traces of {experiment}")
+    if out:
+        write_sheet(out, draft.header, draft.rows)
+    return draft, run
+
+
+def _stored_run(draft: Draft, replies: list[list[Reply]], name: str) -> Run:
+    """Checked only with NotEmpty, so that importing never needs a judge or pays for one."""
+    import pandas as pd
+
+    questions = pd.DataFrame(draft.rows[: len(replies)], columns=draft.header).assign(test_type="NotEmpty")
+    loaded = load_sheets(questions, None, {})
+    if loaded.problems:
+        raise SheetError(loaded.problems)
+    answers = StoredAnswers.of_questions(name, zip(loaded.dataset.cases, replies, strict=True))
+    options: RunOptions = {"name": name, "mlflow": False, "quiet": True}
+    return concluded(run_here(perform(prepare(loaded.dataset, None, options, answers=answers))))
 
 
 def _path(out: str | os.PathLike[str] | None) -> Path | None:

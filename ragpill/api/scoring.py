@@ -21,37 +21,39 @@ from ragpill.results.records import with_inputs
 from ragpill.running.execution import Execution
 from ragpill.running.run_options import RunOptions
 from ragpill.running.tasks.stored import StoredAnswers
+from ragpill.running.tasks.traced import are_traces, read_traced
 
 
 @explaining(
-    RunOptions, without=("task_factory", "answers", "body", "arguments", "answer_path", "sources_path")
+    RunOptions,
+    without=("task_factory", "answers", "columns", "body", "arguments", "answer_path", "sources_path"),
 )
 def score(
-    data: TableSource,
+    data: "TableSource | list[Any]",
     evaluators: Sequence[Any],
-    *,
-    columns: Mapping[str, str] | None = None,
     **options: Unpack[RunOptions],
 ) -> Run:
     """Apply each evaluator to each recorded answer, with no sheet and no app.
 
     Args:
         data: A DataFrame, or a JSONL, CSV or workbook file. It has the column `output`, and may have
-            `input`, `context` and `reference`.
+            `input`, `context` and `reference`. Or what `mlflow.search_traces` returns.
         evaluators: The checks, such as `[Contains(value="30 days"), my_function]`.
         columns: The table's own headers for those columns, such as `{"output": "response"}`.
     """
-    return concluded(run_here(perform(prepare_scoring(data, evaluators, columns, options))))
+    return concluded(run_here(perform(prepare_scoring(data, evaluators, options.get("columns"), options))))
 
 
 def prepare_scoring(
-    data: TableSource, evaluators: Sequence[Any], columns: Mapping[str, str] | None, options: RunOptions
+    data: Any, evaluators: Sequence[Any], columns: Mapping[str, str] | None, options: RunOptions
 ) -> Execution:
     if not evaluators:
         raise UsageError("give at least one evaluator.")
     name = Path(data).stem if isinstance(data, str | os.PathLike) else "scores"
     dataset: Dataset[Any, Any, Any] = Dataset(name=name, cases=[], evaluators=evaluators)
-    recorded = read_recorded(data, columns, needs_question=False)
+    recorded = (
+        read_traced(data, columns) if are_traces(data) else read_recorded(data, columns, needs_question=False)
+    )
     seen: Counter[str] = Counter()
     replies = []
     for case, reply in recorded.rows:

@@ -17,7 +17,7 @@ from ragpill.cli.streams import make_streams_forgiving
 from ragpill.common.redaction import keep_secrets_within
 from ragpill.errors import RagpillError, TrackingError
 
-_COMMAND_MODULES = ("sheets", "run", "results", "evaluators", "mlflow")
+_COMMAND_MODULES = ("sheets", "importing", "run", "results", "evaluators", "mlflow")
 _SECONDS_TO_EXIT = 5
 _IF_LEFT_OUT = {"--ray": "local", "--resume": ""}
 

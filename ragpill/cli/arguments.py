@@ -70,6 +70,7 @@ def _prices(given: list[str]) -> dict[str, tuple[float, float]]:
 _AS_TYPED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "task_factory": (str, str),
     "answers": (str, str),
+    "columns": (list[str], partial(pairs, "--column")),
     "params": (list[str], partial(pairs, "--param")),
     "tags": (list[str], list),
     "cases": (list[str], list),

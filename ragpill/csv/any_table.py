@@ -21,6 +21,7 @@ from ragpill.csv.problems import SheetError, refusal
 # Each row's number as its author sees it, and its cells by header.
 Records = list[tuple[int, dict[str, Any]]]
 
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _AS_NUMPY_WRITES = re.compile(
     rf"(?P<item>{_STRING}|[\d}}\]])(?P<gap>\s+(?=['\"\d{{\[]))?|\barray(?=\()|,\s*dtype=[^()]*(?=\))"
@@ -40,7 +41,7 @@ def read_records(
         _refuse_twice(header, "DataFrame")
         return [(number, dict(zip(header, row, strict=True))) for number, row in enumerate(rows, 2)]
     path = path_of(source)
-    if path.lower().endswith((".jsonl", ".ndjson", ".json")):
+    if path.lower().endswith(JSON_SUFFIXES):
         return _json_records(path, str if numbers_as_typed else None)
 
     def score(cells: list[str]) -> int:
@@ -97,7 +98,7 @@ def _json_records(path: str, float_hook: Callable[[str], Any] | None) -> Records
 
 
 def nested(cell: Any) -> Any:
-    """The list or dict that a cell holds as JSON, Python or NumPy writes it. Any other cell stays as it is."""
+    """The list or dict that a cell holds as JSON, Python or NumPy writes it. Any other cell is as it was."""
     if not isinstance(cell, str) or cell[:1] + cell[-1:] not in ("[]", "{}"):
         return cell
     with suppress(msgspec.DecodeError, RecursionError, UnicodeError):

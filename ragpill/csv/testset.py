@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,10 +15,13 @@ from ragpill.base import BaseEvaluator
 from ragpill.base.parameters import shared_settings
 from ragpill.common.options import explaining, refuse_unknown
 from ragpill.common.plain import shorten
+from ragpill.csv.any_table import JSON_SUFFIXES, path_of
 from ragpill.csv.cases import CaseBuilder
+from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
 from ragpill.csv.formats.tables import TableSource, read_grids
-from ragpill.csv.header import STANDARD, Columns, Tab
-from ragpill.csv.problems import Problem, SheetError, SheetWarning, place
+from ragpill.csv.header import STANDARD, Columns, Tab, header_key
+from ragpill.csv.importing.roles import looks_like_a_table
+from ragpill.csv.problems import Problem, SheetError, SheetWarning, place, refusal
 from ragpill.csv.rows import Row, RowReader
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
@@ -112,6 +116,8 @@ def load_sheets(given: Any, classes: Mapping[str, Factory] | None, options: Shee
 def _find_tabs(source: TableSource, options: SheetOptions, loaded: Loaded) -> None:
     given: Mapping[str, Any] = options
     columns = Columns({name: given[f"{name}_column"] for name in STANDARD if f"{name}_column" in given})
+    if path_of(source).lower().endswith(JSON_SUFFIXES):
+        raise refusal(path_of(source), f"a sheet cannot be JSON. {_import_it(source)}")
     grids = read_grids(source, columns.score, tab=options.get("sheet"), encoding=options.get("encoding"))
     header_rows = [columns.header_row(grid) for grid in grids]
     if not any(header_rows):
@@ -121,12 +127,28 @@ def _find_tabs(source: TableSource, options: SheetOptions, loaded: Loaded) -> No
             f"no row has the headers {question!r} and {columns.headers['test_type']!r}. "
             f"The first row is: {shorten(' | '.join(first), 120) or 'empty'}"
         )
+        if any(looks_like_a_table(row) for grid in grids for row in grid.rows[:HEADER_WITHIN_ROWS]):
+            message += f". {_import_it(source)}"
         loaded.problems.append(Problem(place(grids[0].path if grids else str(source)), message))
     for grid, header_row in zip(grids, header_rows, strict=True):
         if header_row is None:
             loaded.unread_tabs.append(grid.place())
         elif tab := columns.read(grid, header_row, loaded.problems, loaded.warnings):
             loaded.tabs.append(tab)
+        elif looks_like_a_table(header := grid.rows[header_row - 1]) and "testtype" not in map(
+            header_key, header
+        ):
+            loaded.problems.append(
+                Problem(grid.place(), f"this tab is no sheet of checks. {_import_it(source)}")
+            )
+
+
+def _import_it(source: TableSource) -> str:
+    path = path_of(source)
+    command = (
+        f"ragpill import {shlex.quote(path)} --out testset.xlsx" if path else "ragpill.import_table(frame)"
+    )
+    return f"To make a sheet of a table of questions and gold answers: {command}"
 
 
 def _reading_order(problem: Problem) -> tuple[str, int]:

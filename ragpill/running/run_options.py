@@ -24,6 +24,15 @@ class RunOptions(TypedDict, total=False):
         "RunResults | str | PathLike[str] | None",
         Option("In place of a task: check the answers of this run or file.", "--answers", "FILE|RUN"),
     ]
+    columns: Annotated[
+        Mapping[str, str] | None,
+        Option(
+            "With a file of answers: its own header for a role, such as `output`.",
+            "--column",
+            "ROLE=HEADER",
+            flag_help="With --answers FILE: its own header for a role, as in output=response.",
+        ),
+    ]
     body: Annotated[
         Any,
         Option(

@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -103,7 +103,7 @@ in_each_child(_spares.clear)
 
 
 class Tracker:
-    """Starts importing MLflow at once. It serves one run after another: `follow` and `finish`, or `fetch`."""
+    """Imports MLflow at once. It does one job after another: `follow` and `finish`, `fetch` or `read`."""
 
     def __init__(self) -> None:
         self._notices: dict[str, None] = {}
@@ -159,7 +159,25 @@ class Tracker:
         except TrackingError as error:  # not exit code 3, which says that a gate holds
             raise UsageError(f"cannot fetch run {run_id}. {error}") from None
 
-    def _begin(self, action: str, subject: str) -> None:
+    def read(
+        self, experiment: str, filter_string: str | None, limit: int | None
+    ) -> Iterator[tuple[str, int | None]]:
+        """Each trace as JSON, with its turn in its session. They come by the pipe, as they may hold keys."""
+        self._begin("read", experiment, filter=filter_string, limit=limit)
+        while True:
+            try:
+                message = self._messages.get(timeout=_PATIENCE_AT_FIRST)
+            except queue.Empty:
+                self._process.kill()
+                message = {"error": "MLflow did not answer in time"}
+            self._has_work = not ("done" in message or "error" in message)
+            if "error" in message:
+                raise UsageError(f"cannot read the traces: {_fit_to_show(message['error'])}.")
+            if "done" in message:
+                return
+            yield from ((item["trace"], item["turn"]) for item in message.get("batch", ()))
+
+    def _begin(self, action: str, subject: str, **details: object) -> None:
         from ragpill.settings import home
 
         # A process that never answered for the last run could take this run's signals, or answer late.
@@ -173,7 +191,7 @@ class Tracker:
             "cwd": str(Path.cwd()),
             "environment": _DEFAULTS | os.environ | choice_made_in_code(),
         }
-        self._process.send({"action": action, "subject": subject, **place})
+        self._process.send({"action": action, "subject": subject, **details, **place})
 
     def _result(self, on_progress: Callable[[int], None], hurry: Callable[[], bool]) -> str:
         deadline, is_hurried, had_ctrl_c = time.monotonic() + _PATIENCE_AT_FIRST, False, False

@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ragpill.errors import TrackingError
 from ragpill.tracking.signals import Signals
 
 _Requests = queue.SimpleQueue[tuple[dict[str, Any], Signals] | None]
@@ -31,6 +32,7 @@ def main() -> None:
     from ragpill.tracking.failures import describe_failure
     from ragpill.tracking.mlflow_store import fetch_run_file
     from ragpill.tracking.publisher import publish
+    from ragpill.tracking.trace_reader import read_traces
 
     gc.freeze()
     gc.enable()
@@ -46,6 +48,12 @@ def main() -> None:
         try:
             if request["action"] == "fetch":
                 report(done=str(fetch_run_file(home, request["subject"])))
+            elif request["action"] == "read":
+                for batch in read_traces(home, request["subject"], request["filter"], request["limit"]):
+                    report(batch=batch)
+                    if signals.hurry.is_set():
+                        raise TrackingError("the reading was stopped")
+                report(done="")
             else:
                 report(done=publish(home, Path(request["subject"]), signals, report))
         except Exception as error:

@@ -77,7 +77,7 @@ def _documents(value: Any) -> list[str]:
         return [cell_text(value)]
     names = []
     for item in items:
-        pair = _items(item) or ()
+        pair = _items(item) or []
         # HotpotQA pairs a title with the number of a sentence.
         is_a_fact = len(pair) == 2 and isinstance(pair[0], str) and isinstance(pair[1], int)
         names += _documents(pair[0] if is_a_fact else item)

@@ -44,13 +44,13 @@ def request_in(given: Any) -> Request | None:
         for name, value in given.items()
         if name not in _PLUMBING and value not in (None, "", [], {})
     }
-    has_history = any([named.pop(name, None) for name in _HISTORY_KEYS])
+    histories = [named.pop(name) for name in _HISTORY_KEYS if name in named]
     key = next(
         (key for key in _QUESTION_KEYS if key in named), next(iter(named)) if len(named) == 1 else None
     )
     if key is None or (request := request_in(named.pop(key))) is None:
         return None
-    request.earlier_turns = max(request.earlier_turns, int(has_history))
+    request.earlier_turns = max(request.earlier_turns, int(any(histories)))
     if "model" in named and key in ("messages", "input", "prompt"):  # the rest are a client's settings
         return request
     if "messages" in named and (chat := request_in(named["messages"])):

@@ -133,8 +133,8 @@ class _Import:
                 continue
             if entry.case_id and with_id.setdefault(entry.case_id, entry) is not entry:
                 raise UsageError(
-                    f"in row {number}, the case_id {entry.case_id!r} is also that of another question or gold "
-                    "answer. Change it, or give --column case_id= to keep it as an ordinary column."
+                    f"in row {number}, the case_id {entry.case_id!r} is also that of another question or "
+                    "gold answer. Change it, or give --column case_id= to keep it as a plain column."
                 )
             if rivals:
                 doubt = "A question comes again with another gold answer, and is a case of its own"

@@ -84,6 +84,22 @@ def _to_record(live: ReadableSpan, known: set[int]) -> Span:
     return span
 
 
+def read_stored(span: Span) -> None:
+    """MLflow's store has every attribute as JSON, whoever made the span, and does not say who did."""
+    span.attributes = attributes = {name: decoded(value) for name, value in span.attributes.items()}
+    attributes.pop("mlflow.traceRequestId", None)
+    attributes.setdefault(TRACER, "mlflow")
+    declared = str(attributes.pop("mlflow.spanType", None) or "UNKNOWN").upper()
+    _read_opentelemetry(span)
+    span.span_type = span.span_type if declared == "UNKNOWN" else declared
+    span.inputs = _take(span, _INPUTS, "inputs", set())
+    span.outputs = _take(span, _OUTPUTS, "outputs", set())
+    correct(span)
+    if span.span_type in ("RETRIEVER", "RERANKER"):
+        _gather_documents(span, set(), has_ended=True)
+    span.inputs, span.outputs = to_plain([span.inputs, span.outputs])
+
+
 def _cut_attributes(live: ReadableSpan) -> set[str]:
     """OpenTelemetry leaves no mark on a value that it cut, and keeps the span's limit private."""
     limit = live._limits.max_span_attribute_length  # type: ignore[attr-defined]

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
+from pydantic_evals import Case
 
-from ragpill.base.metadata import TestCaseMetadata, split_inputs
+from ragpill.base.metadata import TestCaseMetadata, case_digest, split_inputs
 from ragpill.common.plain import to_text
 from ragpill.common.redaction import redact
 from ragpill.csv.recorded import read_recorded
@@ -31,6 +32,7 @@ class StoredAnswers:
         self._any_turn = False
         self._run: RunResults | None = None
         self._by_question: defaultdict[tuple[str, str | None], list[Reply | None]] = defaultdict(list)
+        self._by_id: dict[str, list[Reply | None]] = {}
         self._by_case: defaultdict[tuple[str, str, str], list[Reply | None]] = defaultdict(list)
 
     @classmethod
@@ -46,9 +48,9 @@ class StoredAnswers:
         return answers
 
     @classmethod
-    def of_file(cls, path: Path) -> "StoredAnswers":
+    def of_file(cls, path: Path, columns: Mapping[str, str] | None = None) -> "StoredAnswers":
         answers = cls(f"answers in {path}")
-        for case, reply in read_recorded(path, needs_question=True).rows:
+        for case, reply in read_recorded(path, columns, needs_question=True).rows:
             metadata = case.metadata or TestCaseMetadata()
             asked = _key(*split_inputs(case.inputs, metadata))
             answers._by_question[asked, metadata.conversation_id].append(reply)
@@ -67,7 +69,22 @@ class StoredAnswers:
             answers._by_case[case_id, _key(question, keywords), ""] = [reply]
         return answers
 
+    @classmethod
+    def of_questions(
+        cls, task_name: str, replies: Iterable[tuple[Case[Any, Any, Any], list[Reply]]]
+    ) -> "StoredAnswers":
+        """From each case of a sheet, and all the replies that it got."""
+        answers = cls(task_name)
+        for case, attempts in replies:
+            question, keywords = split_inputs(case.inputs, case.metadata)
+            metadata = case.metadata or TestCaseMetadata()
+            case_id = metadata.case_id or case_digest(question, metadata.conversation_id, keywords)
+            answers._by_id[case_id] = [*attempts]
+        return answers
+
     def _replies(self, case: PlannedCase) -> list[Reply | None]:
+        if self._by_id:
+            return self._by_id.get(case.case_id, [])
         # A run holds its questions with any key in them masked.
         given: list[Any] = [case.question, case.keywords]
         asked = _key(*(redact(given) if self._run else given))

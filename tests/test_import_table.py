@@ -1,0 +1,146 @@
+"""`ragpill import TABLE`, and `--column`."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import outcomes, run_sheet, sheet
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import ragpill
+from ragpill.csv.testset import SheetWarning
+from ragpill.errors import UsageError
+
+
+def imported(*rows, out=None, **columns):
+    Path("qa.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return ragpill.import_table("qa.jsonl", out, columns)
+
+
+@pytest.mark.parametrize(
+    ("row", "reference"),
+    [
+        ({"user_input": "q", "response": "no", "reference": "a"}, "a"),
+        ({"question": "q", "answer": "no", "ground_truth": "a"}, "a"),
+        ({"input": "q", "actual_output": "no", "expected_output": "a"}, "a"),
+        ({"question": "q", "answers": {"text": ["a", "a", "b"], "answer_start": [1, 1, 5]}}, "a | b"),
+        ({"input": [{"role": "user", "content": "q"}], "ideal": 0}, "0"),
+        ({"query": "q", "gold": "['a' 'b']"}, "a | b"),
+        ({"query": "q", "gold": "{'text': array(['a', \"b's\"], dtype=object)}"}, "a | b's"),
+        ({"query": "q", "gold": ["|x|", "b"]}, '{"any": ["|x|", "b"]}'),
+    ],
+)
+def test_the_usual_tables(row, reference):
+    assert imported(row)[["Question", "reference"]].to_numpy().tolist() == [["q", reference]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "columns"),
+    [
+        ({"doc_name": "a.pdf, b.pdf"}, {}),
+        ({"supporting_facts": [["a.pdf", 0], ["a.pdf", 2], ["b.pdf", 1]]}, {}),
+        ({"qrels": {"a.pdf": 2, "c.pdf": 0, "b.pdf": 1}}, {}),
+        ({"evidence": [{"file": "a.pdf"}, {"file": "b.pdf"}]}, {"gold_sources": "evidence.file"}),
+    ],
+)
+def test_gold_documents(cells, columns):
+    made = imported({"question": "q", "answer": "a"} | cells, **columns)
+    assert made["gold_sources"][0] == "a.pdf\nb.pdf"
+    assert list(made["test_type"]) == ["Correct", "Recall", "MRR"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"answer": "a", "reference": "b"}, "both 'answer' and 'reference'"),
+        ({"answer": "a", "contexts": ["b"]}, "may hold an app's answers"),
+        ({"response": "a"}, "no column is known to hold gold answers"),
+        ({"gold": {"en": "a"}}, "cannot tell which part"),
+        ({"gold": "['a', ..., 'z']"}, "cut short"),
+    ],
+)
+def test_nothing_is_guessed(cells, message):
+    with pytest.raises(UsageError, match=message):
+        imported({"question": "q"} | cells)
+
+
+@pytest.mark.parametrize(
+    ("row", "warning", "checks"),
+    [
+        ({"question": "*", "gold": "a"}, "the question is \\*", ["Correct"]),
+        ({"question": "r", "gold": []}, "no gold answer", ["Correct", "NotEmpty"]),
+        ({"question": "r", "gold": "word " * 13}, "more than 12 words: 1", ["Correct"] * 2),
+        ({"question": "q", "gold": "b"}, "another gold answer", ["Correct"] * 2),
+        ({"question": "q", "gold_docs": "You can return it within 30 days."}, "holds passages", ["Correct"]),
+    ],
+)
+def test_doubts_are_told(row, warning, checks):
+    with pytest.warns(SheetWarning, match=warning):
+        made = imported({"question": "q", "gold": "a"}, row)
+    assert list(made["test_type"]) == checks
+    assert len(ragpill.load_testset(made).cases) == len(checks)
+
+
+@pytest.mark.parametrize("out", ["new.xlsx", "new.csv"])
+def test_cells_and_other_columns_come_back_as_typed(out, write):
+    row = '{"question": "=1+1", "gold": 1.10, "input.role": "agent", "weight": "heavy", "repeats": "007"}'
+    ragpill.import_table(write("qa.jsonl", row), out)
+    [case] = ragpill.load_testset(out).cases
+    assert case.inputs == {"question": "=1+1", "role": "agent"}
+    assert case.expected_output == "1.10"
+    assert case.evaluators[0].attributes == {"original weight": "heavy", "original repeats": "007"}
+
+
+@pytest.mark.filterwarnings("ignore::ragpill.csv.testset.SheetWarning")
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("pq"), st.sampled_from(["", "a", "b"]), st.sampled_from(["", "c", "d"]))
+    ),
+    st.sampled_from(
+        ["expected", "chek", "test_type", "input.history", "any of", "thresholds", "gold_source s2"]
+    ),
+)
+def test_every_sheet_loads(rows, header):
+    table = pd.DataFrame([("r", "a", ""), *rows], columns=["question", "gold", "session_id"])
+    assert ragpill.check_testset(ragpill.import_table(table.assign(**{header: "x"}))).problems == []
+
+
+def test_a_cell_too_long_for_a_workbook():
+    with pytest.raises(UsageError, match=r"Write a \.csv file"):
+        imported({"question": "q" * 40_000, "gold": "a"}, out="new.xlsx")
+    with pytest.warns(SheetWarning, match="are cut: 1"):
+        imported({"question": "q", "gold": "a", "context": "c" * 40_000}, out="new.xlsx")
+
+
+def test_from_a_table_to_verdicts(cli, write):
+    write("qa.csv", "Frage;Lösung;Bot\nHow long?;30 days;You have 30 days.\nWho?;Ada;Bob\n")
+    cli("import", "qa.csv", "--column", "question=Frage", "--column", "reference=Lösung")
+    with zipfile.ZipFile("testset.xlsx") as book:
+        assert b"Help!$A$" in book.read("xl/worksheets/sheet1.xml")
+    cli("run", "testset.xlsx", "--answers", "qa.csv", "--column", "input=Frage", "--column", "output=Bot")
+    assert outcomes(ragpill.load_run()) == ["passed", "failed"]
+
+
+def test_no_file_is_overwritten(write):
+    write("mine.csv", "mine")
+    with pytest.raises(UsageError, match="exists already"):
+        imported({"question": "q", "gold": "a"}, out="mine.csv")
+    assert Path("mine.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("qa.csv", "question,answer\nq,a\n"), ("qa.jsonl", '{"question": "q", "answer": "a"}')]
+)
+def test_loading_such_a_table_names_the_command(write, name, text):
+    write(name, text)
+    with pytest.raises(UsageError, match=f"ragpill import {name}"):
+        ragpill.load_testset(name)
+
+
+def test_columns_are_refused_without_a_file_of_answers():
+    with pytest.raises(UsageError, match="goes with a file of answers"):
+        run_sheet(sheet(["q", "NotEmpty"]), str, columns={"output": "reply"})
