@@ -19,7 +19,7 @@ from ragpill.csv.any_table import JSON_SUFFIXES, path_of
 from ragpill.csv.cases import CaseBuilder
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
 from ragpill.csv.formats.tables import TableSource, read_grids
-from ragpill.csv.header import STANDARD, Columns, Tab, header_key
+from ragpill.csv.header import STANDARD, Columns, Tab
 from ragpill.csv.importing.roles import looks_like_a_table
 from ragpill.csv.problems import Problem, SheetError, SheetWarning, place, refusal
 from ragpill.csv.rows import Row, RowReader
@@ -135,12 +135,6 @@ def _find_tabs(source: TableSource, options: SheetOptions, loaded: Loaded) -> No
             loaded.unread_tabs.append(grid.place())
         elif tab := columns.read(grid, header_row, loaded.problems, loaded.warnings):
             loaded.tabs.append(tab)
-        elif looks_like_a_table(header := grid.rows[header_row - 1]) and "testtype" not in map(
-            header_key, header
-        ):
-            loaded.problems.append(
-                Problem(grid.place(), f"this tab is no sheet of checks. {_import_it(source)}")
-            )
 
 
 def _import_it(source: TableSource) -> str:
