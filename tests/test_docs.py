@@ -27,6 +27,7 @@ from ragpill.csv.testset import default_evaluator_classes
         "docs/checks.md",
         "docs/custom-evaluators.md",
         "docs/diagnosing.md",
+        "docs/importing.md",
         "docs/pydantic-evals.md",
         "docs/running.md",
     ],

@@ -2,19 +2,10 @@
 
 from pathlib import Path
 
+from ragpill.api.sheet_files import write_sheet
 from ragpill.errors import UsageError
-from ragpill.reports.excel import Book
-from ragpill.reports.help_tab import add_dropdowns, write_help
 
-_WIDTHS = {
-    "Question": 42,
-    "test_type": 30,
-    "expected": 11,
-    "tags": 14,
-    "check": 36,
-    "good_answer": 34,
-    "bad_answer": 34,
-}
+_HEADER = ["Question", "test_type", "expected", "tags", "check", "good_answer", "bad_answer"]
 _ROWS = [
     [
         "How long do I have to return an item?",
@@ -59,15 +50,6 @@ def write_starter(folder: Path) -> tuple[Path, Path]:
     for path in (workbook, program):
         if path.exists():
             raise UsageError(f"{path} exists already. Name another folder: ragpill init DIR.")
-    folder.mkdir(parents=True, exist_ok=True)
-    book = Book(workbook)
-    checks = book.add_tab("Checks")
-    for column, width in enumerate(_WIDTHS.values()):
-        checks.set_column(column, column, width, book.text)
-    for number, cells in enumerate([list(_WIDTHS), *_ROWS]):
-        book.write_row(checks, number, cells, [book.text if number else book.heading()] * len(cells))
-    checks.freeze_panes(1, 0)
-    add_dropdowns(checks, {"test_type": 1, "expected": 2}, write_help(book), len(_ROWS))
-    book.close()
+    write_sheet(workbook, _HEADER, _ROWS)
     program.write_text(_APP, encoding="utf-8")
     return workbook, program

@@ -10,7 +10,7 @@ ASKED, ATTEMPT = "Asked", "Attempt"
 ADDED_COLUMNS = (ASKED, ATTEMPT, ANSWER, SOURCES, OUTCOME, REASON, CAUSE, CHANGE, KEY, VERDICT, COMMENT)
 CLASH = " (sheet)"  # ends an author's header that is also one of ours
 
-_READ_AS_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠](?!\d+(?:[.,]\d+)?$)")
+READ_AS_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠](?!\d+(?:[.,]\d+)?$)")
 
 
 def is_results(header: list[str]) -> bool:
@@ -41,11 +41,11 @@ def authors_headers(header: list[str]) -> list[str | None]:
 
 def guarded(cell: str) -> str:
     """For a CSV file, in which a spreadsheet would run a cell that looks like a formula."""
-    return f"'{cell}" if _READ_AS_FORMULA.match(cell) else cell
+    return f"'{cell}" if READ_AS_FORMULA.match(cell) else cell
 
 
 def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _READ_AS_FORMULA.match(cell, 1) else cell
+    return cell[1:] if cell.startswith("'") and READ_AS_FORMULA.match(cell, 1) else cell
 
 
 def rows_of_the_sheet(grid: Grid, header_row: int) -> dict[int, list[str]]:
