@@ -224,7 +224,7 @@ def test_a_run_file_of_format_1_still_opens():
     )
     assert run.params == {"k": 3} and run.tables[0].header[0] == "Question"
     assert "accuracy 0.0% (0/1)" in str(review(run=run))
-    Path("new.jsonl").write_text('{"record":"start","format":2}\n')
+    Path("new.jsonl").write_text('{"record":"start","format":99}\n')
     with pytest.raises(UsageError, match="newer ragpill"):
         load_run("new.jsonl")
 

@@ -144,3 +144,11 @@ def test_loading_such_a_table_names_the_command(write, name, text):
 def test_columns_are_refused_without_a_file_of_answers():
     with pytest.raises(UsageError, match="goes with a file of answers"):
         run_sheet(sheet(["q", "NotEmpty"]), str, columns={"output": "reply"})
+
+
+def test_gold_answers_are_not_scored_in_place_of_the_apps(write):
+    path = write("said.jsonl", '{"question": "q", "answer": "Paris", "prediction": "Rome"}\n')
+    dataset = ragpill.load_testset(sheet(["q", "Contains", "", "", "Paris"]))
+    with pytest.raises(UsageError, match="--column output=prediction"):
+        ragpill.evaluate_sync(dataset, answers=path)
+    assert ragpill.evaluate_sync(dataset, answers=path, columns={"output": "prediction"}).summary.failed == 1

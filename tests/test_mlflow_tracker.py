@@ -1,6 +1,7 @@
 """One tracker serves several runs, as a sweep needs."""
 
 import subprocess
+import sys
 
 import pytest
 from helpers import mlflow_client, numbered_sheet, run_sheet, traces_of, wait_until
@@ -17,6 +18,9 @@ def runs():
 @pytest.fixture
 def processes(monkeypatch):
     """Those that are started from here on."""
+    # Another test may have made this process look like a notebook, which keeps a spare one ready.
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    monkeypatch.setattr("ragpill.tracking.tracker._spares", [])
     started, start = [], subprocess.Popen.__init__
 
     def note(process, *arguments, **options):

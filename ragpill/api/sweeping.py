@@ -172,6 +172,7 @@ def _runs_to_resume(options: RunOptions, sheets: tuple[str, ...]) -> list[Stored
     latest = run_to_resume(resume if isinstance(resume, str) else None, sheets, even_finished=True)
     if latest.start.sweep is None:
         raise UsageError(
-            f"run {latest.start.run_id} is not part of a sweep. To resume one, give one of its runs."
+            f"cannot resume run {latest.start.run_id} as a sweep, since it is not part of one. "
+            "Give one of the sweep's runs."
         )
     return [run for run in stored_runs() if run.start.sweep == latest.start.sweep]

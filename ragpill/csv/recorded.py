@@ -12,6 +12,7 @@ from ragpill.common.plain import shorten, to_plain, to_text
 from ragpill.csv.any_table import nested, path_of, read_records
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.header import header_key, input_name
+from ragpill.csv.importing.roles import OUTPUT
 from ragpill.csv.problems import place, refusal
 from ragpill.errors import UsageError, did_you_mean
 from ragpill.results.answers import Answer
@@ -77,7 +78,19 @@ def read_recorded(
             )
             hint += "" if wanted else f" Name yours with --column {role}=HEADER (in Python, columns)."
             raise refusal(place(path), f"there is no {shown} column.{hint}" if records else "it has no rows.")
+    if "output" not in named.values() and (other := _likelier_output(roles, headers["output"])):
+        raise refusal(
+            place(path),
+            f"{headers['output']!r} may hold the gold answers, and {other!r} the app's. Say which is the "
+            f"app's, as in --column output={other}.",
+        )
     return Recorded(roles, [_row(number, record, headers) for number, record in records])
+
+
+def _likelier_output(roles: dict[str, str], chosen: str) -> str | None:
+    """Many data sets call the gold answer `answer`, and checking that against itself would always pass."""
+    others = (header for header, role in roles.items() if not role and header_key(header) in OUTPUT)
+    return next(others, None) if header_key(chosen) == "answer" else None
 
 
 def _row(number: int, record: dict[str, Any], headers: dict[str, str]) -> tuple[Case[Any, Any, Any], Reply]:

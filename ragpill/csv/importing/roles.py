@@ -30,7 +30,7 @@ GOLD_SOURCES = _keys(
     "relevant_doc_ids relevant_documents reference_context_ids expected_sources expected_docs "
     "expected_retrieved_context supporting_facts positive_passages source_file qrels"
 )
-_OUTPUT = _keys("output response prediction actual_output model_answer generated_answer completion")
+OUTPUT = _keys("output response prediction actual_output model_answer generated_answer completion")
 _OF_AN_APP = _keys("contexts retrieved_contexts retrieval_context tool_calls latency tokens cost")
 _USUAL = {
     "question": _QUESTION | _MAYBE_QUESTION,
@@ -118,7 +118,7 @@ def find_roles(records: Records, headers: list[str], named: Mapping[str, str]) -
             f"or say that there is none with --column reference=. {listed}"
         )
     is_an_answer = header_key(found.get("reference", "")) in ("answer", "answers")
-    if is_an_answer and not among(_OUTPUT) and (recorded := among(_OF_AN_APP)):
+    if is_an_answer and not among(OUTPUT) and (recorded := among(_OF_AN_APP)):
         raise UsageError(
             f"beside {recorded[0]!r}, {found['reference']!r} may hold an app's answers and not gold ones. "
             f"If they are gold, give {_choice('reference', found['reference'])}. "
