@@ -14,6 +14,7 @@ from ragpill.base.metadata import TestCaseMetadata, split_inputs
 from ragpill.common.loops import run_here
 from ragpill.common.options import explaining
 from ragpill.common.plain import digest, to_text
+from ragpill.csv.formats.links import name_of
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.recorded import read_recorded
 from ragpill.errors import UsageError
@@ -49,7 +50,7 @@ def prepare_scoring(
 ) -> Execution:
     if not evaluators:
         raise UsageError("give at least one evaluator.")
-    name = Path(data).stem if isinstance(data, str | os.PathLike) else "scores"
+    name = Path(name_of(data)).stem if isinstance(data, str | os.PathLike) else "scores"
     dataset: Dataset[Any, Any, Any] = Dataset(name=name, cases=[], evaluators=evaluators)
     recorded = read_recorded(data, columns, needs_question=False)
     seen: Counter[str] = Counter()

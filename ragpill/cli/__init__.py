@@ -15,6 +15,7 @@ from typer import Typer
 from ragpill.cli.app import ExitCode, app, shown
 from ragpill.cli.streams import make_streams_forgiving
 from ragpill.common.redaction import keep_secrets_within
+from ragpill.csv.formats.links import is_url
 from ragpill.errors import RagpillError, TrackingError
 
 _COMMAND_MODULES = ("sheets", "run", "results", "evaluators", "mlflow")
@@ -48,7 +49,7 @@ def _with_optional_values(arguments: list[str]) -> list[str]:
     following = [*arguments[1:], "-"]
     return [
         f"{word}={_IF_LEFT_OUT[word]}"
-        if word in _IF_LEFT_OUT and (after.startswith("-") or Path(after).is_file())
+        if word in _IF_LEFT_OUT and (after.startswith("-") or is_url(after) or Path(after).is_file())
         else word
         for word, after in zip(arguments, following, strict=False)
     ]

@@ -11,13 +11,20 @@ from typing import Annotated, Any
 import typer
 
 from ragpill.common.options import Option, options_of
+from ragpill.csv.formats.links import is_url
 from ragpill.errors import UsageError
 
 RunArgument = Annotated[
     str, typer.Argument(metavar="RUN", help="A run id or its prefix, a name, 'latest', or an MLflow run id.")
 ]
 SheetsArgument = Annotated[
-    list[Path], typer.Argument(metavar="SHEET...", help="CSV, TSV, xlsx, xls or ods files.")
+    list[str],
+    typer.Argument(
+        metavar="SHEET...",
+        help="CSV, TSV, xlsx, xls or ods files, their URLs, or links to Google Sheets.",
+        # `./a.csv` and `a.csv` are one sheet, but `Path` would drop a slash from a URL.
+        callback=lambda given: [sheet if is_url(sheet) else str(Path(sheet)) for sheet in given],
+    ),
 ]
 OutOption = Annotated[
     list[Path] | None,

@@ -15,6 +15,7 @@ import typer
 from ragpill.cli.app import ExitCode, shown
 from ragpill.common.redaction import MASK
 from ragpill.common.secret_names import secrets_within
+from ragpill.csv.formats.links import file_name, name_of
 from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
 
@@ -109,7 +110,7 @@ def _leave(runs: "list[Run]", objections: list[str], unwritten: list[str], is_in
 def _resume_command(run: "Run") -> str:
     from ragpill.results.stored_runs import find_run_file
 
-    words = ["ragpill", *(_without_credentials(word) for word in sys.argv[1:])]
+    words = ["ragpill", *(_without_credentials(word, run) for word in sys.argv[1:])]
     if not any(word.startswith("--resume") for word in words):
         words += ["--resume", run.run_id]
     if run.status == "stopped" and run.summary.error and "--retry-errors" not in words:
@@ -121,8 +122,10 @@ def _resume_command(run: "Run") -> str:
     return shlex.join(words)
 
 
-def _without_credentials(word: str) -> str:
-    """Also those that are too short for `redact`."""
+def _without_credentials(word: str, run: "Run") -> str:
+    """Also those that are too short for `redact`, and those in a sheet's URL that no name gives away."""
+    if (name := name_of(word)) != word and name in run.start.sheets:
+        return f"URL-OF-{file_name(name)}"
     for secret, marked in secrets_within(word):
         before, _, after = marked.rpartition(secret)
         word = word.replace(marked, f"{before}{MASK}{after}") if secret in marked else word

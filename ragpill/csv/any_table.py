@@ -8,13 +8,13 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
-from ragpill.csv.formats.tables import TableSource, frame_rows, read_file, read_grids
+from ragpill.csv.formats.links import file_name, name_of
+from ragpill.csv.formats.tables import TableSource, frame_rows, read_bytes, read_grids
 from ragpill.csv.header import header_key, lost_headers
 from ragpill.csv.problems import SheetError, refusal
 
@@ -28,7 +28,7 @@ _AS_NUMPY_WRITES = re.compile(
 
 
 def path_of(source: TableSource) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    return name_of(source) if isinstance(source, str | os.PathLike) else ""
 
 
 def read_records(
@@ -40,8 +40,9 @@ def read_records(
         _refuse_twice(header, "DataFrame")
         return [(number, dict(zip(header, row, strict=True))) for number, row in enumerate(rows, 2)]
     path = path_of(source)
-    if path.lower().endswith((".jsonl", ".ndjson", ".json")):
-        return _json_records(path, str if numbers_as_typed else None)
+    is_json = file_name(path).lower().endswith((".jsonl", ".ndjson", ".json"))
+    if is_json and isinstance(source, str | os.PathLike):
+        return _json_records(path, read_bytes(source), str if numbers_as_typed else None)
 
     def score(cells: list[str]) -> int:
         return len({role_by_key.get(header_key(cell)) for cell in cells} - {None})
@@ -77,9 +78,9 @@ def _refuse_twice(header: list[str], where: str) -> None:
         raise refusal(where, f"there are two {name!r} columns. Rename or delete one.")
 
 
-def _json_records(path: str, float_hook: Callable[[str], Any] | None) -> Records:
+def _json_records(path: str, data: bytes, float_hook: Callable[[str], Any] | None) -> Records:
     """One object a line, or one list of objects."""
-    data = read_file(Path(path)).removeprefix(codecs.BOM_UTF8)
+    data = data.removeprefix(codecs.BOM_UTF8)
     if data.lstrip().startswith(b"["):
         try:
             listed = msgspec.json.Decoder(list[dict[str, Any]], float_hook=float_hook).decode(data)

@@ -14,7 +14,9 @@ from ragpill.base import BaseEvaluator
 from ragpill.base.parameters import shared_settings
 from ragpill.common.options import explaining, refuse_unknown
 from ragpill.common.plain import shorten
+from ragpill.csv.any_table import path_of
 from ragpill.csv.cases import CaseBuilder
+from ragpill.csv.formats.links import name_of
 from ragpill.csv.formats.tables import TableSource, read_grids
 from ragpill.csv.header import STANDARD, Columns, Tab
 from ragpill.csv.problems import Problem, SheetError, SheetWarning, place
@@ -48,7 +50,8 @@ def load_testset(
     """Read a sheet into a pydantic-evals `Dataset`. Raises `SheetError`, which lists every problem.
 
     Args:
-        csv_path: A CSV, TSV, xlsx, xls or ods file, a DataFrame, or a list of them.
+        csv_path: A CSV, TSV, xlsx, xls or ods file, its http(s) URL, a link to a Google Sheet,
+            a DataFrame, or a list of them.
         evaluator_classes: The evaluators that `test_type` can name, in place of the built-in ones.
             To add to those, pass `default_evaluator_classes | {"Mine": Mine}`, or use `evaluators`.
     """
@@ -78,7 +81,7 @@ def load_sheets(given: Any, classes: Mapping[str, Factory] | None, options: Shee
     if options.get("blank_question") not in (None, "global", "above"):
         raise UsageError("blank_question takes 'global' or 'above'.")
     sources = list(given) if isinstance(given, list | tuple) else [given]
-    paths = [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]
+    paths = [name_of(source) for source in sources if isinstance(source, str | os.PathLike)]
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise UsageError("the same sheet is given twice.")
     shared_settings.cache_clear()
@@ -121,7 +124,7 @@ def _find_tabs(source: TableSource, options: SheetOptions, loaded: Loaded) -> No
             f"no row has the headers {question!r} and {columns.headers['test_type']!r}. "
             f"The first row is: {shorten(' | '.join(first), 120) or 'empty'}"
         )
-        loaded.problems.append(Problem(place(grids[0].path if grids else str(source)), message))
+        loaded.problems.append(Problem(place(grids[0].path if grids else path_of(source)), message))
     for grid, header_row in zip(grids, header_rows, strict=True):
         if header_row is None:
             loaded.unread_tabs.append(grid.place())

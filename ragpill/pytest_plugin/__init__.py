@@ -18,19 +18,31 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--ragpill-sheet", action="append", metavar="SHEET", help="run each case of this sheet as a test"
     )
-    parser.addini("ragpill_sheets", "sheets whose cases are tests", type="paths")
+    parser.addini("ragpill_sheets", "sheets whose cases are tests", type="args")
     for name, text in _OPTIONS.items():
         group.addoption(f"--ragpill-{name}", help=text)
         parser.addini(f"ragpill_{name}", text)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    given = config.getoption("ragpill_sheet") or config.getini("ragpill_sheets")
-    sheets = [_absolute(config, sheet) for sheet in given]
-    if wanted := _wanted(config, sheets):
+    given = config.getoption("ragpill_sheet")
+    folder = config.inipath.parent if config.inipath and not given else Path()
+    if not (given := given or config.getini("ragpill_sheets")):
+        return
+    from ragpill.csv.formats.links import is_url, name_of
+
+    # pytest wants a path for each test, so a URL gets one that no file has.
+    paths = [
+        config.rootpath / name_of(sheet).partition("://")[2]
+        if is_url(sheet)
+        else _absolute(config, folder / sheet)
+        for sheet in given
+    ]
+    if wanted := _wanted(config, paths):
         from ragpill.pytest_plugin.sheet_tests import SheetTests
 
-        config.pluginmanager.register(SheetTests(config, sheets, wanted))
+        sheets = [s if is_url(s) else os.path.relpath(path) for s, path in zip(given, paths, strict=True)]
+        config.pluginmanager.register(SheetTests(config, sheets, paths, wanted))
 
 
 def _wanted(config: pytest.Config, sheets: list[Path]) -> list[Path]:

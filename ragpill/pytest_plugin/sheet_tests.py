@@ -16,6 +16,7 @@ from ragpill.api.evaluating import perform, prepare
 from ragpill.api.runs import Run
 from ragpill.common.loops import borrowed_loop, run_here
 from ragpill.common.plain import printable, shorten
+from ragpill.csv.formats.links import name_of
 from ragpill.csv.testset import load_testset
 from ragpill.errors import RagpillError, UsageError
 from ragpill.judge import Judge, JudgeSettings
@@ -27,14 +28,20 @@ from ragpill.running.tasks.python import import_task
 
 
 class SheetTests:
-    def __init__(self, config: pytest.Config, sheets: Sequence[Path], wanted: Sequence[Path]) -> None:
-        """All `sheets` are loaded, since one may hold checks for another. Only the `wanted` give tests."""
+    def __init__(
+        self, config: pytest.Config, sheets: Sequence[str], paths: Sequence[Path], wanted: Sequence[Path]
+    ) -> None:
+        """All `sheets` are loaded, since one may hold checks for another. Only the `wanted` give tests.
+
+        `paths` has each sheet's path as pytest knows it.
+        """
         if getattr(config.option, "numprocesses", None):
             raise pytest.UsageError(
                 "ragpill runs a sheet's cases concurrently itself. Leave out -n, or pass -n 0."
             )
         self._config = config
-        self._sheets, self._wanted = [Path(os.path.relpath(sheet)) for sheet in sheets], wanted
+        self._sheets, self._wanted = sheets, wanted
+        self._paths = {name_of(sheet): path.resolve() for sheet, path in zip(sheets, paths, strict=True)}
         self._execution: Execution | None = None
         self._performing: asyncio.Task[Run] | None = None
         self._loop_in_use = ExitStack()
@@ -56,12 +63,12 @@ class SheetTests:
         self._dataset = load_testset(self._sheets, evaluators=[evaluators] if evaluators else None)
         self._task = import_task(spec)
         plan = Plan(self._dataset, Judge(JudgeSettings()))
-        paths = [Path(table.path).resolve() for table in plan.tables]
+        paths = [self._paths[table.path] for table in plan.tables]
         cases = defaultdict(list)
         for case in (item.record for item in plan.items):
             own = [check for check in case.checks if not check.is_global]
             tables = {table for c in own for table, _ in c.member_rows or [(c.table, c.row)]}
-            for path in {paths[table] for table in tables} or {self._sheets[0].resolve()}:
+            for path in {paths[table] for table in tables} or {self._paths[name_of(self._sheets[0])]}:
                 cases[path].append(case)
         return cases
 

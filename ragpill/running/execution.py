@@ -12,6 +12,7 @@ from typing import Any, Literal, Protocol, TypeVar
 from ragpill.common.plain import digest, to_plain
 from ragpill.common.redaction import masked_params, redact
 from ragpill.common.version import __version__
+from ragpill.csv.formats.links import file_name
 from ragpill.errors import StopRun
 from ragpill.judge import judging
 from ragpill.results.records import FORMAT_VERSION, End, Gating, RunRecord, Start
@@ -182,7 +183,7 @@ class Execution:
         }
         folder = writer.path.with_name(SHEET_FOLDER)
         folder.mkdir(exist_ok=True)
-        names = [Path(sheet).name for sheet in files]
+        names = [file_name(sheet) for sheet in files]
         for index, (name, content) in enumerate(zip(names, files.values(), strict=True)):
             (folder / (f"{index + 1}-{name}" if names.count(name) > 1 else name)).write_bytes(content)
         return run

@@ -10,6 +10,7 @@ from typing import Any
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
 from ragpill.common.files import Locked, locking
+from ragpill.csv.formats.links import is_url
 from ragpill.errors import TrackingError
 from ragpill.results.records import Start
 from ragpill.results.runfile import MLFLOW_NOTE, SHEET_FOLDER
@@ -55,8 +56,9 @@ def publish(home: Path, run_file: Path, signals: Signals, report: Report) -> str
 def _dataset_of(start: Start) -> DatasetInput:
     """Made by hand, since `mlflow.data` needs pandas. Runs of the same rows get the same dataset."""
     name = ", ".join(Path(sheet).name for sheet in start.sheets) or "testset"
-    source = json.dumps({"uri": storable(", ".join(start.sheets), 5000)})
-    dataset = Dataset(storable(name, 500), start.sheet_digest, "local" if start.sheets else "code", source)
+    kind = "code" if not start.sheets else "http" if all(map(is_url, start.sheets)) else "local"
+    source = json.dumps({"url" if kind == "http" else "uri": storable(", ".join(start.sheets), 5000)})
+    dataset = Dataset(storable(name, 500), start.sheet_digest, kind, source)
     return DatasetInput(dataset, [InputTag("mlflow.data.context", "evaluation")])
 
 

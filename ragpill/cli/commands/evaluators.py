@@ -1,6 +1,5 @@
 """`ragpill evaluators`, `try` and `score`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -106,7 +105,7 @@ def try_evaluator(
 )
 def score(
     data: Annotated[
-        Path, typer.Argument(metavar="FILE", help="JSONL, CSV or a workbook of recorded answers.")
+        str, typer.Argument(metavar="FILE", help="JSONL, CSV or a workbook of recorded answers.")
     ],
     evaluator: Annotated[
         list[str] | None,

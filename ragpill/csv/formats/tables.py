@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ragpill.csv.formats.grid import MAX_FILE_BYTES, MAX_ROWS, Grid, cell_text, trimmed
+from ragpill.csv.formats.grid import MAX_FILE_BYTES, MAX_ROWS, TOO_LARGE, Grid, cell_text, trimmed
+from ragpill.csv.formats.links import is_url, name_of
 from ragpill.csv.formats.text_file import read_text_file
 from ragpill.csv.formats.workbook import is_workbook, read_workbook
 from ragpill.csv.problems import refusal
@@ -27,9 +28,9 @@ def read_grids(
     """A grid for each tab. A file's content, not its extension, says what it is."""
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "itertuples"):
-            raise UsageError(f"a sheet is a path or a DataFrame, not a {type(source).__name__}.")
+            raise UsageError(f"a sheet is a path, a URL or a DataFrame, not a {type(source).__name__}.")
         return [_read_frame(source)]
-    return grids_in(os.fspath(source), read_file(Path(source)), header_score, tab=tab, encoding=encoding)
+    return grids_in(name_of(source), read_bytes(source), header_score, tab=tab, encoding=encoding)
 
 
 def grids_in(
@@ -50,7 +51,15 @@ def grids_in(
     return grids
 
 
-def read_file(path: Path) -> bytes:
+def read_bytes(source: str | os.PathLike[str]) -> bytes:
+    if not is_url(source):
+        return _read_file(Path(source))
+    from ragpill.csv.formats.download import download  # only a URL pays for importing the HTTP client
+
+    return download(os.fspath(source))
+
+
+def _read_file(path: Path) -> bytes:
     try:
         with path.expanduser().open("rb") as file:
             data = (
@@ -64,7 +73,7 @@ def read_file(path: Path) -> bytes:
     except OSError as error:
         raise refusal(str(path), f"cannot read it: {error.strerror}.") from None
     if size > MAX_FILE_BYTES:
-        raise refusal(str(path), f"it is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+        raise refusal(str(path), TOO_LARGE)
     if not data:
         raise refusal(str(path), "the file is empty.")
     return data
