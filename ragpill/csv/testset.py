@@ -18,7 +18,7 @@ from ragpill.common.plain import shorten
 from ragpill.csv.any_table import JSON_SUFFIXES, path_of
 from ragpill.csv.cases import CaseBuilder
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
-from ragpill.csv.formats.links import name_of
+from ragpill.csv.formats.links import is_url, name_of
 from ragpill.csv.formats.tables import TableSource, read_grids
 from ragpill.csv.header import STANDARD, Columns, Tab, header_key
 from ragpill.csv.importing.roles import looks_like_a_table
@@ -146,7 +146,7 @@ def _find_tabs(source: TableSource, options: SheetOptions, loaded: Loaded) -> No
 
 
 def _import_it(source: TableSource) -> str:
-    path = path_of(source)
+    path = "URL" if is_url(source) else path_of(source)  # its name may lack what a download needs
     command = (
         f"ragpill import {shlex.quote(path)} --out testset.xlsx" if path else "ragpill.import_table(frame)"
     )
