@@ -18,6 +18,7 @@ from ragpill.common.plain import shorten
 from ragpill.csv.any_table import JSON_SUFFIXES, path_of
 from ragpill.csv.cases import CaseBuilder
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
+from ragpill.csv.formats.links import is_url, name_of
 from ragpill.csv.formats.tables import TableSource, read_grids
 from ragpill.csv.header import STANDARD, Columns, Tab
 from ragpill.csv.importing.roles import looks_like_a_table
@@ -52,7 +53,8 @@ def load_testset(
     """Read a sheet into a pydantic-evals `Dataset`. Raises `SheetError`, which lists every problem.
 
     Args:
-        csv_path: A CSV, TSV, xlsx, xls or ods file, a DataFrame, or a list of them.
+        csv_path: A CSV, TSV, xlsx, xls or ods file, its http(s) URL, a link to a Google Sheet,
+            a DataFrame, or a list of them.
         evaluator_classes: The evaluators that `test_type` can name, in place of the built-in ones.
             To add to those, pass `default_evaluator_classes | {"Mine": Mine}`, or use `evaluators`.
     """
@@ -82,7 +84,7 @@ def load_sheets(given: Any, classes: Mapping[str, Factory] | None, options: Shee
     if options.get("blank_question") not in (None, "global", "above"):
         raise UsageError("blank_question takes 'global' or 'above'.")
     sources = list(given) if isinstance(given, list | tuple) else [given]
-    paths = [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]
+    paths = [name_of(source) for source in sources if isinstance(source, str | os.PathLike)]
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise UsageError("the same sheet is given twice.")
     shared_settings.cache_clear()
@@ -138,7 +140,7 @@ def _find_tabs(source: TableSource, options: SheetOptions, loaded: Loaded) -> No
         )
         if any(looks_like_a_table(row) for grid in grids for row in grid.rows[:HEADER_WITHIN_ROWS]):
             message += f". {_import_it(source)}"
-        loaded.problems.append(Problem(place(grids[0].path if grids else str(source)), message))
+        loaded.problems.append(Problem(place(grids[0].path if grids else path_of(source)), message))
     for grid, header_row in zip(grids, header_rows, strict=True):
         if header_row is None:
             loaded.unread_tabs.append(grid.place())
@@ -147,7 +149,7 @@ def _find_tabs(source: TableSource, options: SheetOptions, loaded: Loaded) -> No
 
 
 def _import_it(source: TableSource) -> str:
-    path = path_of(source)
+    path = "URL" if is_url(source) else path_of(source)  # its name may lack what a download needs
     command = (
         f"ragpill import {shlex.quote(path)} --out testset.xlsx" if path else "ragpill.import_table(frame)"
     )

@@ -15,7 +15,7 @@ from ragpill.errors import UsageError
 @app.command("import")
 def import_sheet(
     table: Annotated[
-        Path | None, typer.Argument(metavar="[TABLE]", help="CSV, a workbook, JSONL or JSON.")
+        str | None, typer.Argument(metavar="[TABLE]", help="CSV, a workbook, JSONL or JSON.")
     ] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The new sheet: .xlsx or .csv.")] = Path(
         "testset.xlsx"
