@@ -7,6 +7,7 @@ from typing import Any
 
 from ragpill.common.redaction import MASK
 from ragpill.csv.editing import RowEdit, Saved, save_edits
+from ragpill.csv.formats.links import name_of
 from ragpill.csv.header import STANDARD, Tab
 from ragpill.csv.problems import Problem
 from ragpill.csv.results_layout import authors_headers
@@ -34,10 +35,11 @@ class Merge:
         self.applied: list[RowChange] = []
         self.conflicts: list[Problem] = []
         self.settled: set[str] = set()
-        tables = _tables_from(run, sheet)
+        name = name_of(sheet)
+        tables = _tables_from(run, name)
         first = run.tables[tables[0]] if tables else Table("", "", [], {})
         headers: Any = {
-            f"{name}_column": first.header[at] for name, at in first.columns.items() if name in STANDARD
+            f"{role}_column": first.header[at] for role, at in first.columns.items() if role in STANDARD
         }
         self._tabs = read_tabs(sheet, headers)
         by_name = {tab.table.tab: tab for tab in self._tabs}
@@ -50,7 +52,7 @@ class Merge:
             elif own:
                 where = f"the tab {table.tab!r}" if index in tables else table.path
                 self.conflicts += (
-                    Problem(c.place, f"this row belongs to {where}, not to {sheet}.") for c in own
+                    Problem(c.place, f"this row belongs to {where}, not to {name}.") for c in own
                 )
 
     def save(self) -> Saved | None:
