@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ragpill.analysis.pairing import Pair, Standing, pair_case
+from ragpill.analysis.scattered import scattered_changes
 from ragpill.analysis.shifts import (
     MeasureShift,
     RateShift,
@@ -192,7 +193,8 @@ class Differences:
         if is_flaky:
             self.flaky.append(case)
         shared = []
-        for pair in pair_case(self.base, self.new, case.case_id):
+        pairs = list(pair_case(self.base, self.new, case.case_id))
+        for pair in pairs:
             if kind := _kind(pair):
                 self.changes[kind].append(Change(kind, pair.base, pair.new, pair.name, is_flaky))
             if pair.base and pair.new and not pair.is_edited:
@@ -206,7 +208,11 @@ class Differences:
             has_failed = any(self.new.replies[case.case_id, attempt].error for attempt in range(case.repeat))
             before, now = (self.base.case_outcomes[case.case_id] if has_failed else "skipped"), "failed"
         lost_its_record = any(_lost_its_record(*pair) for pair in shared)
-        if before == "failed" and self._was_only_unstable(case):
+        is_guarded = before == "failed" and self._was_only_unstable(case)
+        if shared and any(known.repeat > 1 for _, known in sides):
+            for kind, pair in scattered_changes(pairs, before, now, is_guarded=is_guarded):
+                self.changes[kind].append(Change(kind, pair.base, pair.new, pair.name, is_flaky))
+        if is_guarded:
             before = "passed"
         self.cases_passed_before += before == "passed"
         if before == "passed" and (now == "failed" or lost_its_record):
