@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from ragpill.analysis.differences import KINDS, Change, Differences
 from ragpill.common.plain import shorten, to_text
-from ragpill.reports import diagnosis, wording
+from ragpill.reports import counts, diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.results.groups import grouping_attributes, groups_of, weakest_first
 from ragpill.results.records import Reply
@@ -32,6 +32,7 @@ def templates() -> jinja2.Environment:
     environment.globals |= {
         "wording": wording,
         "diagnosis": diagnosis,
+        "counts": counts,
         "KINDS": KINDS,
         "shorten": shorten,
         "shown_analyses": shown_analyses,

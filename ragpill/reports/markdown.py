@@ -8,6 +8,7 @@ from ragpill.analysis.differences import KINDS, Differences
 from ragpill.common.plain import printable, shorten
 from ragpill.reports import diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
+from ragpill.reports.counts import count_text
 from ragpill.results.groups import weakest_first
 from ragpill.results.run_results import RunResults
 
@@ -113,7 +114,7 @@ def _comparison(comparison: Differences) -> Iterator[str]:
         if changes:
             yield (
                 f"<details{' open' if kind == 'regressed' else ''}><summary>{KINDS[kind]} "
-                f"({len(changes):,})</summary>\n"
+                f"({count_text(comparison, kind)})</summary>\n"
             )
             for change in changes[:_MOST_ITEMS]:
                 yield (

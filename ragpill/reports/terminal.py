@@ -10,6 +10,7 @@ from ragpill.analysis.differences import KINDS, Change, Differences
 from ragpill.common.plain import printable, shorten
 from ragpill.reports import diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
+from ragpill.reports.counts import count_of, count_text
 from ragpill.results.groups import weakest_first
 from ragpill.results.records import PlannedCase, Verdict
 from ragpill.results.run_results import RunResults
@@ -125,7 +126,7 @@ def print_comparison(comparison: Differences) -> None:
         is_flip = kind in ("regressed", "fixed", "no_longer_checked")
         limit = MOST_SHOWN if kind == "regressed" else 5
         if changes:
-            lines.add((f"{KINDS[kind]} ({len(changes):,})", _COLOURS.get(kind, "bold")))
+            lines.add((f"{KINDS[kind]} ({count_text(comparison, kind)})", _COLOURS.get(kind, "bold")))
             for change in changes[:limit]:
                 _add_change(lines, comparison, change, in_full=is_flip)
             lines.add(f"  … and {len(changes) - limit:,} more\n" if len(changes) > limit else "")
@@ -134,7 +135,9 @@ def print_comparison(comparison: Differences) -> None:
     for notice in wording.comparison_notices(comparison):
         lines.add((f"  {notice}", "bold yellow"))
     counts = ", ".join(
-        f"{len(found):,} {KINDS[kind].lower()}" for kind, found in comparison.changes.items() if found
+        f"{count_of(comparison, kind).number:,} {KINDS[kind].lower()}"
+        for kind, found in comparison.changes.items()
+        if found
     )
     counts += " (checks, at the first answer)" if comparison.unstable else ""
     lines.add(
