@@ -34,13 +34,13 @@ def count_text(comparison: Differences, kind: str) -> str:
 def _rows(comparison: Differences, kind: str) -> int:
     """A `*` row counts once, and not at all where it merely came or went with a question."""
     other = comparison.new if kind == "removed" else comparison.base
-    kept = {c.check_id for case in other.planned.values() for c in case.checks if c.is_global}
+    kept = {(c.test_type, c.check) for case in other.planned.values() for c in case.checks if c.is_global}
     by_case: defaultdict[str, list[Check]] = defaultdict(list)
     for change in comparison.changes[kind]:
         by_case[change.case_id].append(change.latest.check)
     rows: set[object] = set()
     for case_id, checks in by_case.items():
-        own = [c for c in checks if kind == "edited" or not (c.is_global and c.check_id in kept)]
+        own = [c for c in checks if kind == "edited" or not (c.is_global and (c.test_type, c.check) in kept)]
         for check in own:
             if check.row is None:
                 rows.add(check.check_id if check.is_global else (case_id, check.check_id))
