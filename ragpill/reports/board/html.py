@@ -5,7 +5,8 @@ from typing import Any
 
 from ragpill.analysis.board import Ranking
 from ragpill.reports.board import charts, sentences, tables
-from ragpill.reports.html import PageData, templates
+from ragpill.reports.html import templates
+from ragpill.reports.page_data import Card, PageData, Side
 
 # A page with more answers than this is slow to open.
 _MOST_ANSWERS = 40_000
@@ -27,7 +28,7 @@ def write_board(board: Ranking, path: Path) -> None:
             break
         sides = board.sides(question)
         shown = [
-            data.side(
+            Side(
                 same[0].entry.run,
                 f"{tables.run_names(same)}: {sentences.outcome_text(same[0])}",
                 same[0].results,
@@ -36,8 +37,8 @@ def write_board(board: Ranking, path: Path) -> None:
         ]
         answers += len(shown)
         note = f"Passed in {sum(side.outcome == 'passed' for side in sides)} of {len(sides)} runs"
-        data.add("failed" if question.is_lost_by_the_first else "passed", sides[0].results, note, shown)
+        data.cards.append(Card("failed" if question.is_lost_by_the_first else "passed", note, shown))
     kinds = {"failed": "Another run beats #1", "passed": "No run beats #1"}
     left_off = len(board.questions) - len(data.cards)
-    page = _render("board.html", board, data=data.as_script(kinds), left_off=left_off)
+    page = _render("board.html", board, data=data.as_script(kinds, filters_checks=False), left_off=left_off)
     path.write_text(page, encoding="utf-8")

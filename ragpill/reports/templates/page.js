@@ -1,120 +1,111 @@
-"use strict";
-const { kinds, texts, cards } = JSON.parse(document.getElementById("data").textContent);
-const [search, kind, cause, group, count, list, more] =
-  ["search", "kind", "cause", "group", "count", "cards", "more"].map((id) => document.getElementById(id));
+// The list: its filters, its search, and their place in the address.
+const [filters, count, list, more] = ["filters", "count", "cards", "more"].map((id) => document.getElementById(id));
+const fields = ["search", "kind", "cause", "group"].map((id) => document.getElementById(id));
+const [search, kind, cause, group] = fields;
 const PAGE = 40;
-const MOST_WORDS_TO_DIFF = 1500;
+const ORDER = Object.keys(kinds);
+const foldedTexts = [];
 let matching = [];
-let lowered;
+let view;
+let isTyping = false;
 
-// Strings become text nodes, so nothing in an answer is ever read as HTML.
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  element.className = className;
-  for (const child of children) if (child) element.append(child);
-  return element;
+function holds(number, word) {
+  return (foldedTexts[number] ??= fold(texts[number])).includes(word);
 }
 
-function fill(element, children) {
-  for (const child of children) element.append(child);
-  return element;
+// Of two runs, the newer one's checks count, and those that were removed.
+function checksOf(card) {
+  return card.ownChecks ??= card.sides.flatMap((side, at) =>
+    !filtersChecks || at === card.sides.length - 1 ? side.checks : side.checks.filter((check) => check.change));
 }
 
-// Each text with the words that the other lacks marked, by their longest common subsequence.
-function differences(before, now) {
-  const [a, b] = [before, now].map((text) => text.match(/\S+\s*|\s+/g) ?? []);
-  if (Math.max(a.length, b.length) > MOST_WORDS_TO_DIFF) return [[before], [now]];
-  const [x, y] = [a, b].map((words) => words.map((word) => word.trim()));
-  const common = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
-  for (let i = a.length - 1; i >= 0; i--)
-    for (let j = b.length - 1; j >= 0; j--)
-      common[i][j] = x[i] === y[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
-  // Marking nearly every word of two unrelated answers would only make them harder to read.
-  if (common[0][0] < 0.4 * Math.max(a.length, b.length)) return [[before], [now]];
-  const [left, right] = [[], []];
-  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
-    if (x[i] === y[j]) left.push(a[i++]), right.push(b[j++]);
-    else if (j === b.length || (i < a.length && common[i + 1][j] >= common[i][j + 1])) left.push(make("del", "", a[i++]));
-    else right.push(make("ins", "", b[j++]));
+function textsOf(card) {
+  return card.allTexts ??= [card.question, ...card.sides.flatMap((side) => [
+    side.answer, ...side.checks.flatMap(textsOfCheck), ...side.sources.flat(), ...side.tools, ...side.reasoning,
+    ...earlierTurns(side).flatMap((turn) => turn.slice(0, 2))])];
+}
+
+// The card's kind by the checks that have the chosen tag and cause, or nothing if the filters leave it out.
+function kindOf(card, isChosen) {
+  const chosen = checksOf(card).filter(isChosen);
+  if (!chosen.length) return null;
+  if (!filtersChecks) return !kind.value || card.kind === kind.value ? card.kind : null;
+  const found = new Set(chosen.flatMap((check) => [check.change, check.outcome]));
+  if (chosen.some(isFault)) found.delete("passed");
+  return kind.value ? found.has(kind.value) && kind.value : ORDER.find((name) => found.has(name));
+}
+
+function applyFilters(most = PAGE) {
+  const [words, wantedKind, wantedCause, wantedGroup] = [wordsOf(search.value), kind.value, cause.value, group.value];
+  const isChosen = (check) => (!wantedCause || check.cause === wantedCause) &&
+    (!wantedGroup || check.groups.some((number) => texts[number] === wantedGroup));
+  const isOfKind = (check) => !filtersChecks || !wantedKind || [check.outcome, check.change].includes(wantedKind);
+  view = { words, selects: (check) => isChosen(check) && isOfKind(check), isNarrowed: Boolean(wantedCause || wantedGroup) };
+  matching = [];
+  for (const card of cards) {
+    const shownAs = kindOf(card, isChosen);
+    if (!shownAs || !words.every((word) => textsOf(card).some((number) => holds(number, word)))) continue;
+    // The words of a pasted question also turn up in other cards' sources.
+    const isElsewhere = !words.every((word) => holds(card.question, word));
+    matching.push({ card, shownAs, rank: isElsewhere * ORDER.length + ORDER.indexOf(shownAs) });
   }
-  return [left, right];
+  matching.sort((a, b) => a.rank - b.rank);
+  list.replaceChildren();
+  showUpTo(most);
 }
 
-function checkList(checks) {
-  return fill(make("ul", ""), checks.map(([outcome, label, check, reason, blamed, why]) =>
-    make("li", "", make("span", `badge ${outcome}`, outcome),
-      make("div", "", texts[reason],
-        blamed && make("span", "cause", "Cause: ", make("b", "", blamed), `, since ${texts[why]}`),
-        make("span", "quiet", label, texts[check] && ` · ${texts[check]}`)))));
-}
-
-function folded(items, noun, build) {
-  if (!items.length) return null;
-  const details = make("details", "", make("summary", "", `${items.length} ${noun}${items.length === 1 ? "" : "s"}`));
-  details.addEventListener("toggle", () => details.append(build(items)), { once: true });
-  return details;
-}
-
-function drawSide(side, answer, isAlone) {
-  const hasFaults = isAlone && side.checks.some(([outcome]) => outcome === "failed" || outcome === "error");
-  const isFolded = ([outcome]) => hasFaults && outcome !== "failed" && outcome !== "error";
-  const numbered = (draw) => (items) => fill(make("ol", ""), items.map(draw));
-  return make("div", "",
-    side.title && make("h4", "", side.title),
-    fill(make("div", "answer"), texts[side.answer] ? answer : ["(empty)"]),
-    folded(side.reasoning, "block of reasoning", ([text]) => make("div", "answer quiet", texts[text])),
-    checkList(side.checks.filter((check) => !isFolded(check))),
-    folded(side.checks.filter(isFolded), "other check", checkList),
-    folded(side.sources, "source", numbered(([about, text]) => make("li", "", make("span", "quiet", texts[about]), texts[text]))),
-    folded(side.tools, "tool call", numbered((call) => make("li", "", texts[call]))));
-}
-
-function drawCard(card) {
-  const answers = card.sides.map((side) => texts[side.answer]);
-  const shown = answers.length === 2 ? differences(...answers) : answers.map((answer) => [answer]);
-  return make("article", card.kind,
-    make("header", "", make("span", "badge", kinds[card.kind]), make("h3", "", texts[card.question])),
-    card.note && make("p", "quiet", card.note),
-    fill(make("div", "sides"), card.sides.map((side, at) => drawSide(side, shown[at], answers.length === 1))));
-}
-
-function showMore() {
-  const drawn = matching.slice(list.children.length, list.children.length + PAGE).map(drawCard);
+function showUpTo(most) {
+  const drawn = matching.slice(list.children.length, most).map(({ card, shownAs }) => drawCard(card, shownAs, view));
   fill(list, drawn);
   count.textContent = `Showing ${list.children.length} of ${matching.length.toLocaleString("en")}`;
   more.hidden = list.children.length === matching.length;
   return drawn[0];
 }
 
-// Of two runs, the newer one's causes count.
-function causesOf(card) {
-  const sides = card.sides.length === 2 && "regressed" in kinds ? card.sides.slice(1) : card.sides;
-  return sides.flatMap((side) => side.checks.map((check) => check[4])).filter(Boolean);
+function writeAddress(isNewStep) {
+  const state = new URLSearchParams(fields.filter((field) => field.value).map((field) => [field.id, field.value]));
+  if (list.children.length > PAGE) state.set("shown", list.children.length);
+  try {
+    history[isNewStep ? "pushState" : "replaceState"](null, "", `#${state}`);
+  } catch {
+    // A sandboxed frame has no history to write to, and the list works without it.
+  }
 }
 
-function applyFilters() {
-  const wanted = search.value.trim().toLowerCase();
-  if (wanted) lowered ??= texts.map((text) => text.toLowerCase());
-  const has = (number) => lowered[number].includes(wanted);
-  const mentions = (card) => has(card.question) || card.sides.some((side) => has(side.answer) ||
-    side.checks.some(([, label, check, reason]) => has(check) || has(reason) || label.toLowerCase().includes(wanted)));
-  matching = cards.filter((card) => (!kind.value || card.kind === kind.value) &&
-    (!cause.value || causesOf(card).includes(cause.value)) &&
-    (!group.value || card.groups.includes(group.value)) && (!wanted || mentions(card)));
-  list.replaceChildren();
-  showMore();
+function readAddress() {
+  const state = new URLSearchParams(location.hash.slice(1));
+  for (const field of fields) {
+    field.value = state.get(field.id) ?? "";
+    if (field.selectedIndex < 0) field.value = "";
+  }
+  isTyping = false;
+  applyFilters(Math.max(PAGE, Number(state.get("shown")) || 0));
 }
 
-for (const name of new Set(cards.map((card) => card.kind))) kind.add(new Option(kinds[name], name));
-for (const name of [...new Set(cards.flatMap((card) => card.groups))].sort().slice(0, 1000)) group.add(new Option(name));
-for (const name of [...new Set(cards.flatMap(causesOf))].sort()) cause.add(new Option(name));
+const allChecks = cards.flatMap(checksOf);
+const present = new Set(filtersChecks ? allChecks.flatMap((check) => [check.change, check.outcome]) : cards.map((card) => card.kind));
+const namesOf = (names) => [...new Set(names)].filter(Boolean).sort();
+for (const name of ORDER) if (present.has(name)) kind.add(new Option(kinds[name], name));
+// An option's own value would lose a name's double spaces.
+for (const name of namesOf(allChecks.flatMap((check) => check.groups.map((number) => texts[number]))).slice(0, 1000))
+  group.add(new Option(name, name));
+for (const name of namesOf(allChecks.map((check) => check.cause))) cause.add(new Option(name));
 cause.parentElement.hidden = cause.length === 1;
-const filters = document.getElementById("filters");
-filters.addEventListener("input", applyFilters);
+document.getElementById("diff-legend").hidden = !cards.some((card) => card.sides.length === 2);
+document.getElementById("as-written").hidden = cards.every((card) => card.sides[0].nodes);
+
+filters.addEventListener("input", (event) => {
+  applyFilters();
+  // One search is one step of Back, however many keys it took.
+  writeAddress(!(isTyping && event.target === search));
+  isTyping = event.target === search;
+});
 filters.addEventListener("submit", (event) => event.preventDefault());
 more.addEventListener("click", () => {
-  const first = showMore();
+  const first = showUpTo(list.children.length + PAGE);
+  writeAddress(false);
   first.tabIndex = -1;
   first.focus();
 });
-applyFilters();
+addEventListener("hashchange", readAddress);
+readAddress();
