@@ -15,7 +15,7 @@ from ragpill.results.summary import WORST_FIRST
 
 _LONGEST_SOURCE = 5000
 # Rendering and marking an answer takes ten times as long as all else that the page does with it.
-MOST_RENDERED = 1000
+MOST_RENDERED = 500
 
 
 class Side(msgspec.Struct, gc=False):
