@@ -79,7 +79,7 @@ def test_the_workbook_is_the_authors_sheet_with_results():
     path = sheet(*rows, extra=["Answer"])
     base, run = run_sheet(path, str.lower), run_sheet(path, lambda q: "sorry" if q == "a" else q)
     lines = table(run.save("r.xlsx", baseline=base))
-    assert list(lines[0])[:7] == [HEADER[0], "Answer", *HEADER[1:], "Answer (sheet)"]
+    assert list(lines[0])[:7] == [HEADER[0], "Answer", *HEADER[1:], "Outcome"]
     assert lines[1]["Answer (sheet)"] == "0042"
     assert [(line["Question"], line["Outcome"], line["Change"]) for line in lines] == [
         ("*", "failed", "regressed"),

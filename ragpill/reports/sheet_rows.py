@@ -108,7 +108,7 @@ class ResultRows:
             yield Page(table.tab or "Results", list(map(self._unlike_ours, own.values())), lines, columns)
         if without_row or not self.run.tables:
             lines = [Line(bare_cells(found[0]), found) for found in without_row.values()]
-            yield Page("Results", BARE_HEADER, lines, {"question": 0})
+            yield Page("Results", BARE_HEADER, lines, {"question": 0, "check": BARE_HEADER.index("check")})
 
     def _unlike_ours(self, name: str) -> str:
         ours = ADDED_COLUMNS if self._for_people else (*self.header, ASKED, ATTEMPT)

@@ -78,7 +78,8 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
         lines = [
             Line([run.place(r.check), *bare_cells(r), str(r.reply.attempt + 1)], [r]) for r in worst_first
         ]
-        page = Page(EACH_ANSWER, ["Row", *BARE_HEADER, ATTEMPT], lines, {"question": 1})
+        header = ["Row", *BARE_HEADER, ATTEMPT]
+        page = Page(EACH_ANSWER, header, lines, {"question": 1, "check": header.index("check")})
         writer.write(page, (line.cells + rows.cells(line.results[0]) for line in lines))
     _write_summary(book, run, comparison)
     if curve := recall_curve(run):
@@ -134,6 +135,23 @@ def _width(header: str, cells: list[str]) -> int:
     return int(min(32, max(len(header) + 4, usual + 2, 16 * any(len(cell) > 16 for cell in cells))))
 
 
+def _column_order(page: Page, ours: list[str]) -> list[int]:
+    """The answer follows the question, and the outcome follows the check, so that few columns part them."""
+    width = len(page.header)
+    after_question = page.columns["question"] + 1
+    after_check = (
+        max(page.columns.get(name, 0) for name in ("question", "test_type", "expected", "check")) + 1
+    )
+    outcome = width + ours.index("Outcome")
+    return [
+        *range(after_question),
+        *range(width, outcome),
+        *range(after_question, after_check),
+        *range(outcome, width + len(ours)),
+        *range(after_check, width),
+    ]
+
+
 class _TabWriter:
     def __init__(self, book: Book, rows: ResultRows) -> None:
         self._book, self._rows = book, rows
@@ -145,10 +163,8 @@ class _TabWriter:
     def write(self, page: Page, lines: Iterable[list[str]]) -> tuple[Any, list[int]]:
         """Each line has the author's cells and then ours. Gives the tab, and the order that they stand in."""
         book, ours = self._book, self._rows.header
-        tab, start, question = book.add_tab(page.title), len(page.header), page.columns["question"] + 1
-        outcome = start + ours.index("Outcome")
-        order = [*range(question), *range(start, outcome), *range(question, start)]
-        order += range(outcome, start + len(ours))
+        tab, start = book.add_tab(page.title), len(page.header)
+        order = _column_order(page, ours)
 
         def arranged(cells: Sequence[Item]) -> list[Item]:
             return [cells[at] for at in order]
