@@ -1,0 +1,136 @@
+"""From what the expert fills in to changes of rows."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from ragpill.api.bench.draft import Cells, Change, RowKey
+from ragpill.api.bench.forms import Filled, cell_from, filled_from
+from ragpill.api.bench.sheet import Sheet
+from ragpill.common.redaction import MASK, redact
+from ragpill.csv.header import OF_A_CASE, input_name
+from ragpill.csv.rows import GLOBAL
+from ragpill.csv.values import read_boolean
+from ragpill.errors import UsageError
+from ragpill.evaluators.registry import Registry
+from ragpill.results.records import is_gold_header
+
+
+class Form(msgspec.Struct):
+    """One row, as the page shows and sends it."""
+
+    check: Filled
+    row: str | None = None  # from `Rows.name`; `None` for a new row
+    expected: bool = True
+    tags: str = ""
+    is_global: bool = False
+    question: str = ""  # counts only where the row does not belong to the open question
+
+
+class Rows:
+    """The rows of a sheet with its unsaved changes."""
+
+    def __init__(self, sheet: Sheet, changes: Mapping[RowKey, Change], registry: Registry) -> None:
+        self.sheet, self.changes, self.registry = sheet, changes, registry
+
+    def name(self, key: RowKey) -> str:
+        """Row numbers shift when the file changes, so a name holds for one edition of it."""
+        return f"{self.sheet.edition}:{key[1]}:{key[0]}"
+
+    def key(self, name: str) -> RowKey:
+        edition, _, rest = name.partition(":")
+        number, _, tab = rest.partition(":")
+        if edition == self.sheet.edition and tab in self.sheet.tabs and number.isdecimal():
+            key = tab, int(number)
+            if self.cells(key) and not (key in self.changes and self.changes[key].is_deleted):
+                return key
+        raise UsageError("The sheet has changed since this check was opened. Open the check again.")
+
+    def cells(self, key: RowKey) -> Cells:
+        return (self.sheet.cells(key) or {}) | (self.changes[key].cells if key in self.changes else {})
+
+    def form(self, key: RowKey) -> Form:
+        cells: Cells = redact(self.cells(key))
+        return Form(
+            filled_from(self.registry, cells.get("test_type", ""), cells.get("check", "")),
+            self.name(key),
+            read_boolean(cells.get("expected", "")) is not False,
+            cells.get("tags", ""),
+            cells["question"] == GLOBAL,
+            cells["question"],
+        )
+
+    def changed_by(self, form: Form, siblings: Sequence[RowKey], last_number: int) -> list[Change]:
+        """`siblings` are the open question's rows. The form's own row comes first in the result."""
+        key = self.key(form.row) if form.row else None
+        shown, cells = self.form(key) if key else None, {}
+        # A cell that the expert did not touch stays as it is typed, or as the formula that it may be.
+        if not shown or form.check.test_type != shown.check.test_type:
+            cells["test_type"] = form.check.test_type
+        if not shown or form.check != shown.check:
+            cells["check"] = cell_from(self.registry, form.check)
+        typed = self.cells(key).get("expected", "") if key else ""
+        if not shown or form.expected != shown.expected or (typed and read_boolean(typed) is None):
+            cells["expected"] = "true" if form.expected else "false"
+        if not shown or form.tags != shown.tags:
+            cells["tags"] = form.tags.strip()
+        if not shown or form.is_global != shown.is_global:
+            cells |= self._placing(form, key, siblings)
+        elif not siblings and form.question != shown.question:
+            cells["question"] = form.question.strip()
+        if any(MASK in text for text in redact(list(cells.values()))):
+            raise UsageError("This holds a key, which does not belong in a sheet. Take it out.")
+        if key is None:
+            tab = siblings[-1][0] if siblings else next(iter(self.sheet.tabs))
+            in_file = [row for of, row in siblings if of == tab and self.sheet.cells((of, row))]
+            after = max(
+                in_file, default=self.changes[siblings[-1]].after if siblings and not in_file else None
+            )
+            number = max(self.sheet.ends[tab], last_number) + 1
+            return [Change(tab, number, {name: text for name, text in cells.items() if text}, after=after)]
+        leaves_its_question = shown and form.is_global and not shown.is_global
+        return [self._with(key, cells), *(self._handing_over(key, siblings) if leaves_its_question else ())]
+
+    def _placing(self, form: Form, key: RowKey | None, siblings: Sequence[RowKey]) -> Cells:
+        """The cells that say which question a row is for."""
+        if form.is_global:
+            own = self.cells(key) if key else {}
+            return {name: "" for name in own if _is_of_a_case(name) or input_name(name)} | {
+                "question": GLOBAL
+            }
+        if not siblings:
+            if form.question.strip() in ("", GLOBAL):
+                raise UsageError("Type the question.")
+            return {"question": form.question.strip()}
+        return {
+            name: text
+            for sibling in siblings
+            for name, text in self.cells(sibling).items()
+            if text and (name in ("question", "case_id", "conversation_id") or input_name(name))
+        }
+
+    def deleting(self, key: RowKey, siblings: Sequence[RowKey]) -> list[Change]:
+        deleted = msgspec.structs.replace(self._with(key, {}), is_deleted=True)
+        return [deleted, *self._handing_over(key, siblings)]
+
+    def _handing_over(self, key: RowKey, siblings: Sequence[RowKey]) -> list[Change]:
+        """A question's reference and the like may stand on any one of its rows, and must not go with it."""
+        others = [sibling for sibling in siblings if sibling != key]
+        if key not in siblings or not others:
+            return []
+        alone = {
+            name: text
+            for name, text in self.cells(key).items()
+            if text and _is_of_a_case(name) and not any(self.cells(other).get(name) for other in others)
+        }
+        return [self._with(others[0], alone)] if alone else []
+
+    def _with(self, key: RowKey, cells: Cells) -> Change:
+        before, earlier = self.sheet.cells(key), self.changes.get(key)
+        merged = (earlier.cells if earlier else {}) | cells
+        differing = {name: text for name, text in merged.items() if text != (before or {}).get(name, "")}
+        return Change(*key, differing, redact(before), after=earlier.after if earlier else None)
+
+
+def _is_of_a_case(name: str) -> bool:
+    return name in OF_A_CASE or is_gold_header(name)
