@@ -17,6 +17,7 @@ pytest_plugins = [
     "fixtures.mlflow_postgres",
     "fixtures.mlflow_proxy",
     "fixtures.browser",
+    "fixtures.workbench",
     "fixtures.judge_server",
 ]
 

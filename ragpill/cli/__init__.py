@@ -18,7 +18,7 @@ from ragpill.common.redaction import keep_secrets_within
 from ragpill.csv.formats.links import is_url
 from ragpill.errors import RagpillError, TrackingError
 
-_COMMAND_MODULES = ("sheets", "importing", "run", "results", "evaluators", "mlflow")
+_COMMAND_MODULES = ("sheets", "importing", "run", "results", "workbench", "evaluators", "mlflow")
 _SECONDS_TO_EXIT = 5
 _IF_LEFT_OUT = {"--ray": "local", "--resume": ""}
 
