@@ -2,6 +2,8 @@
 
 import csv
 import signal
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -191,3 +193,17 @@ def test_ctrl_c_stops_it(bench):
     bench.process.send_signal(signal.SIGINT)
     bench.process.communicate(timeout=60)
     assert bench.process.returncode == 0
+
+
+def test_a_sheet_at_a_url_has_its_runs_answers_and_is_saved_as_a_copy(workbench):
+    with HTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as files:
+        threading.Thread(target=files.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{files.server_port}/{sheet(*ROWS)}?sig=private-signature"
+        run_sheet(url, lambda _: "yes")
+        bench = workbench(url)
+        files.shutdown()
+    assert "private-signature" not in str(bench.call("overview"))
+    edit(bench, "q2", 0, value="yes")
+    bench.call("save")
+    assert bench.labels(outcome="passed") == ["q2"]
+    assert bench.call("overview")["sheet"] == "sheet-edited.xlsx"

@@ -23,6 +23,7 @@ from ragpill.api.runs import load_baseline, load_run
 from ragpill.common.files import Locked, locking
 from ragpill.common.plain import digest, shorten
 from ragpill.common.redaction import keep_environment_secrets, redact
+from ragpill.csv.formats.links import is_url, name_of
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
 from ragpill.evaluators.registry import Registry
@@ -32,21 +33,23 @@ from ragpill.results.stored_runs import find_run_file
 from ragpill.settings import home
 
 # So that the count for a `*` row never keeps a keystroke waiting for long.
-_QUESTIONS_A_STEP = 25
+_QUESTIONS_A_STEP = 10
 _MOST_PROBLEMS = 50
 
 
 @contextmanager
 def folder_of(sheet: str) -> Iterator[Path]:
     """Where a sheet's unsaved edits are kept. Only one workbench at a time may have it."""
-    name = sheet if "://" in sheet else str(Path(sheet).expanduser().resolve())
+    name = name_of(sheet) if is_url(sheet) else str(Path(sheet).expanduser().resolve())
     folder = home(create=True) / "workbench" / digest(name)
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
             stack.enter_context(locking(folder / "open.lock", wait=False))
         except Locked:
-            raise UsageError(f"another workbench has {sheet} open. Use its link, or stop it.") from None
+            raise UsageError(
+                f"another workbench has {name_of(sheet)} open. Use its link, or stop it."
+            ) from None
         yield folder
 
 
@@ -61,7 +64,7 @@ class Workbench:
         self._registry = Registry(None, options.get("evaluators") or ())
         self._draft, self._notes = Draft(asking.folder / "draft.json"), list[str]()
         self._sheet = Sheet(sheet, options, self._registry)
-        latest = None if run else latest_run_of(sheet)
+        latest = None if run else latest_run_of(name_of(sheet))
         self._run = load_run(run) if run else RunResults.read(latest) if latest else None
         self._baseline = self._find_baseline(baseline)
         self._grader = Grader(self._run)
@@ -125,7 +128,7 @@ class Workbench:
             problems.append({"text": str(problem), "form": form})
         when = time.strftime("%d %b %Y, %H:%M", time.localtime(run.started)) if run else ""
         return {
-            "sheet": sheet.path if "://" in sheet.path else Path(sheet.path).name,
+            "sheet": name_of(sheet.path) if is_url(sheet.path) else Path(sheet.path).name,
             "run": run and {"id": run.run_id, "name": run.name, "when": when},
             "outcomes": dict(Counter(question.outcome for question in questions)),
             "tags": sorted({tag for q in questions for check in q.case.checks for tag in check.tags}),

@@ -11,6 +11,7 @@ from ragpill.api.bench.draft import Cells, Change, RowKey
 from ragpill.csv.cases import CaseBuilder
 from ragpill.csv.editing import RowEdit, Saved, save_edits
 from ragpill.csv.formats.grid import trimmed
+from ragpill.csv.formats.links import is_url
 from ragpill.csv.header import OPTIONAL, STANDARD, Tab, input_name
 from ragpill.csv.problems import Problem, SheetError
 from ragpill.csv.rows import GLOBAL, RowReader
@@ -44,7 +45,7 @@ class Sheet:
     @property
     def has_changed_on_disk(self) -> bool:
         path = Path(self.path).expanduser()
-        return "://" not in self.path and not (path.is_file() and path.read_bytes() == self._content)
+        return not is_url(self.path) and not (path.is_file() and path.read_bytes() == self._content)
 
     @property
     def ends(self) -> dict[str, int]:

@@ -19,7 +19,9 @@ from ragpill.running.run_options import RunOptions
 @shared.taking("options", RunOptions, *_OF_A_REQUEST, "sources_from_tool", "timeout")
 @shared.taking("sheet_options", SheetOptions)
 def workbench(
-    path: Annotated[str, typer.Argument(metavar="SHEET", help="A CSV, TSV, xlsx, xls or ods file.")],
+    path: Annotated[
+        str, typer.Argument(metavar="SHEET", help="A CSV, TSV, xlsx, xls or ods file, or its URL.")
+    ],
     run: Annotated[
         str | None,
         typer.Option("--run", metavar="RUN", help="Whose answers to show.  [default: the sheet's latest]"),
