@@ -1,7 +1,6 @@
 """`ragpill run`."""
 
 import csv
-from collections.abc import Collection
 from typing import Annotated, Any
 
 import typer
@@ -9,11 +8,10 @@ import typer
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
 from ragpill.cli.finishing import finish_run, finish_sweep, tracker_started_early
+from ragpill.cli.url_task import OF_A_REQUEST, http_task
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
-
-_OF_A_REQUEST = ("body", "answer_path", "sources_path")
 
 
 @app.command()
@@ -50,7 +48,7 @@ def run(
     urls = [spec for spec in task or () if spec.lower().startswith(("http://", "https://"))]
     if not urls and (header or model):
         raise UsageError("--header and --model go with --task URL.")
-    request = {name: options.pop(name, None) for name in _OF_A_REQUEST if urls}  # type: ignore[misc]
+    request = {name: options.pop(name, None) for name in OF_A_REQUEST if urls}  # type: ignore[misc]
     if any(request.values()) and len(urls) < len(task or ()):
         raise UsageError(
             "--body, --answer-path and --sources-path cannot serve both a URL and a Python task."
@@ -65,7 +63,7 @@ def run(
         apps: list[tuple[str, Any, Any]] = []
         for spec in task or ():
             if spec in urls:
-                function = _http_task(spec, request, header or [], model, grid)
+                function = http_task(spec, request, header or [], model, grid)
                 apps.append((function.address, function, None))
             else:
                 apps.append((spec, (imported := import_task(spec)).function, imported))
@@ -91,19 +89,3 @@ def _grid(given: list[str]) -> dict[str, list[str]]:
         ]
         for name, line in lines.items()
     }
-
-
-def _http_task(
-    url: str, request: dict[str, Any], header: list[str], model: str | None, swept: Collection[str]
-) -> Any:
-    from ragpill.running.tasks.http import HttpTask, headers_from_environment
-
-    body = request["body"]
-    common: dict[str, Any] = {
-        "headers": headers_from_environment(header),
-        "sources_path": request["sources_path"],
-    }
-    if model:
-        unplaced = {name: f"{{{{{name}}}}}" for name in swept if f"{name}}}}}" not in str(body)}
-        return HttpTask.openai(url, model, fields={**(body or {}), **unplaced}, **common)
-    return HttpTask(url, body=body, answer_path=request["answer_path"] or "answer", **common)

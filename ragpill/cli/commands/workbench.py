@@ -9,14 +9,14 @@ import typer
 
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
-from ragpill.cli.commands.run import _OF_A_REQUEST, _http_task
+from ragpill.cli.url_task import OF_A_REQUEST, http_task
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
 
 
 @app.command()
-@shared.taking("options", RunOptions, *_OF_A_REQUEST, "sources_from_tool", "timeout")
+@shared.taking("options", RunOptions, *OF_A_REQUEST, "sources_from_tool", "timeout")
 @shared.taking("sheet_options", SheetOptions)
 def workbench(
     path: Annotated[
@@ -60,8 +60,8 @@ def workbench(
 
     chosen: Any = None
     if task and task.lower().startswith(("http://", "https://")):
-        request = {name: options.pop(name, None) for name in _OF_A_REQUEST}  # type: ignore[misc]
-        chosen = _http_task(task, request, header or [], model, ())
+        request = {name: options.pop(name, None) for name in OF_A_REQUEST}  # type: ignore[misc]
+        chosen = http_task(task, request, header or [], model, ())
     elif header or model:
         raise UsageError("--header and --model go with --task URL.")
     elif task:
