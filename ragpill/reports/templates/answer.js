@@ -1,14 +1,12 @@
 // Draws the nodes that answer_view.py makes. An answer's text only ever becomes text nodes.
 function drawAnswer(nodes) {
-  const blocks = ["p", "blockquote", "pre", "ul", "ol", "table", "td", "th"];
-  const others = ["li", "tr", "em", "strong", "code", "mark", "br", "hr"];
+  const tags = ["p", "blockquote", "pre", "ul", "ol", "li", "table", "tr", "td", "th", "em", "strong", "code", "mark", "br", "hr"];
 
   function draw(node) {
     if (typeof node === "string") return document.createTextNode(node);
-    const isKnown = blocks.includes(node.tag) || others.includes(node.tag);
+    const isKnown = tags.includes(node.tag);
     const element = document.createElement(isKnown ? node.tag : node.tag === "heading" ? "p" : "span");
     if (["heading", "link", "image"].includes(node.tag)) element.className = `answer-${node.tag}`;
-    if (blocks.includes(node.tag) || node.tag === "heading") element.dir = "auto";
     if (node.tag === "ol") element.start = node.start;
     if (node.tag === "mark") {
       element.className = node.is_wanted ? "wanted" : "unwanted";
@@ -24,5 +22,7 @@ function drawAnswer(nodes) {
   answer.className = "drawn-answer";
   answer.dir = "auto";
   for (const node of nodes) answer.append(draw(node));
+  // Only the outer blocks: one takes its direction from the text in it that has no `dir` of its own.
+  for (const block of answer.children) block.dir = "auto";
   return answer;
 }

@@ -61,10 +61,7 @@ function drawSource([about, text], marks, view) {
 
 function answerOf(side) {
   if (!side.nodes?.length) return Object.assign(make("div", "answer", texts[side.answer] || "(empty)"), { dir: "auto" });
-  const drawn = drawAnswer(side.nodes);
-  // A table, a list or a quote takes its direction only from text that has no `dir` of its own.
-  for (const inner of drawn.querySelectorAll("[dir]")) if (inner.parentElement !== drawn) inner.removeAttribute("dir");
-  return make("div", "answer", drawn);
+  return make("div", "answer", drawAnswer(side.nodes));
 }
 
 function earlierTurns(side) {
