@@ -11,7 +11,7 @@ from helpers import HEADER, run_sheet, sheet, traces_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragpill import Answer, Source, load_testset, review
+from ragpill import Answer, Source, evaluate_sync, evaluator, load_testset, review
 from ragpill.errors import UsageError
 
 ROWS = [
@@ -161,13 +161,72 @@ def test_a_cell_may_be_edited_again_after_it_was_taken_in(run):
         assert not review("r.xlsx", update="sheet.csv").conflicts and rows_of()[0][4] == typed
 
 
-def test_what_a_spreadsheet_does_to_a_csv_is_no_edit(run):
+def test_what_a_spreadsheet_may_have_done_to_a_csv_is_listed_and_not_applied():
+    reformatted = {
+        "4.90": "4.9",
+        "007": "7",
+        "1,000": "1000",
+        "2.000": "2000",
+        "12345678901234567890": "1.23456789012346E+019",
+        "1234567890123456": "1234567890123450",
+        "1e5": "100000",
+        "10:30": "10:30:00 AM",
+        "15%": "15.00%",
+        "1/2": "01/02/27",
+        "4.9": "04. Sep",
+        "March 5": "05-Mar",
+    }
+    edited = {
+        "30": "300",
+        "5.90": "6.5",
+        "9:15": "8:45",
+        "20%": "25%",
+        "14": "14 days",
+        "5 kg": "10 kg",
+        "8": "-8",
+    }
+    run = run_sheet(sheet(*(["q", "Contains", "true", "", text] for text in reformatted | edited)), app)
     with Expert(run.save("r.csv")) as file:
-        file["4.90"].update({"check": "4.9", "Your verdict": "pass"})
         for line in file.lines:
-            line["expected"] = line["expected"].upper()
-    outcome = review("r.csv")
-    assert (outcome.changes, outcome.strays) == ([], [])
+            line.update(check=(reformatted | edited)[line["check"]], expected="TRUE")
+    assert len(review("r.csv", update="sheet.csv").strays) == len(reformatted)
+    assert [row[2:] for row in rows_of()] == [["true", "", text] for text in (*reformatted, *edited.values())]
+
+
+def test_a_reworded_question_keeps_the_rows_below_it():
+    dataset = load_testset(sheet(ROWS[0], ["", *ROWS[1][1:]]), blank_question="above")
+    with Expert(evaluate_sync(dataset, app).save("r.xlsx")) as file:
+        file["30 days"]["Question"] = "Can I return it?"
+    review("r.xlsx", update="sheet.csv")
+    assert [row[0] for row in rows_of()] == ["Can I return it?", ""]
+
+
+def test_a_bad_new_row_is_named_at_once():
+    @evaluator
+    def own(output):
+        return True
+
+    dataset = load_testset(sheet(ROWS[0], ["q", "own"]), evaluators=[own])
+    with Expert(evaluate_sync(dataset, app).save("r.xlsx")) as file:
+        file.lines.append({"Question": "Price?", "test_type": "Contians", "check": "4"})
+    [problem] = review("r.xlsx", update="sheet.csv").problems
+    assert problem.place == "sheet.csv:B4" and "Did you mean 'Contains'" in problem.message
+
+
+def test_a_new_turn_never_lands_in_another_place_in_its_conversation():
+    book = openpyxl.Workbook()
+    for row in (
+        ["Question", "test_type", "check", "conversation_id"],
+        *([q, "Contains", q, "c"] for q in "ac"),
+    ):
+        book.active.append(row)
+    book.save("sheet.xlsx")
+    with Expert(run_sheet("sheet.xlsx", lambda question, history: question).save("r.xlsx")) as file:
+        for at, question in ((1, "b"), (3, "d")):
+            file.lines.insert(at, {"Question": question, "test_type": "NotEmpty", "conversation_id": "c"})
+    [conflict] = review("r.xlsx", update="sheet.xlsx").conflicts
+    assert "Insert this turn" in conflict.message
+    assert [row[0] for row in openpyxl.load_workbook("sheet.xlsx").active.values][1:] == ["a", "c", "d"]
 
 
 @pytest.mark.parametrize(

@@ -106,6 +106,16 @@ def test_the_rows_under_a_question_that_is_not_repeated_keep_it(write):
     assert checks(path, blank_question="above") == [("z", ""), ("a", "two")]
 
 
+def test_a_boolean_as_libreoffice_saves_it_is_no_formula():
+    with xlsxwriter.Workbook("s.xlsx") as book:
+        tab = book.add_worksheet("Checks")
+        for number, cells in enumerate([["Question", "test_type", "expected"], ["a", "NotEmpty"]]):
+            tab.write_row(number, 0, cells)
+        tab.write_formula("C2", "=TRUE()", None, True)
+    save("s.xlsx", RowEdit("Checks", 2, {"expected": "false"}))
+    assert openpyxl.load_workbook("s.xlsx")["Checks"]["C2"].value == "false"
+
+
 def test_a_formula_is_not_overwritten():
     before = Path(workbook()).read_bytes()
     with pytest.raises(RagpillError, match="D4 is a formula"):

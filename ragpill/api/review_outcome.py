@@ -19,6 +19,7 @@ class ReviewOutcome(Agreement):
         changes: The rows that were edited, added or deleted in the results file.
         applied: What `update` changed in the sheet.
         conflicts: What `update` left alone, and why.
+        problems: What keeps the updated sheet from running.
         strays: What was typed where ragpill cannot take it in.
     """
 
@@ -28,6 +29,7 @@ class ReviewOutcome(Agreement):
         self.changes: list[RowChange] = []
         self.applied: list[RowChange] = []
         self.conflicts: list[Problem] = []
+        self.problems: list[Problem] = []
         self.strays: list[Problem] = []
         self.saved: Saved | None = None
         self.waiting: list[RowChange] = []
@@ -57,6 +59,7 @@ class ReviewOutcome(Agreement):
             yield self.saved.why_a_copy or f"The version before is {self.saved.backup}."
         elif self.changes and not self.waiting and not self.conflicts:
             yield "The sheet already has every change that was made to the rows."
+        yield from _listed("Correct these in the sheet before you run it:", self.problems)
         yield from _listed("Conflicts, which were left alone:", self.conflicts)
         if self.conflicts:
             yield "Make the two files agree on each of these, by editing either one."

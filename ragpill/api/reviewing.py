@@ -46,8 +46,7 @@ def review(
     has_work = bool(work.reviews or work.changes or work.strays)
     if not has_work and not any(VERDICT in line.added or COMMENT in line.added for line in file.lines):
         raise refusal(file.path, f"{VERDICT!r} is empty in every row, and no row was changed.")
-    listed = [*map(stray_mark, work.strays), *filter(None, (change.listed_mark for change in work.changes))]
-    add_reviews(work.run.path, work.reviews, listed)
+    add_reviews(work.run.path, work.reviews)
     outcome = _measured(load_run(run)) if run else ReviewOutcome(work.run)
     outcome.stored, outcome.changes, outcome.strays = work.reviews, work.changes, work.strays
     if update is not None:
@@ -58,6 +57,8 @@ def review(
             waiting,
             shlex.join(["ragpill", "review", file.path, "--update", sheet]),
         )
+    listed = [*map(stray_mark, work.strays), *filter(None, (change.listed_mark for change in work.changes))]
+    add_reviews(work.run.path, [], listed)
     if work.reviews and work.run.mlflow_run_id and with_settings({})["mlflow"]:
         try:
             publish(work.run, quiet=True)
@@ -83,6 +84,7 @@ def _update(work: ExpertsWork[Run], sheet: str, results: str, outcome: ReviewOut
     merge = Merge(work.run, work.changes, sheet)
     outcome.saved, outcome.applied, outcome.conflicts = merge.save(), merge.applied, merge.conflicts
     add_reviews(work.run.path, [], merge.settled)
+    outcome.problems = merge.problems_of(outcome.saved.path) if outcome.saved else []
 
 
 def publish(run: Run, *, tracker: Tracker | None = None, quiet: bool = False) -> str:

@@ -122,13 +122,13 @@ def comments_on_whole_rows(run: RunResults) -> dict[str, Review]:
 
 def reviewed_tally(run: RunResults) -> tuple[Tally, int]:
     """The run's outcomes with the experts' verdicts in place of the checks', and how many those are."""
-    counts, verdicts = run.summary.counts(), 0
+    counts, verdicts = run.summary.counts(), set()
     for result, review in reviewed_results(run):
         if review.passes is not None:
             counts[result.verdict.outcome] -= 1
             counts["passed" if review.passes else "failed"] += 1
-            verdicts += 1
-    return Tally(**counts), verdicts
+            verdicts.add(review.key)
+    return Tally(**counts), len(verdicts)
 
 
 def _reviews_that_apply(run: RunResults, run_file: Path) -> Iterator[tuple[str, Review]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ragpill.csv.formats.grid import Grid, trimmed
 from ragpill.csv.header import Tab, header_key
+from ragpill.csv.rows import GLOBAL
 from ragpill.csv.sheet_options import BlankQuestion
 from ragpill.errors import UsageError
 
@@ -96,11 +97,16 @@ def _keep_the_questions_below(tab: Tab, changes: Changes) -> None:
     """A row with an empty question would otherwise take that of whichever row ends up above it."""
     columns = [tab.table.columns["question"], *tab.inputs.values()]
     disturbed = {*changes.deleted, *(after for after, _ in changes.added)}
-    disturbed |= {number for number, cells in changes.changed.items() if not cells.keys().isdisjoint(columns)}
+    # A question that is only reworded stays the question of the rows below it.
+    disturbed |= {
+        number for number, cells in changes.changed.items() if cells.get(columns[0]) in ("", GLOBAL)
+    }
     asked: dict[int, str] = {}
     needs_it = False
     for number, given in tab.table.rows.items():
         own = {at: "".join(given[at : at + 1]) for at in columns}
+        if number not in disturbed:
+            own |= {at: text for at, text in changes.changed.get(number, {}).items() if at in own}
         if own[columns[0]]:
             asked, needs_it = own, False
         elif needs_it and number not in changes.deleted:

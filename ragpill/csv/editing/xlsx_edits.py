@@ -23,9 +23,11 @@ _LONGEST_CELL = 32_767
 def edited_workbook(data: bytes, all_changes: Sequence[Changes]) -> bytes:
     archive = zipfile.ZipFile(io.BytesIO(data))
     book, parts = XlsxBook(archive), {}
+    # Excel calls a file damaged if this list names a formula that is gone.
+    lists_formulas = any(name.endswith("calcChain.xml") for name in archive.namelist())
     for changes in all_changes:
         part, tables = book.parts_of(changes.grid.tab)
-        tab = _TabXml(archive.read(part), changes)
+        tab = _TabXml(archive.read(part), changes, lists_formulas)
         parts[part] = tab.edited()
         parts |= {table: tab.with_longer_ranges(archive.read(table)) for table in tables}
     # Excel calculates anew a file that an older version calculated, and formulas may count the rows.
@@ -42,7 +44,8 @@ def _children(parent: minidom.Element, name: str) -> list[minidom.Element]:
 
 
 class _TabXml:
-    def __init__(self, xml: bytes, changes: Changes) -> None:
+    def __init__(self, xml: bytes, changes: Changes, lists_formulas: bool) -> None:
+        self._lists_formulas = lists_formulas
         self._document, self._changes, self._grid = minidom.parseString(xml), changes, changes.grid
         assert self._document.documentElement
         self._root = self._document.documentElement
@@ -102,6 +105,8 @@ class _TabXml:
             text = "".join(node.nodeValue or "" for node in formula.childNodes).replace("$", "")
             assert isinstance(formula.parentNode, minidom.Element)
             address = formula.parentNode.getAttribute("r")
+            if text in ("TRUE()", "FALSE()") and not self._lists_formulas:
+                continue  # this is how LibreOffice saves a typed TRUE
             if used := edited.intersection(
                 [address, *re.findall(r"(?<![!:\w])[A-Z]{1,3}\d+(?![:\w(])", text)]
             ):

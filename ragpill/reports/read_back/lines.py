@@ -1,20 +1,17 @@
 """The lines of a results file, with the author's cells apart from those that ragpill added."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from decimal import Decimal
 from pathlib import Path
 
 from ragpill.common.plain import printable
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS, Grid, trimmed
 from ragpill.csv.formats.tables import read_grids
 from ragpill.csv.results_layout import KEY, authors_headers, is_results, unguarded
+from ragpill.reports.read_back.reformatting import may_be_reformatted
 from ragpill.reports.result_keys import LineKey
 from ragpill.reports.sealing import SEAL
 from ragpill.reports.sheet_rows import fit
-
-_NUMBER = re.compile(r"[+-]?\d{1,30}(?:\.\d{1,30})?")
 
 
 @dataclass(eq=False)
@@ -32,9 +29,10 @@ class ResultsTab:
         cell = cell.replace("\r\n", "\n").replace("\r", "\n")
         if not self.grid.separator:
             return cell
-        if _NUMBER.fullmatch(cell):
-            return format(Decimal(cell).normalize(), "f")
         return cell.lower() if cell in ("TRUE", "True", "FALSE", "False") else cell
+
+    def may_have_reformatted(self, written: str, now: str) -> bool:
+        return bool(self.grid.separator) and may_be_reformatted(written, now)
 
     def as_written(self, text: str) -> str:
         """What `comparable` gives for a cell that ragpill filled with this text."""

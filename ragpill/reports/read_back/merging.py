@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ from ragpill.csv.formats.links import name_of
 from ragpill.csv.header import STANDARD, Tab
 from ragpill.csv.problems import Problem
 from ragpill.csv.results_layout import authors_headers
-from ragpill.csv.testset import read_tabs
+from ragpill.csv.sheet_options import BlankQuestion
+from ragpill.csv.testset import load_sheets, read_tabs
+from ragpill.evaluators.registry import Registry, name_key
 from ragpill.reports.read_back.row_changes import RowChange, quoted
 from ragpill.reports.read_back.row_pairs import Cells, content, named_rows, paired_rows, telling_headers
 from ragpill.reports.sheet_rows import CUT
@@ -41,6 +44,7 @@ class Merge:
         headers: Any = {
             f"{role}_column": first.header[at] for role, at in first.columns.items() if role in STANDARD
         }
+        self._headers = headers
         self._tabs = read_tabs(sheet, headers)
         by_name = {tab.table.tab: tab for tab in self._tabs}
         only = self._tabs[0] if len(self._tabs) == len(tables) == 1 else None
@@ -56,14 +60,33 @@ class Merge:
                 )
 
     def save(self) -> Saved | None:
-        leans_on_the_row_above = any(
-            not check.is_global and not any(table.rows[check.row][(at := table.columns["question"]) : at + 1])
-            for case in self._run.planned.values()
-            for check in case.checks
-            if check.row is not None and (table := self._run.tables[check.table])
+        return (
+            save_edits(self._tabs, self._edits, blank_question=self._blank_question) if self._edits else None
         )
-        blank_question: Any = "above" if leans_on_the_row_above else None
-        return save_edits(self._tabs, self._edits, blank_question=blank_question) if self._edits else None
+
+    def problems_of(self, sheet: Path) -> list[Problem]:
+        """What the next run would refuse. The team's own evaluators are not loaded, so they go unchecked."""
+        used = {check.test_type for case in self._run.planned.values() for check in case.checks}
+        options = self._headers | {"blank_question": self._blank_question}
+        own = {name_key(name) for name in used} - {name_key(entry.name) for entry in Registry().entries()}
+        unchecked = {
+            tab.grid.place(number, at)
+            for tab in read_tabs(sheet, options)
+            for number, cells in tab.table.rows.items()
+            if name_key("".join(cells[(at := tab.table.columns["test_type"]) : at + 1])) in own
+        }
+        return [each for each in load_sheets(sheet, None, options).problems if each.place not in unchecked]
+
+    @cached_property
+    def _blank_question(self) -> BlankQuestion:
+        """What an empty question meant when the sheet was run."""
+        for case in self._run.planned.values():
+            for check in case.checks:
+                if check.row is not None and not check.is_global:
+                    table = self._run.tables[check.table]
+                    if not any(table.rows[check.row][table.columns["question"] :][:1]):
+                        return "above"
+        return "global"
 
     def _merge_tab(self, table: Table, tab: Tab, changes: list[RowChange]) -> None:
         now, telling = named_rows(tab.table), telling_headers(table)
@@ -85,6 +108,9 @@ class Merge:
                 self.conflicts.append(
                     Problem(change.place, "the new row has no question. Type it, or * for all.")
                 )
+            elif change.kind == "added" and _is_a_turn_before_the_last(wanted, number, tab, now):
+                message = "a workbook takes new rows only at its end. Insert this turn in the sheet yourself."
+                self.conflicts.append(Problem(change.place, message))
             elif change.kind == "added":
                 self._apply(change, tab, None, after=number)
             elif number is None:
@@ -130,6 +156,17 @@ class Merge:
         self._edits.append(RowEdit(tab.table.tab, number, cells, change.kind == "deleted", after))
         self.applied.append(replace(change, place=tab.grid.place(number)))
         self.settled |= change.marks
+
+
+def _is_a_turn_before_the_last(cells: Cells, after: int | None, tab: Tab, now: dict[int, Cells]) -> bool:
+    table = tab.table
+    if tab.grid.separator or "conversation_id" not in table.columns:
+        return False
+    conversation, question = (table.header[table.columns[name]] for name in ("conversation_id", "question"))
+    if conversation not in cells:
+        return False
+    turns = {n: row.get(question) for n, row in now.items() if row.get(conversation) == cells[conversation]}
+    return cells.get(question) not in turns.values() and (after or 0) < max(turns, default=0)
 
 
 def _tables_from(run: RunResults, sheet: str) -> list[int]:

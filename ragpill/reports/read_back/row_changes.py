@@ -88,6 +88,7 @@ class RowChanges:
         self.changes: list[RowChange] = []
         self.row_of: dict[Line, RowId] = {}
         self.added_lines: set[Line] = set()
+        self.reformatted: dict[object, Problem] = {}
         shown = {tab: tables for tab in file.tabs if (tables := self._tables_of(tab))}
         for tab, tables in shown.items():
             self._compare(tab, tables)
@@ -137,7 +138,7 @@ class RowChanges:
                 self.changes.append(RowChange("added", line.place(), {}, self._read(line, [*cells]), *above))
                 continue
             above = row
-            if changed := self._read(line, differences(cells, written[row])):
+            if changed := self._read(line, self._edited_headers(line, cells, written[row])):
                 if row not in edits:
                     edits[row] = RowChange("edited", line.place(), self._typed[row], {}, *row)
                     self.changes.append(edits[row])
@@ -157,6 +158,20 @@ class RowChanges:
                 if line not in self.row_of and slot not in taken:
                     self.row_of[line] = row
                     taken.add(slot)
+
+    def _edited_headers(self, line: Line, now: Cells, written: Cells) -> list[str]:
+        edited = []
+        for name in differences(now, written):
+            if line.tab.may_have_reformatted(before := written.get(name, ""), after := now.get(name, "")):
+                message = (
+                    f"{quoted(before)} became {quoted(after)}, which a spreadsheet program may have done. "
+                    "If it was meant, change it in the sheet."
+                )
+                doubt = Problem(line.place(name, is_own=True), message)
+                self.reformatted.setdefault((self.row_of[line], name), doubt)
+            else:
+                edited.append(name)
+        return edited
 
     def _read(self, line: Line, headers: list[str]) -> Cells:
         doubts = line.tab.grid.doubts

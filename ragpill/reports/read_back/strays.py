@@ -28,6 +28,7 @@ def strays_in(run: RunResults, file: ResultsFile, rows: RowChanges) -> list[Prob
         for grid in file.grids
         if id(grid) not in read and any(grid.rows) and not _OURS.fullmatch(grid.tab)
     ]
+    found += rows.reformatted.values()
     for line in file.lines:
         result = results.get(line.key[1:5]) if line.key else None
         if result and line.key and line.key.answer != answer_digest(result.reply.output):
@@ -49,7 +50,7 @@ def _in_line(run: RunResults, line: Line, result: Result | None, rows: RowChange
         "",
         line.key and line.key.filled_in,
     ):
-        text = " ".join(filter(None, [verdict, comment]))
+        text = ": ".join(filter(None, [verdict, comment]))
         yield Problem(line.place(COMMENT if comment else VERDICT), f"{quoted(text)} is about no answer.")
     if result and not is_added:
         yield from _typed_over(line, result)
@@ -68,7 +69,8 @@ def _typed_over(line: Line, result: Result) -> Iterator[Problem]:
             continue
         now, written = line.tab.comparable(typed), line.tab.as_written(text)
         # The reason of a row with several answers has their tally in front.
-        if not (now.endswith(written) if name == REASON else now == written):
+        is_same = now.endswith(written) if name == REASON else now == written
+        if not is_same and not line.tab.may_have_reformatted(written, now):
             yield Problem(line.place(name), f"{quoted(typed)} was typed over the {name.lower()}.")
 
 
