@@ -201,6 +201,14 @@ def test_a_reworded_question_keeps_the_rows_below_it():
     assert [row[0] for row in rows_of()] == ["Can I return it?", ""]
 
 
+def test_a_deleted_row_leaves_its_reference_and_gold_sources_to_the_question():
+    rows = [[*ROWS[0], "a month", "returns.md"], [*ROWS[1], "", ""], [*ROWS[2], "4.90", "shipping.md"]]
+    with Expert(run_sheet(sheet(*rows, extra=["reference", "gold_sources"]), app).save("r.xlsx")) as file:
+        file.lines = [file["never"]]
+    assert "reference: empty -> 'a month'" in str(review("r.xlsx", update="sheet.csv"))
+    assert rows_of() == [[*ROWS[1], "a month", "returns.md"]]
+
+
 def test_a_bad_new_row_is_named_at_once():
     @evaluator
     def own(output):

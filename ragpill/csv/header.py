@@ -10,7 +10,7 @@ from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS, MAX_CELL_LENGTH, Grid
 from ragpill.csv.problems import Problem
 from ragpill.csv.results_layout import authors_headers, lists_answers, rows_of_the_sheet
 from ragpill.csv.values import is_boolean_word
-from ragpill.results.records import Table
+from ragpill.results.records import Table, is_gold_header
 
 REQUIRED = ("question", "test_type")
 STANDARD = (*REQUIRED, "expected", "tags", "check")
@@ -30,6 +30,11 @@ def input_name(header: str) -> str | None:
     """`role` for the header `input.role`, and `None` for any other kind of column."""
     match = _INPUT_HEADER.fullmatch(header)
     return match[1] if match else None
+
+
+def is_of_a_case(name: str) -> bool:
+    """Whether the column is about a whole question, and so may be filled on any one of its rows."""
+    return name in OF_A_CASE or is_gold_header(name)
 
 
 def header_key(text: str) -> str:

@@ -8,12 +8,11 @@ from ragpill.api.bench.draft import Cells, Change, RowKey
 from ragpill.api.bench.forms import Filled, cell_from, filled_from
 from ragpill.api.bench.sheet import Sheet
 from ragpill.common.redaction import MASK, redact
-from ragpill.csv.header import OF_A_CASE, input_name
+from ragpill.csv.header import input_name, is_of_a_case
 from ragpill.csv.rows import GLOBAL
 from ragpill.csv.values import read_boolean
 from ragpill.errors import UsageError
 from ragpill.evaluators.registry import Registry
-from ragpill.results.records import is_gold_header
 
 
 class Form(msgspec.Struct):
@@ -95,9 +94,7 @@ class Rows:
         """The cells that say which question a row is for."""
         if form.is_global:
             own = self.cells(key) if key else {}
-            return {name: "" for name in own if _is_of_a_case(name) or input_name(name)} | {
-                "question": GLOBAL
-            }
+            return {name: "" for name in own if is_of_a_case(name) or input_name(name)} | {"question": GLOBAL}
         if not siblings:
             if form.question.strip() in ("", GLOBAL):
                 raise UsageError("Type the question.")
@@ -121,7 +118,7 @@ class Rows:
         alone = {
             name: text
             for name, text in self.cells(key).items()
-            if text and _is_of_a_case(name) and not any(self.cells(other).get(name) for other in others)
+            if text and is_of_a_case(name) and not any(self.cells(other).get(name) for other in others)
         }
         return [self._with(others[0], alone)] if alone else []
 
@@ -130,7 +127,3 @@ class Rows:
         merged = (earlier.cells if earlier else {}) | cells
         differing = {name: text for name, text in merged.items() if text != (before or {}).get(name, "")}
         return Change(*key, differing, redact(before), after=earlier.after if earlier else None)
-
-
-def _is_of_a_case(name: str) -> bool:
-    return name in OF_A_CASE or is_gold_header(name)

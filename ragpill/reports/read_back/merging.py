@@ -15,6 +15,7 @@ from ragpill.csv.results_layout import authors_headers
 from ragpill.csv.sheet_options import BlankQuestion
 from ragpill.csv.testset import load_sheets, read_tabs
 from ragpill.evaluators.registry import Registry, name_key
+from ragpill.reports.read_back.handing_over import handed_over
 from ragpill.reports.read_back.row_changes import RowChange, quoted
 from ragpill.reports.read_back.row_pairs import Cells, content, named_rows, paired_rows, telling_headers
 from ragpill.reports.sheet_rows import CUT
@@ -118,6 +119,15 @@ class Merge:
                 self.conflicts.append(Problem(change.place, message))
             else:
                 self._edit(change, tab, number, now[number])
+        self._hand_over(tab, now, changes[0].table)
+
+    def _hand_over(self, tab: Tab, now: dict[int, Cells], table: int) -> None:
+        edits = {edit.row: edit for edit in self._edits if edit.tab == tab.table.tab and edit.row}
+        deleted = [number for number, edit in edits.items() if edit.is_deleted]
+        edited = {n: now[n] | edit.cells for n, edit in edits.items()}
+        rows = now | {n: {name: text for name, text in cells.items() if text} for n, cells in edited.items()}
+        for number, cells in handed_over(tab, rows, deleted, blank_is_above=self._blank_question == "above"):
+            self._apply(RowChange("edited", "", now[number], cells, table, None), tab, number)
 
     def _delete(self, change: RowChange, tab: Tab, number: int | None, now: dict[int, Cells]) -> None:
         if number is None:
