@@ -37,6 +37,13 @@ CASES = [
             "See [30].",
         ],
     ),
+    (
+        DAYS,
+        "30 days",
+        ["30 days or 5 test rides."],
+        ["30 days or 14 for members.", "30 days or 14 sometimes."],
+    ),
+    ("How many cycles are covered?", "500", ["2 years or 500 charging cycles."], ["300 or 500 cycles."]),
     (DAYS, "30 days | one month", ["About a month: one month.", "30 days"], ["two months"]),
     (
         MILLIONS,

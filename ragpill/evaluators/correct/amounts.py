@@ -28,6 +28,7 @@ _BEFORE_A_YEAR = re.compile(r"(?:\bin ?|\d, )\Z")
 _ROUGHLY = re.compile(r"\b(?:approx\w*|roughly|nearest)\b|\b(?:about|around) \W?\d", re.IGNORECASE)
 _BOUND = re.compile(r"\b(?:(?:more|less|fewer) than|over|under|before|after) \W?\Z", re.IGNORECASE)
 _A_FALL = re.compile(r"\b(?:loss|deficit|decrease|decline|drop) of \W?\Z", re.IGNORECASE)
+_A_PLURAL = re.compile(r"(?: \w+)? (?!(?:sometimes|perhaps|depends|always|applies)\b)\w{2,}[^\Ws]s\b")
 _OTHER_KINDS_OF_DAY = ("business", "working", "trading")
 _MOST_NUMBERS = 200
 
@@ -153,12 +154,19 @@ def _in_a_choice(stated: list[Quantity], text: str) -> set[int]:
     starts: set[int] = set()
     for first, second in pairwise(stated):
         between = text[first.end : second.start]
-        is_alike = first.units == second.units or not (first.units and second.units)
+        bare = [quantity for quantity in (first, second) if not quantity.units]
+        is_alike = first.units == second.units or (len(bare) == 1 and not _counts_things(bare[0], text))
         is_a_change = re.search(r"\bfrom \W?\Z", text[max(0, first.start - 7) : first.start])
         is_a_range = _RANGE.match(between) and not is_a_change and not _is_a_year(first)
         if is_alike and first.value != second.value and (_OR_ANOTHER.match(between) or is_a_range):
             starts |= {first.start, second.start}
     return starts
+
+
+def _counts_things(quantity: Quantity, text: str) -> bool:
+    """As 500 does in "2 years or 500 charging cycles"."""
+    counted = _A_PLURAL.match(text, quantity.end)
+    return counted is not None and SMALL_WORDS.isdisjoint(counted[0].lower().split())
 
 
 def _weightier(rivals: list[Quantity], own: list[Quantity], answer: Text, question: Text) -> Quantity | None:
