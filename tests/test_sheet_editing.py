@@ -171,3 +171,11 @@ def test_any_text_comes_back(text):
     for path, tab in (("s.csv", ""), (workbook(), "Checks")):
         assert save(path, RowEdit(tab, 2, {"Question": f"<{text}>"})).why_a_copy is None
         assert load_sheets(path, None, {}).tabs[0].table.rows[2][0] == f"<{text}>"
+
+
+def test_a_copy_is_not_made_of_a_file_that_changed_on_disk():
+    Path("s.csv").write_bytes("Question,test_type\nGröße für Müller?,NotEmpty\n".encode("cp1252"))
+    tabs = load_sheets("s.csv", None, {"encoding": "cp1252"}).tabs
+    Path("s.csv").write_text("Question,test_type\nb,NotEmpty\n")
+    with pytest.raises(RagpillError, match="changed on disk"):
+        save_edits(tabs, [RowEdit("", 2, {"Question": "尺寸?"})])

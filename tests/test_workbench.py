@@ -207,3 +207,27 @@ def test_a_sheet_at_a_url_has_its_runs_answers_and_is_saved_as_a_copy(workbench)
     bench.call("save")
     assert bench.labels(outcome="passed") == ["q2"]
     assert bench.call("overview")["sheet"] == "sheet-edited.xlsx"
+
+
+def test_edits_that_no_longer_fit_a_changed_file_are_not_saved(workbench):
+    run_sheet(sheet([*ROWS[0], "Paris"], [*ROWS[1], ""], extra=["reference"]), lambda _: "yes")
+    bench = workbench("sheet.csv")
+    question = bench.question("q1")
+    bench.call("delete", row=forms(question)[0]["row"], case_id=question["id"])
+    theirs = Path("sheet.csv").read_text().replace("Paris", "Berlin")
+    Path("sheet.csv").write_text(theirs)
+    bench.call("reload")
+    assert "Keep one" in bench.call("overview")["problems"][0]["text"]
+    assert (
+        "could not be run" in bench.post("save").json()["error"] and Path("sheet.csv").read_text() == theirs
+    )
+
+
+def test_deleting_a_check_does_not_reorder_a_conversation(workbench):
+    sheet([*ROWS[0], "c"], [*ROWS[2], "c"], [*ROWS[1], "c"], extra=["conversation_id"])
+    bench = workbench("sheet.csv")
+    question = bench.question("q1")
+    first, later = ({"row": each["row"], "case_id": question["id"]} for each in forms(question))
+    assert "would come later in the conversation" in bench.post("delete", first).json()["error"]
+    bench.call("delete", **later)
+    assert bench.labels() == ["q1", "q2"]

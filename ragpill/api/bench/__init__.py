@@ -105,6 +105,10 @@ class Workbench:
             self._working.questions.values(), self._run or (sources[0].run if sources else None)
         )
 
+    def _add(self, step: list[Change]) -> None:
+        self._sheet.refuse_unless_savable(self._draft.changes_after(step).values())
+        self._take([*self._draft.steps, step])
+
     def _take(self, steps: list[list[Change]]) -> None:
         self._draft.keep(self._sheet.edition, steps)
         self._load()
@@ -196,12 +200,12 @@ class Workbench:
         step = self._step(form, case_id)
         if problems := self._tried(step, case_id).messages_on(step[0].key, self._working):
             raise UsageError(" ".join(problems))
-        self._take([*self._draft.steps, step])
+        self._add(step)
         return {"case_id": case_id or self._working.case_with(step[0].key)}
 
     def delete(self, row: str, case_id: str | None) -> Data:
         rows = self._working.rows
-        self._take([*self._draft.steps, rows.deleting(rows.key(row), self._working.keys_of(case_id))])
+        self._add(rows.deleting(rows.key(row), self._working.keys_of(case_id)))
         return {}
 
     def undo(self) -> Data:
@@ -226,6 +230,13 @@ class Workbench:
         return {}
 
     def save(self) -> Data:
+        # Edits that were carried over to a changed file may no longer fit it.
+        if (
+            problems := self._sheet.with_changes(self._draft.changes).problems
+        ) and not self._sheet.loaded.problems:
+            raise UsageError(
+                f"With these edits the sheet could not be run. Mend or undo this first: {problems[0]}"
+            )
         saved = self._sheet.save(self._draft.changes.values())
         self._draft.keep(self._sheet.edition, [])
         self._notes = [f"{saved.why_a_copy} You are now working on that copy."] if saved.why_a_copy else []

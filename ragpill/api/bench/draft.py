@@ -56,7 +56,10 @@ class Draft:
     @property
     def changes(self) -> dict[RowKey, Change]:
         """The last change to each row, unless it leaves the file as it is."""
-        last = {change.key: change for step in self.steps for change in step}
+        return self.changes_after([])
+
+    def changes_after(self, step: list[Change]) -> dict[RowKey, Change]:
+        last = {change.key: change for each in (*self.steps, step) for change in each}
         return {
             key: change
             for key, change in last.items()

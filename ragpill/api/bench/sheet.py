@@ -9,7 +9,7 @@ from pydantic_evals import Dataset
 
 from ragpill.api.bench.draft import Cells, Change, RowKey
 from ragpill.csv.cases import CaseBuilder
-from ragpill.csv.editing import RowEdit, Saved, save_edits
+from ragpill.csv.editing import RowEdit, Saved, checked_changes, save_edits
 from ragpill.csv.formats.grid import trimmed
 from ragpill.csv.formats.links import is_url
 from ragpill.csv.header import OPTIONAL, STANDARD, Tab, input_name
@@ -122,14 +122,22 @@ class Sheet:
             tab.grid, Table(table.path, table.tab, table.header + added, rows, columns), extras, inputs
         )
 
+    def refuse_unless_savable(self, changes: Iterable[Change]) -> None:
+        checked_changes(self.loaded.tabs, self._edits(changes), self._options.get("blank_question"))
+
     def save(self, changes: Iterable[Change]) -> Saved:
+        return save_edits(
+            self.loaded.tabs, self._edits(changes), blank_question=self._options.get("blank_question")
+        )
+
+    def _edits(self, changes: Iterable[Change]) -> list[RowEdit]:
         edits = []
         for change in changes:
             headers = dict(zip(self._names[change.tab], self.tabs[change.tab].table.header, strict=True))
             cells = {headers.get(name, name): text for name, text in change.cells.items()}
             row = None if change.before is None else change.row
             edits.append(RowEdit(change.tab, row, cells, change.is_deleted, change.after))
-        return save_edits(self.loaded.tabs, edits, blank_question=self._options.get("blank_question"))
+        return edits
 
 
 def global_keys(loaded: Loaded) -> list[RowKey]:

@@ -15,8 +15,10 @@ from ragpill.common.files import locking, replacing
 from ragpill.common.plain import digest
 from ragpill.csv.editing.changes import CannotKeep, Changes, RowEdit, changes_to
 from ragpill.csv.editing.text_edits import edited_text_file
+from ragpill.csv.editing.turns import refuse_to_move_turns
 from ragpill.csv.editing.xlsx_edits import edited_workbook
 from ragpill.csv.formats.grid import Grid
+from ragpill.csv.formats.links import is_url
 from ragpill.csv.formats.tables import grids_in
 from ragpill.csv.header import Tab
 from ragpill.csv.problems import SheetError
@@ -24,7 +26,7 @@ from ragpill.csv.sheet_options import BlankQuestion
 from ragpill.errors import UsageError
 from ragpill.settings import home
 
-__all__ = ["RowEdit", "Saved", "keep_version", "save_edits"]
+__all__ = ["RowEdit", "Saved", "checked_changes", "keep_version", "save_edits"]
 
 
 @dataclass
@@ -34,8 +36,10 @@ class Saved:
     why_a_copy: str | None = None
 
 
-def save_edits(tabs: list[Tab], edits: Sequence[RowEdit], *, blank_question: BlankQuestion = None) -> Saved:
-    """`tabs` are those of one file, as they were read. Raises `UsageError` if the file has changed since."""
+def checked_changes(
+    tabs: list[Tab], edits: Sequence[RowEdit], blank_question: BlankQuestion
+) -> list[Changes]:
+    """Raises `UsageError` if the edits do not fit the tabs, or would change more than they say."""
     by_name = {tab.table.tab: tab for tab in tabs}
     for name in {edit.tab for edit in edits} - by_name.keys():
         raise UsageError(f"{tabs[0].grid.path} has no tab {name!r} with checks.")
@@ -44,9 +48,19 @@ def save_edits(tabs: list[Tab], edits: Sequence[RowEdit], *, blank_question: Bla
         for name, tab in by_name.items()
         if (own := [edit for edit in edits if edit.tab == name])
     ]
+    for each in changes:
+        refuse_to_move_turns(by_name[each.grid.tab], each)
+    return changes
+
+
+def save_edits(tabs: list[Tab], edits: Sequence[RowEdit], *, blank_question: BlankQuestion = None) -> Saved:
+    """`tabs` are those of one file, as they were read. Raises `UsageError` if the file has changed since."""
+    changes = checked_changes(tabs, edits, blank_question)
     grid, header = tabs[0].grid, tabs[0].table.header
     if not changes:
         return Saved(Path(grid.path))
+    if not is_url(grid.path):
+        _refuse_if_changed(Path(grid.path), grid.saved_file)
     try:
         content = _edited(grid, changes)
         _read_back(content, grid, header, changes)
@@ -92,6 +106,11 @@ def _read_back(content: bytes, grid: Grid, header: list[str], changes: list[Chan
         raise CannotKeep("it would not read the same with the edits in it")
 
 
+def _refuse_if_changed(path: Path, before: bytes) -> None:
+    if not path.expanduser().is_file() or path.expanduser().read_bytes() != before:
+        raise UsageError(f"{path} has changed on disk since it was read, so it is not overwritten.")
+
+
 def _replace(path: Path, before: bytes, content: bytes) -> Saved:
     target = path.expanduser().resolve()
     if any(target.with_name(name).exists() for name in (f"~${target.name}", f".~lock.{target.name}#")):
@@ -101,8 +120,7 @@ def _replace(path: Path, before: bytes, content: bytes) -> Saved:
     try:
         with locking(home(create=True) / "saving.lock"), replacing(target) as draft:
             draft.write_bytes(content)
-            if not target.exists() or target.read_bytes() != before:
-                raise UsageError(f"{path} has changed on disk since it was read, so it is not overwritten.")
+            _refuse_if_changed(path, before)
             backup = keep_version(target, before)
             shutil.copymode(target, draft)
     except OSError as error:
