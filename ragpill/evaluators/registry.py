@@ -19,6 +19,7 @@ from ragpill.common.importing import import_user_module
 from ragpill.errors import UsageError, describe_error, did_you_mean
 from ragpill.evaluators.adapters.function_adapter import FunctionAdapter
 from ragpill.evaluators.adapters.langsmith import langsmith_evaluator
+from ragpill.evaluators.adapters.wasm import is_plugin
 from ragpill.evaluators.any_of import AnyOf
 
 ENTRY_POINT_GROUP = "ragpill.evaluators"
@@ -102,6 +103,14 @@ def evaluators_in(source: Any) -> dict[str, Factory]:
     return found
 
 
+def _loaded(name: str) -> Any:
+    if is_plugin(Path(name)):
+        from ragpill.evaluators.adapters.wasm.plugins import plugin_evaluators
+
+        return plugin_evaluators(Path(name))
+    return import_user_module(name)
+
+
 def _defined_in(module: ModuleType) -> list[Factory]:
     found: list[Factory] = []
     functions = set()
@@ -139,9 +148,7 @@ class Registry:
                 )
             self._add(name, factory, "")
         for module in modules:
-            defined = evaluators_in(
-                import_user_module(str(module)) if isinstance(module, str | Path) else module
-            )
+            defined = evaluators_in(_loaded(str(module)) if isinstance(module, str | Path) else module)
             if not defined:
                 raise UsageError(
                     f"{module} defines no BaseEvaluator class, @evaluator function or perform_eval."
