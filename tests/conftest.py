@@ -18,6 +18,7 @@ pytest_plugins = [
     "fixtures.mlflow_proxy",
     "fixtures.browser",
     "fixtures.workbench",
+    "fixtures.sandboxes",
     "fixtures.judge_server",
 ]
 

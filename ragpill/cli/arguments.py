@@ -90,6 +90,7 @@ _AS_TYPED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "resume": (str, lambda run: run or True),
     "ray": (str, str),
     "evaluators": (list[str], list),
+    "sandboxed": (list[str], list),
 }
 
 

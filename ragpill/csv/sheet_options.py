@@ -1,6 +1,7 @@
 """The options for reading a sheet, for the Python functions and the commands alike."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
 
 from ragpill.common.options import Option
@@ -14,8 +15,17 @@ class SheetOptions(TypedDict, total=False):
         Option(
             "Your own evaluators, or the files or modules that define them.",
             "--evaluators",
-            "FILE.py|MODULE",
-            flag_help="Register the evaluators that it defines.",
+            "FILE|MODULE",
+            flag_help="Register the evaluators in a .py, .ts or .js file, a module, or a Wasm plugin.",
+        ),
+    ]
+    sandboxed: Annotated[
+        Sequence[str | Path] | None,
+        Option(
+            "Python files with a perform_eval, to run with no network and none of your files.",
+            "--sandboxed",
+            "FILE.py",
+            flag_help="Register its perform_eval, to run with no network and none of your files.",
         ),
     ]
     sheet: Annotated[str | None, Option("Read only this tab.", "--sheet", "TAB")]

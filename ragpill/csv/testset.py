@@ -66,15 +66,16 @@ def load_testset(
     return loaded.dataset
 
 
-def evaluator_types(*evaluators: Any) -> list[type[BaseEvaluator]]:
+def evaluator_types(*evaluators: Any, sandboxed: Sequence[str | Path] = ()) -> list[type[BaseEvaluator]]:
     """The `custom_evaluator_types` with which `Dataset.from_file` reads a saved testset.
 
     They are the built-in checks, those of installed packs, and the ones given here.
 
     Args:
         *evaluators: Your own evaluators, or the files or modules that define them.
+        sandboxed: Files to run in a sandbox, as in `load_testset`.
     """
-    factories = (registration.factory for registration in Registry(modules=evaluators).entries())
+    factories = (registration.factory for registration in Registry(None, evaluators, sandboxed).entries())
     types = (factory if isinstance(factory, type) else factory.evaluator_type() for factory in factories)
     return list({kind.get_serialization_name(): kind for kind in types}.values())
 
@@ -90,7 +91,7 @@ def load_sheets(given: Any, classes: Mapping[str, Factory] | None, options: Shee
     shared_settings.cache_clear()
     loaded = Loaded(Dataset[Any, Any, Any](name=Path(paths[0]).stem if paths else "testset", cases=[]))
     reader = RowReader(
-        Registry(classes, options.get("evaluators") or ()),
+        Registry(classes, options.get("evaluators") or (), options.get("sandboxed") or ()),
         options.get("blank_question"),
         options.get("skip_unknown_evaluators", False),
         loaded.problems,

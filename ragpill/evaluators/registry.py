@@ -19,6 +19,7 @@ from ragpill.common.importing import import_user_module
 from ragpill.errors import UsageError, describe_error, did_you_mean
 from ragpill.evaluators.adapters.function_adapter import FunctionAdapter
 from ragpill.evaluators.adapters.langsmith import langsmith_evaluator
+from ragpill.evaluators.adapters.sandbox import is_script
 from ragpill.evaluators.adapters.wasm import is_plugin
 from ragpill.evaluators.any_of import AnyOf
 
@@ -103,12 +104,28 @@ def evaluators_in(source: Any) -> dict[str, Factory]:
     return found
 
 
-def _loaded(name: str) -> Any:
+def _loaded(name: str, *, is_trusted: bool) -> Any:
     if is_plugin(Path(name)):
         from ragpill.evaluators.adapters.wasm.plugins import plugin_evaluators
 
         return plugin_evaluators(Path(name))
+    if is_script(Path(name)) or not is_trusted:
+        from ragpill.evaluators.adapters.sandbox.checks import sandboxed_evaluator
+
+        return [sandboxed_evaluator(Path(name))]
     return import_user_module(name)
+
+
+def _files_to_confine(sandboxed: Iterable[str | Path], trusted: Iterable[Any]) -> list[str]:
+    files = [sandboxed] if isinstance(sandboxed, str | Path) else list(sandboxed)
+    for file in files:
+        if not isinstance(file, str | Path):
+            raise UsageError("sandboxed takes the paths of files, since imported code has already run.")
+        if any(
+            isinstance(each, str | Path) and Path(each).resolve() == Path(file).resolve() for each in trusted
+        ):
+            raise UsageError(f"{file} is given both as trusted and as sandboxed. Leave out one of the two.")
+    return [*map(str, files)]
 
 
 def _defined_in(module: ModuleType) -> list[Factory]:
@@ -132,9 +149,17 @@ default_evaluator_classes: dict[str, Factory] = evaluators_in(evaluators)
 
 
 class Registry:
-    """`classes` replaces the built-ins and `modules` adds to them. Packs load only for other names."""
+    """`classes` replaces the built-ins. `modules` and `sandboxed` add to them.
 
-    def __init__(self, classes: Mapping[str, Factory] | None = None, modules: Iterable[Any] = ()) -> None:
+    Packs load only for other names.
+    """
+
+    def __init__(
+        self,
+        classes: Mapping[str, Factory] | None = None,
+        modules: Iterable[Any] = (),
+        sandboxed: Iterable[str | Path] = (),
+    ) -> None:
         self.broken_packs: dict[str, str] = {}
         self._entries: dict[str, list[Registration]] = {}
         self._found: dict[str, Registration] = {}
@@ -147,15 +172,24 @@ class Registry:
                     f"{name!r} must be a subclass of BaseEvaluator, or a function with @evaluator."
                 )
             self._add(name, factory, "")
+        modules = list(modules)
+        confined = _files_to_confine(sandboxed, modules)
         for module in modules:
-            defined = evaluators_in(_loaded(str(module)) if isinstance(module, str | Path) else module)
-            if not defined:
-                raise UsageError(
-                    f"{module} defines no BaseEvaluator class, @evaluator function or perform_eval."
-                )
-            for name, factory in defined.items():
-                self._add(name, factory, str(module) if isinstance(module, str | Path) else "")
-                _only(self._entries[name_key(name)])
+            self._add_module(module, is_trusted=True)
+        for file in confined:
+            self._add_module(file, is_trusted=False)
+
+    def _add_module(self, module: Any, *, is_trusted: bool) -> None:
+        pack = str(module) if isinstance(module, str | Path) else ""
+        if not (
+            defined := evaluators_in(
+                _loaded(pack, is_trusted=is_trusted) if isinstance(module, str | Path) else module
+            )
+        ):
+            raise UsageError(f"{module} defines no BaseEvaluator class, @evaluator function or perform_eval.")
+        for name, factory in defined.items():
+            self._add(name, factory, pack)
+            _only(self._entries[name_key(name)])
 
     def _add(self, name: str, factory: Factory, pack: str) -> None:
         entries = self._entries.setdefault(name_key(name), [])

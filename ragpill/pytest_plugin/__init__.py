@@ -7,7 +7,7 @@ import pytest
 
 _OPTIONS = {
     "task": "the app: FILE.py:FUNC or MODULE:FUNC",
-    "evaluators": "a FILE.py or MODULE with custom evaluators",
+    "evaluators": "a .py, .ts or .js file, a module or a Wasm plugin, with custom evaluators",
     "baseline": "fail only the cases that passed in this run, and keep failing now",
     "confirm": "with a baseline: how often to ask a case that newly fails again",
 }
@@ -19,6 +19,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--ragpill-sheet", action="append", metavar="SHEET", help="run each case of this sheet as a test"
     )
     parser.addini("ragpill_sheets", "sheets whose cases are tests", type="args")
+    group.addoption(
+        "--ragpill-sandboxed", action="append", metavar="FILE.py", help="run its perform_eval in a sandbox"
+    )
+    parser.addini("ragpill_sandboxed", "files whose perform_eval runs in a sandbox", type="paths")
     for name, text in _OPTIONS.items():
         group.addoption(f"--ragpill-{name}", help=text)
         parser.addini(f"ragpill_{name}", text)

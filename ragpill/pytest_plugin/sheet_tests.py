@@ -19,6 +19,8 @@ from ragpill.common.plain import printable, shorten
 from ragpill.csv.formats.links import name_of
 from ragpill.csv.testset import load_testset
 from ragpill.errors import RagpillError, UsageError
+from ragpill.evaluators.adapters.sandbox import is_script
+from ragpill.evaluators.adapters.wasm import is_plugin
 from ragpill.judge import Judge, JudgeSettings
 from ragpill.reports import diagnosis, wording
 from ragpill.results.records import PlannedCase
@@ -52,7 +54,9 @@ class SheetTests:
         if given := self._config.getoption(f"ragpill_{name}"):
             return str(given)
         value = self._config.getini(f"ragpill_{name}")
-        return str(self._config.rootpath / value) if ".py:" in f"{value}:" else value or None
+        path = self._config.rootpath / value
+        is_file = ".py:" in f"{value}:" or (name == "evaluators" and (is_script(path) or is_plugin(path)))
+        return str(path) if value and is_file else value or None
 
     @cached_property
     def cases_by_sheet(self) -> dict[Path, list[PlannedCase]]:
@@ -60,7 +64,10 @@ class SheetTests:
         spec, evaluators = self._setting("task"), self._setting("evaluators")
         if not spec:
             raise UsageError("name the app with --ragpill-task, or ragpill_task in pytest's configuration.")
-        self._dataset = load_testset(self._sheets, evaluators=[evaluators] if evaluators else None)
+        sandboxed = self._config.getoption("ragpill_sandboxed") or self._config.getini("ragpill_sandboxed")
+        self._dataset = load_testset(
+            self._sheets, evaluators=[evaluators] if evaluators else None, sandboxed=sandboxed
+        )
         self._task = import_task(spec)
         plan = Plan(self._dataset, Judge(JudgeSettings()))
         paths = [self._paths[table.path] for table in plan.tables]

@@ -61,7 +61,7 @@ class Workbench:
     ) -> None:
         keep_environment_secrets()
         self._options, self._asking = options, asking
-        self._registry = Registry(None, options.get("evaluators") or ())
+        self._registry = Registry(None, options.get("evaluators") or (), options.get("sandboxed") or ())
         self._draft, self._notes = Draft(asking.folder / "draft.json"), list[str]()
         self._sheet = Sheet(sheet, options, self._registry)
         latest = None if run else latest_run_of(name_of(sheet))

@@ -14,13 +14,13 @@ from ragpill.running.run_options import RunOptions
 if TYPE_CHECKING:
     from ragpill.evaluators.registry import Registry
 
-with_evaluators = shared.taking("given", SheetOptions, "evaluators")
+with_evaluators = shared.taking("given", SheetOptions, "evaluators", "sandboxed")
 
 
 def _registry(given: SheetOptions) -> "Registry":
     from ragpill.evaluators.registry import Registry
 
-    return Registry(modules=given.get("evaluators") or ())
+    return Registry(modules=given.get("evaluators") or (), sandboxed=given.get("sandboxed") or ())
 
 
 @app.command("evaluators")
@@ -110,7 +110,10 @@ def score(
     evaluator: Annotated[
         list[str] | None,
         typer.Option(
-            "--evaluator", "-e", metavar="NAME[=CHECK]", help="Without any, all that --evaluators defines."
+            "--evaluator",
+            "-e",
+            metavar="NAME[=CHECK]",
+            help="Without any, all that --evaluators and --sandboxed define.",
         ),
     ] = None,
     *,
@@ -126,7 +129,10 @@ def score(
         from ragpill.api.scoring import prepare_scoring
         from ragpill.evaluators.registry import CheckDescription
 
-        registry, files = _registry(given), given.get("evaluators") or ()
+        registry, files = (
+            _registry(given),
+            [*(given.get("evaluators") or ()), *(given.get("sandboxed") or ())],
+        )
         specs = evaluator or [entry.name for entry in registry.entries() if entry.pack in files]
         chosen = [registry.build(CheckDescription(*spec.partition("=")[::2])) for spec in specs]
         execution = prepare_scoring(data, chosen, shared.pairs("--column", column), options)

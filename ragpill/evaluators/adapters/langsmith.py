@@ -11,7 +11,9 @@ from ragpill.common.plain import to_plain
 from ragpill.evaluators.adapters.functions import Record, RecordFunction
 
 
-def langsmith_evaluator(perform_eval: Callable[..., Any], name: str) -> RecordFunction:
+def langsmith_evaluator(
+    perform_eval: Callable[..., Any], name: str, version: str | None = None
+) -> RecordFunction:
     takes_example = len(inspect.signature(perform_eval).parameters) > 1
 
     def adapted(record: Record) -> Any:
@@ -25,7 +27,7 @@ def langsmith_evaluator(perform_eval: Callable[..., Any], name: str) -> RecordFu
         return _by_metric(perform_eval(run, example) if takes_example else perform_eval(run))
 
     adapted.__doc__ = perform_eval.__doc__ or "A LangSmith code evaluator."
-    return RecordFunction(function=adapted, name=name)
+    return RecordFunction(function=adapted, name=name, version=version)
 
 
 def _as_dict(value: Any, *keys: str) -> dict[str, Any]:
