@@ -30,10 +30,13 @@ from ragpill.csv.testset import default_evaluator_classes
         "docs/importing.md",
         "docs/pydantic-evals.md",
         "docs/running.md",
+        "docs/sandboxes.md",
     ],
 )
-def test_examples(page, write, cli, monkeypatch, tmp_path):
+def test_examples(page, write, cli, monkeypatch, tmp_path, request):
     """A block with a title is a file. Others are run, and a `console` block must print what it shows."""
+    if page == "docs/sandboxes.md":
+        request.getfixturevalue("bubblewrap")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     blocks = re.findall(
         r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', (ROOT / page).read_text(), re.MULTILINE | re.DOTALL
