@@ -12,7 +12,7 @@ demo: .venv/has-example
 	@echo "Small chunks find the right document, but cut the answer off: see the failed checks by cause."
 	@echo "Open build/comparison.html or build/results.xlsx, or run $(BIN)/ragpill ui"
 
-test: .venv/has-dev old-mlflow
+test: .venv/has-dev old-mlflow .evalsi/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -34,6 +34,8 @@ benchmarks: .venv/has-dev
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/sandboxes.py
+	$(BIN)/python benchmarks/wasm.py
+	$(BIN)/python benchmarks/workbench.py
 	$(BIN)/python benchmarks/gate.py
 
 .venv/has-%: pyproject.toml
@@ -50,4 +52,9 @@ benchmarks: .venv/has-dev
 .old-mlflow/%/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet "mlflow-skinny==$*.*" "sqlalchemy<2.1" alembic flask gunicorn psycopg2-binary
+	touch $@
+
+# The tests compare Wasm plugins' results with those of the runner in this wheel.
+.evalsi/installed: | .venv/has-dev
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $(@D) evalsi==0.3.1
 	touch $@
