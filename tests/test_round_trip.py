@@ -153,6 +153,18 @@ def test_a_copied_line_is_a_new_row_and_its_verdict_is_about_no_answer(run, resu
     assert rows_of()[4][5] == "legal"
 
 
+def test_a_workbook_as_the_first_release_laid_it_out_is_taken_in(run):
+    order = [*HEADER, "Answer", "Outcome", "Reason", "ragpill key", "Your verdict", "Your comment"]
+    with Expert(run.save("r.xlsx")) as file:
+        del file.book["Help"]
+        file.lines = [{name: line[name] for name in order} for line in file.lines]
+        file["at most 60 words"].update({"ragpill key": "", "check": "at most 50 words"})
+        file["30 days"]["Your verdict"] = "pass"
+    outcome = review("r.xlsx", update="sheet.csv")
+    assert outcome.by_evaluator["Contains"].false_fails == 1 and not outcome.strays
+    assert rows_of() == [*ROWS[:4], [*ROWS[4][:4], "at most 50 words"]]
+
+
 def test_a_cell_may_be_edited_again_after_it_was_taken_in(run):
     run.save("r.xlsx")
     for before, typed in (("30 days", "a month"), ("a month", "four weeks")):
