@@ -1,73 +1,17 @@
 """What an expert types into a results file is taken in, comes back, and is never lost."""
 
-import csv
-import json
 import shutil
 from pathlib import Path
 
 import openpyxl
 import pytest
-from helpers import HEADER, run_sheet, sheet, traces_of
+from fixtures.results_files import ROWS, Expert, app, both_formats, rows_of
+from helpers import HEADER, run_sheet, sheet
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragpill import Answer, Source, evaluate_sync, evaluator, load_testset, review
+from ragpill import evaluate_sync, evaluator, load_testset, review
 from ragpill.errors import UsageError
-
-ROWS = [
-    ["Returns?", "Contains", "true", "returns", "30 days"],
-    ["Returns?", "Contains", "false", "returns", "never"],
-    ["Shipping?", "Number", "true", "shipping", "4.90"],
-    ["Hours?", "Contains", "true", "", "=nine"],
-    ["*", "Length", "true", "style", "at most 60 words"],
-]
-ANSWERS = {"Returns?": "You have thirty working days.", "Shipping?": "It is 4.90 euros."}
-both_formats = pytest.mark.parametrize("results", ["r.xlsx", "r.csv"])
-
-
-def app(question):
-    text = ANSWERS.get(question, "No idea.")
-    return Answer(text, sources=[Source("Returns take 30 days.", {"source": "returns.md"})])
-
-
-def rows_of(path="sheet.csv"):
-    with Path(path).open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.reader(file))[1:]
-
-
-class Expert:
-    """Opens a results file as lines of cells by header, and saves them."""
-
-    def __init__(self, path, tab=0):
-        self.path = str(path)
-        if self.path.endswith(".csv"):
-            with Path(path).open(encoding="utf-8-sig", newline="") as file:
-                self.lines = list(csv.DictReader(file))
-        else:
-            self.book = openpyxl.load_workbook(path)
-            self.tab = self.book.worksheets[tab]
-            header, *rows = self.tab.values
-            self.lines = [dict(zip(header, (cell or "" for cell in row), strict=True)) for row in rows]
-
-    def __getitem__(self, check):
-        return next(line for line in self.lines if line["check"].lstrip("'") == check)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        header = list(dict.fromkeys(name for line in self.lines for name in line))
-        rows = [header, *([line.get(name, "") for name in header] for line in self.lines)]
-        if self.path.endswith(".csv"):
-            with Path(self.path).open("w", encoding="utf-8-sig", newline="") as file:
-                csv.writer(file).writerows(rows)
-            return
-        self.tab.delete_rows(1, self.tab.max_row)
-        for number, row in enumerate(rows, 1):
-            for column, text in enumerate(row, 1):
-                if text:
-                    self.tab.cell(number, column, text).data_type = "s"
-        self.book.save(self.path)
 
 
 @pytest.fixture
@@ -280,55 +224,6 @@ def test_without_its_run_only_an_untouched_file_is_overwritten(run, results):
     later.save(results)
     with pytest.raises(UsageError, match="may have been edited"):
         later.save(edited)
-
-
-def test_verdicts_and_comments_come_back_while_the_answer_is_the_same(run, cli):
-    with Expert(run.save("r.xlsx")) as file:
-        file["30 days"].update({"Your verdict": "pass", "Your comment": "=in words"})
-        file["4.90"]["Your comment"] = "Say which currency."
-        file["=nine"]["Your verdict"] = "fail"
-        file["at most 60 words"]["Your comment"] = "Too lax."
-    assert "Verdicts stored: 2; comments stored: 3." in str(review("r.xlsx"))
-    later = run_sheet("sheet.csv", lambda question: "From nine." if question == "Hours?" else app(question))
-    assert [(line["Your verdict"], line["Your comment"]) for line in Expert(later.save("r.xlsx")).lines] == [
-        ("pass", "=in words"),
-        ("", ""),
-        ("", "Say which currency."),
-        ("", ""),
-        ("", "Too lax."),
-    ]
-    assert Expert(later.save("r.csv"))["30 days"]["Your comment"] == "'=in words"
-    line = "85.7% (6/7) passed with the expert's verdict applied"
-    for summary in (cli("report").stdout, later.save("r.md").read_text()):
-        assert "71.4% (5/7)" in summary and line in summary
-    assert json.loads(later.save("r.json").read_text())["reviewed"]["passed"] == 6
-
-    with Expert("r.xlsx") as file:
-        file["30 days"].update({"Your verdict": "", "Your comment": ""})
-    assert "taken back: 1" in str(review("r.xlsx"))
-    assert (
-        Expert(later.save("r.xlsx"))["30 days"]["Your verdict"] == "" and "expert" not in cli("report").stdout
-    )
-
-
-def test_a_verdict_that_was_only_filled_in_does_not_undo_a_newer_one(run):
-    for path, verdict in (("first.xlsx", "pass"), ("second.xlsx", "fail")):
-        with Expert(run.save(path)) as file:
-            file["30 days"]["Your verdict"] = verdict
-        review(path)
-        if verdict == "pass":
-            with Expert(run.save("stale.xlsx")) as file:
-                file["4.90"]["Your verdict"] = "pass"
-    assert review("stale.xlsx").by_evaluator["Contains"].true_fails == 1
-
-
-def test_a_comment_without_a_verdict_reaches_mlflow(with_mlflow):
-    run = run_sheet(sheet(*ROWS), app)
-    with Expert(run.save("r.xlsx")) as file:
-        file["4.90"]["Your comment"] = "Say which currency."
-    review("r.xlsx")
-    human = [a for trace in traces_of(run) for a in trace.info.assessments if a.source.source_type == "HUMAN"]
-    assert [(each.name, each.value) for each in human] == [("review comment", "Say which currency.")]
 
 
 def test_the_answer_stands_by_the_question_and_the_help_stays(run):

@@ -1,9 +1,17 @@
 """The task that `--task URL` and its options stand for."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 OF_A_REQUEST = ("body", "answer_path", "sources_path")
+HeaderOption = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VARIABLE", help="For a URL: a header from the environment.")
+]
+ModelOption = Annotated[
+    str | None, typer.Option(help="For a URL: it is an OpenAI-compatible server; ask this model.")
+]
 
 
 def http_task(

@@ -8,7 +8,7 @@ import typer
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
 from ragpill.cli.finishing import finish_run, finish_sweep, tracker_started_early
-from ragpill.cli.url_task import OF_A_REQUEST, http_task
+from ragpill.cli.url_task import OF_A_REQUEST, HeaderOption, ModelOption, http_task
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
@@ -32,13 +32,8 @@ def run(
     ] = None,
     options: RunOptions,
     out: shared.OutOption = None,
-    header: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VARIABLE", help="For a URL: a header from the environment."),
-    ] = None,
-    model: Annotated[
-        str | None, typer.Option(help="For a URL: it is an OpenAI-compatible server; ask this model.")
-    ] = None,
+    header: HeaderOption = None,
+    model: ModelOption = None,
     sheet_options: SheetOptions,
 ) -> None:
     """Run a sheet against an app."""

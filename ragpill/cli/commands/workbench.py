@@ -9,7 +9,7 @@ import typer
 
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
-from ragpill.cli.url_task import OF_A_REQUEST, http_task
+from ragpill.cli.url_task import OF_A_REQUEST, HeaderOption, ModelOption, http_task
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
@@ -35,13 +35,8 @@ def workbench(
     ] = None,
     *,
     options: RunOptions,
-    header: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VARIABLE", help="For a URL: a header from the environment."),
-    ] = None,
-    model: Annotated[
-        str | None, typer.Option(help="For a URL: it is an OpenAI-compatible server; ask this model.")
-    ] = None,
+    header: HeaderOption = None,
+    model: ModelOption = None,
     port: Annotated[int, typer.Option(help="On 127.0.0.1. With 0, any that is free.")] = 0,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
     sheet_options: SheetOptions,
