@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import regex
+import snowballstemmer
 
 from ragpill.reading import Reading
 from ragpill.reading.characters import UNSPACED, fold_word
@@ -171,8 +172,6 @@ def _forms(written: str, language: str | None) -> tuple[str, str]:
 
 @cache
 def _stemmer(language: str) -> Any:
-    import snowballstemmer
-
     # A stemmer keeps its state while it works, so threads must not share one.
     name = _STEMMED.get(language)
     return name and (lambda word: snowballstemmer.stemmer(name).stemWord(word))
