@@ -187,7 +187,7 @@ def _outcome_text(result: Result) -> str:
 
 def _cause_text(result: Result) -> str:
     verdict = result.verdict
-    text = f" (cause: **{verdict.cause}**, since {verdict.cause_reason})"
+    text = f" (cause: {verdict.cause}, since {verdict.cause_reason})"
     return storable(text) if verdict.has_known_cause else ""
 
 
