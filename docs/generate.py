@@ -51,7 +51,7 @@ def commands():
 def pages():
     """Each page's path, and what it should hold."""
     parts = {"checks": checks(stock=False), "stock checks": checks(stock=True), "commands": commands()}
-    for path in sorted(DOCS.glob("*.md")):
+    for path in sorted(DOCS.rglob("*.md")):
         marked = r"(<!-- generated: (.*?) -->\n).*?(<!-- end -->)"
         text = path.read_text(encoding="utf-8")
         yield path, re.sub(marked, lambda m: f"{m[1]}{parts[m[2]]}\n{m[3]}", text, flags=re.DOTALL)
