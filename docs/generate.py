@@ -43,8 +43,8 @@ def commands():
             for p in command.params
             if p.param_type_name == "option"
         ]
-        sections += [f"### `{' '.join(['ragpill', name, *arguments])}`", command.help]
-        sections += [table(["option", ""], options)] if options else []
+        sections += [f"## `{' '.join(['ragpill', name, *arguments])}`", command.help]
+        sections += [table(["option", "meaning"], options)] if options else []
     return "\n\n".join(sections)
 
 
