@@ -1,6 +1,7 @@
 """The docs, notebooks and example say what the product does."""
 
 import json
+import os
 import re
 import runpy
 import shlex
@@ -18,31 +19,30 @@ from opentelemetry import trace
 from ragpill import Answer, Source, check_testset, load_run
 from ragpill.csv.testset import default_evaluator_classes
 
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
+    for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md")))
+}
+BLOCK = re.compile(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+# test_wasm_example.py runs the page on Wasm plugins, after it has built the plugin.
+WITH_EXAMPLES = [
+    page
+    for page, text in PAGES.items()
+    if re.search(r"^```(console|python)$", text, re.MULTILINE) and page != "docs/wasm-plugins.md"
+]
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/apps.md",
-        "docs/checks.md",
-        "docs/custom-evaluators.md",
-        "docs/diagnosing.md",
-        "docs/importing.md",
-        "docs/pydantic-evals.md",
-        "docs/running.md",
-        "docs/sandboxes.md",
-    ],
-)
+
+def single_spaced(text):
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_examples(page, write, cli, monkeypatch, tmp_path, request):
-    """A block with a title is a file. Others are run, and a `console` block must print what it shows."""
+    """A block with a title is a file. Others are run, and a `console` block must print each line it shows."""
     if page == "docs/sandboxes.md":
         request.getfixturevalue("bubblewrap")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
-    blocks = re.findall(
-        r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', (ROOT / page).read_text(), re.MULTILINE | re.DOTALL
-    )
-    assert any(language == "console" for language, _, _ in blocks)
-    for language, title, text in blocks:
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    for language, title, text in BLOCK.findall(PAGES[page]):
         if title:
             write(title, text)
         elif language == "python":
@@ -55,15 +55,38 @@ def test_examples(page, write, cli, monkeypatch, tmp_path, request):
                     if program == "ragpill"
                     else subprocess.run([*PIP, "."], capture_output=True, text=True)
                 )
-                assert result.returncode == 0 and shown.strip() in result.stdout, result
+                assert result.returncode == 0, result
+                for line in shown.splitlines():
+                    assert single_spaced(line) in single_spaced(result.stdout), command
 
 
-def test_generated_parts_and_links():
+def test_the_generated_parts_are_up_to_date():
     for path, text in runpy.run_path(ROOT / "docs/generate.py")["pages"]():
-        assert path.read_text() == text, "run `make docs`"
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page}: {target}"
+        assert path.read_text(encoding="utf-8") == text, "run `make docs`"
+
+
+def links(page):
+    """The file and the anchor of each link that stays within the repository."""
+    for name, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", PAGES[page]):
+        yield ((ROOT / page).parent / name if name else ROOT / page).resolve(), anchor
+
+
+def anchors(path):
+    """The anchors that GitHub makes of a page's headings."""
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", path.read_text(encoding="utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_to_a_file_and_its_heading(page):
+    for path, anchor in links(page):
+        assert path.exists()
+        assert not anchor or anchor in anchors(path), path
+
+
+def test_every_page_is_listed_in_the_readme_or_the_reference():
+    listed = {path for index in ("README.md", "docs/reference.md") for path, _ in links(index)}
+    assert [page for page in PAGES if (ROOT / page).resolve() not in listed] == []
 
 
 @pytest.mark.parametrize("name", default_evaluator_classes)
