@@ -1,4 +1,4 @@
-"""The records of a run file, one JSON object a line. docs/reference.md describes the format."""
+"""The records of a run file, one JSON object a line. docs/reference/stored-files.md describes the format."""
 
 from collections.abc import Mapping
 from typing import Any, Literal

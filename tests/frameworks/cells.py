@@ -1,4 +1,4 @@
-"""The cells of the matrix: which app runs, and how it is traced. The names are those in docs/running.md."""
+"""Which app runs, and how it is traced. The names are those in docs/reference/frameworks.md."""
 
 import os
 from importlib import import_module

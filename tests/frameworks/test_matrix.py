@@ -1,4 +1,4 @@
-"""Every row of the tables in docs/running.md is run, and each of its columns must say what was found."""
+"""Every row of the tables in docs/reference/frameworks.md is run, and must say what was found."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from ragpill.results.answers import Evidence
 
 
 def documented_cells():
-    page = (Path(__file__).parents[2] / "docs/running.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/frameworks.md").read_text()
     cells = []
     for table in re.findall(r"^\| app \| tracing \|.*?\n\n", page, re.MULTILINE | re.DOTALL):
         header, _, *rows = (
