@@ -12,11 +12,11 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
-from contextlib import chdir, contextmanager, suppress
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import xlsxwriter
+from mlflow_server import mlflow_server
 from peers import OFFLINE
 
 import ragpill
@@ -190,29 +190,6 @@ def loading():
                 ours = seconds(lambda: ragpill.load_testset("big.csv"))
                 rows.setdefault(name, []).append(f"{ours:.2f} s, {ours / seconds(floor):.1f}x")
     show("`load_testset`, against `csv` plus `re.compile`", ["10,000 rows", "100,000 rows"], rows)
-
-
-@contextmanager
-def mlflow_server(port=5391):
-    options = (
-        f"server --host 127.0.0.1 --port {port} --workers 2 --backend-store-uri sqlite:///server.db".split()
-    )
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    server = subprocess.Popen(
-        [sys.executable, "-m", "mlflow", *options],
-        env=environment,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    try:
-        for _ in range(240):
-            with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
-                break
-            time.sleep(0.5)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        server.terminate()
-        server.wait()
 
 
 def mlflow():

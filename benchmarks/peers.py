@@ -5,17 +5,19 @@ python benchmarks/peers.py [--rounds N] [--only TOOL]... [WORKLOAD]...
 
 import argparse
 import compileall
+import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir
+from contextlib import ExitStack, chdir
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 from measure import measure
+from mlflow_server import mlflow_server
 from mock_judge import MockJudge
 from workloads import write_workload
 
@@ -69,10 +71,16 @@ class Workload(NamedTuple):
     tools: tuple[str, ...]
     store: str | None = None
     judge_delay: float = 0
+    variants: int = 1
 
 
 WORKLOADS = {
     "mlflow": Workload(1000, "regex", OURS + MLFLOW_PEERS, "fresh"),
+    "server": Workload(1000, "regex", OURS + MLFLOW_PEERS, "server"),
+    "realistic-mlflow": Workload(1000, "realistic", OURS + MLFLOW_PEERS, "fresh"),
+    "sweep": Workload(200, "sweep", (*OURS, "pypi-ragpill"), "fresh", variants=6),
+    "realistic": Workload(1000, "realistic", (*OURS, "pydantic-evals", "evalsi", "deepeval")),
+    "waiting": Workload(1000, "waiting", OURS),
     "plain": Workload(1000, "regex", (*OURS, "pydantic-evals", "deepeval", "inspect")),
     "large": Workload(10_000, "regex", (*OURS, "pydantic-evals", "evalsi", "deepeval")),
     "traced": Workload(200, "traced", OURS + MLFLOW_PEERS, "fresh"),
@@ -111,36 +119,49 @@ def stored(uri):
             return len(traces), sum(len(trace.info.assessments) for trace in traces)
 
 
-def run_once(name, workload, folder):
+def passed_checks(name, output):
+    """How many checks passed in each run that the tool made."""
+    if TOOLS[name].script:
+        return [int(count) for count in re.findall(r"^passed (\d+)", output, re.MULTILINE)]
+    return [run["summary"]["passed"] for run in map(last_record, Path(".ragpill/runs").glob("*/run.jsonl"))]
+
+
+def last_record(run_file):
+    return json.loads(run_file.read_bytes().splitlines()[-1])
+
+
+def run_once(name, workload, folder, uri):
     """Exits unless the tool's results are right."""
     tool = TOOLS[name]
     passing, failing_cases = write_workload(folder, workload.questions, workload.kind)
-    uri = f"sqlite:///{folder}/store.db"
     judge = MockJudge(workload.judge_delay)
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("RAGPILL_", "MLFLOW_", "OTEL_"))}
     environment |= OFFLINE | tool.settings | {"MLFLOW_TRACKING_URI": uri, "JUDGE_URL": judge.url}
-    environment |= {"RAGPILL_JUDGE_MODEL": "ragpill", "RAGPILL_JUDGE_BASE_URL": judge.url}
+    if workload.kind == "judge":  # `Correct` too would ask a judge, if there were one
+        environment |= {"RAGPILL_JUDGE_MODEL": "ragpill", "RAGPILL_JUDGE_BASE_URL": judge.url}
     environment["RAGPILL_MLFLOW"] = str(bool(workload.store))
     environment["RAGPILL_TRACES"] = "failed" if workload.store == "failed only" else "all"
     if workload.kind == "traced":
         environment["MLFLOW_GENAI_EVAL_MAX_WORKERS"] = "16"
+    if workload.kind == "waiting":
+        environment["RAGPILL_CONCURRENCY"] = "250"
     if tool.script:
         command = [python_for(name), HERE / "contenders" / tool.script, workload.kind]
     else:
         command = [Path(sys.executable).with_name("ragpill"), "run", "sheet.csv", "--task", "app.py:answer"]
+        command += ["--sweep", "variant=1,2,3,4,5,6"] if workload.kind == "sweep" else []
     before = (0, 0)
     if workload.store == "existing":
         measure(command, folder, environment)
         before = stored(uri)
     result = measure(command, folder, environment)
-    found = re.search(r"^passed (\d+)|Checks .*\(([\d,]+)/", result.output, re.MULTILINE)
-    if not found or int((found[1] or found[2]).replace(",", "")) != passing:
+    if passed_checks(name, result.output)[-workload.variants :] != [passing] * workload.variants:
         sys.exit(f"{name} should have passed {passing} checks, but printed:\n{result.output[-3000:]}")
     note = ""
     if workload.store:
         traces, assessments = (now - then for now, then in zip(stored(uri), before, strict=True))
         note = f"{traces} traces, {assessments} assessments"
-        wanted = failing_cases if workload.store == "failed only" else workload.questions
+        wanted = failing_cases if workload.store == "failed only" else workload.questions * workload.variants
         if traces < wanted or assessments < (2 if name in OURS else 3) * wanted:
             if name in OURS:
                 sys.exit(f"{name} stored only {note}")
@@ -168,8 +189,12 @@ def main():
         rounds = {name: [] for name in names}
         for _ in range(arguments.rounds):
             for name in names:
-                with tempfile.TemporaryDirectory() as folder, chdir(folder):
-                    rounds[name].append(run_once(name, workload, Path(folder)))
+                with tempfile.TemporaryDirectory() as folder, chdir(folder), ExitStack() as stack:
+                    is_remote = workload.store == "server"
+                    uri = (
+                        stack.enter_context(mlflow_server()) if is_remote else f"sqlite:///{folder}/store.db"
+                    )
+                    rounds[name].append(run_once(name, workload, Path(folder), uri))
         medians = {name: sorted(results)[len(results) // 2] for name, results in rounds.items()}
         print(f"\n{title}: {workload.questions:,} questions\n")
         print("| tool | wall s | CPU s | peak MB | ratio | |\n| --- | --: | --: | --: | --: | --- |")

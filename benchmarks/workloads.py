@@ -5,6 +5,8 @@ import json
 import random
 from pathlib import Path
 
+from realistic import realistic_case
+
 WORDS = [
     "order",
     "refund",
@@ -39,7 +41,20 @@ with open("answers.json") as file:
     ANSWERS = json.load(file)
 
 
+def answer(question, variant=1):
+    return ANSWERS[question]
+"""
+
+WAITING_APP = """
+import json
+import time
+
+with open("answers.json") as file:
+    ANSWERS = json.load(file)
+
+
 def answer(question):
+    time.sleep(1)
     return ANSWERS[question]
 """
 
@@ -65,28 +80,39 @@ async def answer(question):
 """
 
 
+APPS = {"traced": TRACED_APP, "waiting": WAITING_APP}
+
+
 def write_workload(folder: Path, questions: int, kind: str) -> tuple[int, int]:
     """Writes sheet.csv, answers.json and app.py, and returns how many checks must pass, and cases fail."""
     chance = random.Random(questions)
-    rows, answers, passing, failing = [], {}, 0, set()
+    rows, answers, passing, failing = [], {}, 0, 0
     for number in range(questions):
-        question = f"Question {number}: what about my {chance.choice(WORDS)}?"
-        words = chance.choices(WORDS, k=40)
-        for test_type, check, satisfied_by in (_rubrics if kind == "judge" else _patterns)(number):
-            rows.append(
-                [question, test_type, "true", chance.choice(["billing", "returns", "shipping"]), check]
-            )
-            if chance.random() >= 0.1:
-                words.insert(chance.randrange(len(words)), satisfied_by)
-                passing += 1
-            else:
-                failing.add(number)
-        answers[question] = " ".join(words)
+        if kind == "realistic":
+            question, answer, checks = realistic_case(chance, number)
+        else:
+            question, answer, checks = _short_case(chance, number, _rubrics if kind == "judge" else _patterns)
+        answers[question] = answer
+        for test_type, check, _ in checks:
+            tag = chance.choice(["billing", "returns", "shipping"])
+            rows.append([question, test_type, "true", tag, check])
+        passing += sum(holds for _, _, holds in checks)
+        failing += not all(holds for _, _, holds in checks)
     with (folder / "sheet.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["Question", "test_type", "expected", "tags", "check"], *rows])
     (folder / "answers.json").write_text(json.dumps(answers))
-    (folder / "app.py").write_text(TRACED_APP if kind == "traced" else INSTANT_APP)
-    return passing, len(failing)
+    (folder / "app.py").write_text(APPS.get(kind, INSTANT_APP))
+    return passing, failing
+
+
+def _short_case(chance, number, checks_for):
+    """Returns the question, an answer of 40 words, and each check as (test_type, check, whether it holds)."""
+    words, checks = chance.choices(WORDS, k=40), []
+    for test_type, check, satisfied_by in checks_for(number):
+        if holds := chance.random() >= 0.1:
+            words.insert(chance.randrange(len(words)), satisfied_by)
+        checks.append((test_type, check, holds))
+    return f"Question {number}: what about my {chance.choice(WORDS)}?", " ".join(words), checks
 
 
 def _patterns(number):

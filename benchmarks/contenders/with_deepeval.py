@@ -1,22 +1,18 @@
-import re
-
 from deepeval import evaluate
 from deepeval.evaluate.configs import AsyncConfig, CacheConfig, DisplayConfig
 from deepeval.metrics import BaseMetric
 from deepeval.test_case import LLMTestCase
-from sheet import CHECKS
+from sheet import CHECKS, EACH_CHECK, holds, parts
 
 from app import answer  # isort: skip
 
 
-class NthPattern(BaseMetric):
+class NthCheck(BaseMetric):
     def __init__(self, n):
         self.n, self.threshold = n, 1
 
     def measure(self, test_case, *_, **__):
-        self.success = bool(
-            re.search(CHECKS[test_case.input][self.n], test_case.actual_output, re.IGNORECASE)
-        )
+        self.success = holds(test_case.input, self.n, test_case.actual_output, test_case.retrieval_context)
         self.score = float(self.success)
         return self.score
 
@@ -28,12 +24,17 @@ class NthPattern(BaseMetric):
 
     @property
     def __name__(self):
-        return f"pattern {self.n}"
+        return f"check {self.n}"
+
+
+def asked(question):
+    text, sources = parts(answer(question))
+    return LLMTestCase(input=question, actual_output=text, retrieval_context=sources or None)
 
 
 result = evaluate(
-    [LLMTestCase(input=question, actual_output=answer(question)) for question in CHECKS],
-    [NthPattern(n) for n in range(3)],
+    [asked(question) for question in CHECKS],
+    [NthCheck(n) for n in EACH_CHECK],
     async_config=AsyncConfig(run_async=False),
     display_config=DisplayConfig(show_indicator=False, print_results=False, inspect_after_run=False),
     cache_config=CacheConfig(write_cache=False),

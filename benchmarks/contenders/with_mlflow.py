@@ -1,23 +1,21 @@
-import re
-
 import mlflow
 from mlflow.genai.scorers import scorer
-from sheet import CHECKS
+from sheet import CHECKS, EACH_CHECK, holds, parts
 
 from app import answer  # isort: skip
 
 
-def nth_pattern(n):
-    @scorer(name=f"pattern_{n}")
-    def matches(inputs, outputs):
-        return bool(re.search(CHECKS[inputs["question"]][n], outputs, re.IGNORECASE))
+def nth_check(n):
+    @scorer(name=f"check_{n}")
+    def check(inputs, outputs):
+        return holds(inputs["question"], n, *parts(outputs))
 
-    return matches
+    return check
 
 
 result = mlflow.genai.evaluate(
     data=[{"inputs": {"question": question}} for question in CHECKS],
     predict_fn=mlflow.trace(answer),
-    scorers=[nth_pattern(n) for n in range(3)],
+    scorers=[nth_check(n) for n in EACH_CHECK],
 )
-print("passed", round(sum(result.metrics[f"pattern_{n}/mean"] for n in range(3)) * len(CHECKS)))
+print("passed", round(sum(result.metrics[f"check_{n}/mean"] for n in EACH_CHECK) * len(CHECKS)))

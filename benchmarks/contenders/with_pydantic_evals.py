@@ -1,22 +1,21 @@
 """Bare pydantic-evals, which stores nothing."""
 
 import os
-import re
 from dataclasses import dataclass
 
 from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import Evaluator, StructuredJudge
-from sheet import CHECKS, MODE
+from sheet import CHECKS, EACH_CHECK, MODE, holds, parts
 
 from app import answer  # isort: skip
 
 
 @dataclass
-class Matches(Evaluator):
-    pattern: str
+class NthCheck(Evaluator):
+    n: int
 
     def evaluate(self, ctx):
-        return bool(re.search(self.pattern, ctx.output, re.IGNORECASE))
+        return holds(ctx.inputs, self.n, *parts(ctx.output))
 
 
 if MODE == "judge":
@@ -33,7 +32,7 @@ def evaluators(checks):
                 {f"r{n}": rubric for n, rubric in enumerate(checks)}, model=model, include_input=True
             )
         ]
-    return [Matches(pattern) for pattern in checks]
+    return [NthCheck(n) for n in EACH_CHECK]
 
 
 async def task(question):  # quicker than a sync task, which gets a thread

@@ -19,7 +19,10 @@ if sys.argv[1] == "score":
 
     with open("recorded.jsonl", "w") as file:  # noqa: PTH123
         file.writelines(json.dumps({"input": q, "output": a}) + "\n" for q, a in ANSWERS.items())
-    run = ragpill.score("recorded.jsonl", [nth_pattern(n) for n in range(3)])
+    runs = [ragpill.score("recorded.jsonl", [nth_pattern(n) for n in range(3)])]
+elif sys.argv[1] == "sweep":
+    runs = ragpill.sweep(ragpill.load_testset("sheet.csv"), answer, {"variant": range(1, 7)}).runs
 else:
-    run = ragpill.evaluate_sync(ragpill.load_testset("sheet.csv"), answer)
-print("passed", run.summary.passed)
+    runs = [ragpill.evaluate_sync(ragpill.load_testset("sheet.csv"), answer)]
+for run in runs:
+    print("passed", run.summary.passed)
