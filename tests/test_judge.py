@@ -289,3 +289,26 @@ def test_a_prompt_that_the_server_cut_short_gives_no_verdict(judge, read, outcom
     usage = {"prompt_tokens": read, "completion_tokens": 5, "total_tokens": read + 5}
     judge.respond = lambda request: fair_reply(request) | {"usage": usage}
     assert try_row("LLMJudge", "Mentions word", "another word " * 2500).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("reported", "outcome", "requests"),
+    [
+        ([4096, 4096], "error", 2),  # Ollama's three ways to cut a prompt
+        ([4095, 4095], "error", 2),
+        ([4098, 4098], "error", 2),
+        ([4096, 4105], "passed", 2),  # a prompt that happens to be of that size
+        ([4200], "passed", 1),
+    ],
+)
+def test_a_prompt_that_was_cut_only_a_little(judge, reported, outcome, requests):
+    counts = iter(reported)
+
+    def respond(request):
+        usage = {"prompt_tokens": (read := next(counts)), "completion_tokens": 5, "total_tokens": read + 5}
+        return fair_reply(request) | {"usage": usage}
+
+    judge.respond = respond
+    verdict = try_row("LLMJudge", "Mentions word", "word " * 4000)
+    assert (verdict.outcome, len(judge.requests)) == (outcome, requests), verdict.reason
+    assert len({prompt_of(request) for request in judge.requests}) == requests

@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +17,7 @@ from pydantic_ai.exceptions import (
     UnexpectedModelBehavior,
     UserError,
 )
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelResponse, UserPromptPart
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
@@ -29,7 +30,13 @@ from ragpill.common.redaction import keep_secret, keep_secrets_within
 from ragpill.common.retrying import even_pace, retry_policy, status_of
 from ragpill.common.stopwatch import stopwatch_paused
 from ragpill.errors import RagpillError, StopRun, UsageError, describe_error
-from ragpill.judge.faults import JudgeError, is_about_moderation, refuse_if_incomplete
+from ragpill.judge.faults import (
+    JudgeError,
+    is_about_moderation,
+    may_be_a_context_size,
+    prompt_was_cut,
+    refuse_if_incomplete,
+)
 from ragpill.judge.judge_settings import JudgeSettings
 from ragpill.judge.prompt import Material, messages_for
 from ragpill.results.answers import Usage
@@ -38,6 +45,7 @@ from ragpill.results.answers import Usage
 _NO_THINKING_TAGS = ("<\0>", "</\0>")
 # For this long after a request was accepted, a 403 is taken to be about its input and not about the key.
 _KEY_IS_TRUSTED_SECONDS = 30
+_PADDING = "\n\n(This is the end of the request.)"
 
 
 class Endpoint:
@@ -117,7 +125,13 @@ class Endpoint:
         chosen = {**(model_settings or {}), **chosen}
         try:
             response = await self._send_with_retries(messages, parameters, chosen, usage)
-        except (StopRun, UsageError):
+            if may_be_a_context_size(read := response.usage.input_tokens):
+                # If the server counts the same for a longer prompt, it has cut them both.
+                longer = [*map(_padded, messages)]
+                again = await self._send_with_retries(longer, parameters, chosen, usage)
+                if again.usage.input_tokens == read:
+                    raise prompt_was_cut(read)
+        except (StopRun, UsageError, JudgeError):
             raise
         except Exception as error:
             raise await self._explained(error, chosen, usage) from None
@@ -195,6 +209,16 @@ class Endpoint:
             return float(response.cost().total_price)
         except (LookupError, ValueError):
             return None
+
+
+def _padded(message: Any) -> Any:
+    """Makes the user's text longer, since some chat templates would refuse a second message of the user's."""
+    parts: list[Any] = [*message.parts]
+    for at, part in enumerate(parts):
+        if isinstance(part, UserPromptPart):
+            content = part.content + _PADDING if isinstance(part.content, str) else [*part.content, _PADDING]
+            parts[at] = replace(part, content=content)
+    return replace(message, parts=parts)
 
 
 class LimitedModel(WrapperModel):

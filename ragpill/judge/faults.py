@@ -13,6 +13,7 @@ _MODERATION = re.compile(r"moderat|flagged|guardrail|content.?(filter|policy|man
 # No tokenizer makes fewer tokens of a text than it has of these: words, and short runs of other scripts.
 _AT_LEAST_A_TOKEN = re.compile(r"[A-Za-z]{1,16}|\d{1,3}|[^\W\d]{1,6}")
 _SHORTEST_PROMPT_THAT_IS_CUT = 500
+_CONTEXT_STEP = 1024
 
 
 class JudgeError(RagpillError):
@@ -37,6 +38,18 @@ def is_about_moderation(error: BaseException) -> bool:
     return _MODERATION.search(str(error)) is not None
 
 
+def may_be_a_context_size(tokens: int) -> bool:
+    """Ollama cuts a long prompt to its context size or to half of it, give or take a few tokens."""
+    return tokens > _CONTEXT_STEP / 2 and (tokens + 1) % _CONTEXT_STEP <= 4
+
+
+def prompt_was_cut(read: int) -> JudgeError:
+    return JudgeError(
+        f"the judge read only {read:,} tokens of a longer prompt, so its server cut the prompt short. "
+        "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH)"
+    )
+
+
 def refuse_if_incomplete(messages: Sequence[ModelMessage], response: ModelResponse) -> None:
     """Raise if the judge did not read all of the prompt, or did not write all of its reply."""
     details = {"reply": response.text or ""}
@@ -54,7 +67,4 @@ def refuse_if_incomplete(messages: Sequence[ModelMessage], response: ModelRespon
     least = sum(len(_AT_LEAST_A_TOKEN.findall(text)) for text in texts if isinstance(text, str))
     read = response.usage.input_tokens
     if least >= _SHORTEST_PROMPT_THAT_IS_CUT and 0 < read < 0.8 * least:
-        raise JudgeError(
-            f"the judge read only {read:,} tokens of a prompt of at least {least:,}, so its server cut the "
-            "prompt short. Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH)"
-        )
+        raise prompt_was_cut(read)
