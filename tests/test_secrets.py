@@ -27,6 +27,7 @@ def all_that_is_seen(result, *inputs):
     ("name", "value", "secret"),
     [
         ("PGPASSWORD", "tr0ub4dor&3", "tr0ub4dor"),
+        ("DB_PASSWORD", "hunter2", "hunter2"),
         ("DB_PASS", "correcthorsebatterystaple", "correcthorse"),
         ("AZURE_OPENAI_KEY", "3f2a9c1e7b5d4f60a8c2e4b6d8f0a1c3", "3f2a9c1e7b5d"),
         ("DATABASE_URL", "postgresql://app:s3cr%40t-pass@db/app", "t-pass"),

@@ -14,7 +14,9 @@ from ragpill.common.secret_names import is_a_word, is_secret, secrets_within
 
 MASK = "**********"
 # Placeholder keys such as "none" or "ollama" are ordinary words, and masking them would garble answers.
+# A value that mixes letters and digits is no word, so it is masked even if it is a little shorter.
 _SHORTEST_SECRET = 8
+_SHORTEST_MIXED_SECRET = 6
 # Apps, libraries and checks all shorten text, so a long enough piece of a key is masked too. Any such piece
 # holds one of the key's chunks whole, and those are what is searched for.
 _SHORTEST_PIECE = 16
@@ -32,7 +34,7 @@ class _Known:
 def keep_secret(value: str) -> None:
     """From now on `redact` masks this value, also as it would be written in JSON or in a URL."""
     value = value.strip()
-    if len(value) < _SHORTEST_SECRET or value in _Known.secrets:
+    if _is_too_short_to_mask(value) or value in _Known.secrets:
         return
     forms = {value, json.dumps(value)[1:-1], quote(value, safe="", errors="replace")}
     _Known.secrets = tuple(sorted({*_Known.secrets, *forms}, key=len, reverse=True))
@@ -47,10 +49,15 @@ def keep_secret(value: str) -> None:
     )
 
 
+def _is_too_short_to_mask(value: str) -> bool:
+    is_mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return len(value) < (_SHORTEST_MIXED_SECRET if is_mixed else _SHORTEST_SECRET)
+
+
 def keep_secrets_within(text: str) -> None:
     """Those in an address or connection string. A short one is masked only with the text around it."""
     for secret, marked in secrets_within(text):
-        keep_secret(marked if is_a_word(secret) or len(secret) < _SHORTEST_SECRET else secret)
+        keep_secret(marked if is_a_word(secret) or _is_too_short_to_mask(secret) else secret)
 
 
 def keep_if_secret(name: str, value: str) -> bool:
@@ -107,7 +114,7 @@ def redact(data: Any) -> Any:
 
 
 def _redact_text(text: str) -> str:
-    if len(text) < _SHORTEST_SECRET:
+    if len(text) < _SHORTEST_MIXED_SECRET:
         return text
     _catch_up()
     for secret in _Known.secrets:
