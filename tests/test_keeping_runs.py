@@ -116,6 +116,35 @@ def test_resuming_with_changed_code_is_refused_unless_insisted_on(cli, write, fi
     assert f"several versions of the code: {first_commit}, then {second}" in insisted.stdout
 
 
+@pytest.mark.parametrize("edited", ["app.py", "prompts/system.py"])
+def test_resuming_is_refused_after_an_edit_that_git_does_not_see(cli, write, edited):
+    write("prompts/system.py", "")
+    write("app.py", f"import prompts.system\n{APP}")
+    numbered_sheet(3)
+    stop = write("stop-q1", "")
+    cli(*RUN)
+    stop.unlink()
+    write(edited, f"{Path(edited).read_text()}# changed")
+    refused = cli(*RUN, "--resume")
+    assert (refused.returncode, f"there are edits to {edited}" in refused.stderr) == (2, True)
+    assert f"the one before edits to {edited}" in cli(*RUN, "--resume", "--allow-changed-code").stdout
+
+
+@pytest.mark.parametrize(("answer", "code"), [("ok", 0), ("ok again", 1)])
+def test_of_a_script_that_resumes_only_the_task_must_be_unchanged(write, answer, code):
+    def run_script(answer, options):
+        call = f"ragpill.evaluate_sync(ragpill.load_testset('sheet.csv'), answer, {options})"
+        write("script.py", f"import ragpill\n{APP.replace('ok', answer)}\n{call}")
+        return subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+
+    numbered_sheet(3)
+    stop = write("stop-q1", "")
+    run_script("ok", "concurrency=1")
+    stop.unlink()
+    resumed = run_script(answer, "resume=True")
+    assert (resumed.returncode, "there are edits to the task" in resumed.stderr) == (code, bool(code))
+
+
 def test_an_edited_sheet_is_no_change_of_code(cli, write, first_commit):
     stop = write("stop-q1", "")
     cli(*RUN)

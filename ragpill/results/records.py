@@ -79,6 +79,7 @@ class Start(_Record, tag="start"):
     baseline: str | None = None  # the id of the run that it is gated on
     confirm: int = 0  # how many tries that gate gives a case that newly fails
     code: str | None = None  # the commit, and after a `+` a digest of any uncommitted changes
+    source_digests: dict[str, str] = {}  # of the app's modules, which Git may not track
     earlier_code: tuple[str, ...] = ()  # other versions that answered before a resume
     finds_causes: bool = False  # false if the run was begun by a release that found none
 

@@ -22,7 +22,7 @@ from ragpill.results.stored_runs import StoredRun, new_run_file
 from ragpill.running.analysing import analyse
 from ragpill.running.asking import Asker
 from ragpill.running.attempts import Attempts
-from ragpill.running.code_version import code_version
+from ragpill.running.code_version import code_version, source_digests
 from ragpill.running.completing import unused_prices, why_no_tool_gave_sources
 from ragpill.running.confirming import Confirming
 from ragpill.running.executors import Executor
@@ -100,6 +100,7 @@ class Execution:
             input_columns=self.app.answers.input_columns if self.app.answers else {},
             git_commit=version.commit,
             code=version.code,
+            source_digests={} if self.app.answers else source_digests(self.app.task or self.app.task_factory),
             judge_model=plan.judge.model_name if plan.uses_judge else None,
             traces=self.options["traces"],
             only_some_cases=plan.has_only_some_cases,

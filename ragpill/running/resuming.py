@@ -8,6 +8,7 @@ from ragpill.errors import UsageError
 from ragpill.results.records import Start
 from ragpill.results.runfile import read_ends
 from ragpill.results.stored_runs import StoredRun, find_run_file, stored_runs
+from ragpill.running.code_version import edited_sources
 
 
 def run_to_resume(reference: str | None, sheets: tuple[str, ...], *, even_finished: bool) -> StoredRun:
@@ -66,12 +67,15 @@ def earlier_code(earlier: Start, now: Start, *, may_differ: bool) -> tuple[str, 
         before, after = (
             start.git_commit and start.git_commit.removesuffix("-dirty") for start in (earlier, now)
         )
-    if before is None or before == after:
+    if before is not None and before != after:
+        change, version = f"the code has changed from commit {before} to {after or 'unknown'}", before
+    elif edited := ", ".join(edited_sources(earlier.source_digests, now.source_digests)):
+        change, version = f"there are edits to {edited}", f"the one before edits to {edited}"
+    else:
         return earlier.earlier_code
     if not may_differ:
         raise UsageError(
-            f"cannot resume run {earlier.run_id}: the code has changed from commit {before} to "
-            f"{after or 'unknown'}, so the run would mix the answers of two apps. "
+            f"cannot resume run {earlier.run_id}: {change}, so the run would mix the answers of two apps. "
             "Start a new run, or insist with --allow-changed-code."
         )
-    return (*earlier.earlier_code, before)
+    return (*earlier.earlier_code, version)
