@@ -40,7 +40,7 @@ CURRENCIES = (
 
 
 def word(text):
-    """As answers are looked up: folded, with single spaces, and without a closing full stop."""
+    """Puts a word in the form in which answers are searched: folded, and without a closing full stop."""
     text = "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
     return fold(text).strip(" .")
 
@@ -67,7 +67,8 @@ def scale_words(locales):
                     )
                     if match and (len(match[2]) > 1 or not match[2].isascii()):
                         found.setdefault(match[2], int(size) // 10 ** (len(match[1]) - 1))
-    return {text: size for text, size in found.items() if text != "mm"}  # millimetres, far more often
+    # "mm" nearly always means millimetres.
+    return {text: size for text, size in found.items() if text != "mm"}
 
 
 def unit_words(locales):

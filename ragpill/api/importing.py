@@ -1,4 +1,4 @@
-"""`import_table` and `import_traces`: a sheet from what a team has already."""
+"""`import_table` and `import_traces`, which make a sheet from data that a team already has."""
 
 import os
 import warnings
@@ -30,17 +30,18 @@ if TYPE_CHECKING:
 def import_table(
     source: TableSource, out: str | os.PathLike[str] | None = None, columns: Mapping[str, str] | None = None
 ) -> "pd.DataFrame":
-    """Make a sheet of a table of questions and gold answers, as a DataFrame that `load_testset` takes.
+    """Make a sheet from a table of questions and gold answers.
 
-    It warns of rows that were left out or may be misread. `sheet.attrs["notes"]` says what was understood.
+    The sheet is returned as a DataFrame that `load_testset` takes. Its `attrs["notes"]` says how the table
+    was understood. A `SheetWarning` names the rows that were left out or may be misread.
 
     Args:
         source: A DataFrame, or a CSV, workbook, JSONL or JSON file.
         out: A new .xlsx or .csv file to write the sheet to.
-        columns: The table's own headers, such as `{"reference": "solution"}`. The roles are `question`,
-            `reference`, `gold_sources`, `tags`, `case_id` and `conversation_id`.
+        columns: The table's own header for each role, such as `{"reference": "solution"}`. The roles are
+            `question`, `reference`, `gold_sources`, `tags`, `case_id` and `conversation_id`.
     """
-    return _handed_over(sheet_of_table(source, _path(out), columns))
+    return _as_frame_with_warnings(sheet_of_table(source, _path(out), columns))
 
 
 def import_traces(
@@ -53,21 +54,22 @@ def import_traces(
 ) -> "tuple[pd.DataFrame, Run]":
     """Make a sheet of the distinct questions in MLflow's traces, and a stored run of their answers.
 
-    `evaluate_sync(load_testset(sheet), answers=run)` then checks them. It warns of traces that were left out.
+    `evaluate_sync(load_testset(sheet), answers=run)` then checks those answers without calling the app. A
+    `SheetWarning` counts the traces that were left out.
 
     Args:
         experiment: The experiment's name or id, in the store that MLFLOW_TRACKING_URI names.
         out: A new .xlsx or .csv file to write the sheet to.
-        columns: The expectations that give the `reference` and the `gold_sources`, by their names.
-        filter_string: Only the traces that this finds, as in `mlflow.search_traces`.
-        limit: Only the newest so many traces.
+        columns: The names of the MLflow expectations that hold the `reference` and the `gold_sources`.
+        filter_string: Import only the traces that match this filter, as in `mlflow.search_traces`.
+        limit: Import only this many traces, the newest ones.
     """
     draft, run = sheet_of_traces(str(experiment), _path(out), columns, filter_string, limit)
-    return _handed_over(draft), run
+    return _as_frame_with_warnings(draft), run
 
 
 def sheet_of_table(source: TableSource, out: Path | None, columns: Mapping[str, str] | None) -> Draft:
-    _begin(out)
+    _prepare_import(out)
     draft = draft_of_table(source, columns)
     fit_cells(draft, out)
     if out:
@@ -82,7 +84,7 @@ def sheet_of_traces(
     filter_string: str | None,
     limit: int | None,
 ) -> tuple[Draft, Run]:
-    _begin(out)
+    _prepare_import(out)
     if limit is not None and limit < 1:
         raise UsageError("limit takes a number of 1 or more.")
     traffic = Traffic(columns)
@@ -98,7 +100,7 @@ def sheet_of_traces(
 
 
 def _stored_run(draft: Draft, replies: list[list[Reply]], name: str) -> Run:
-    """Checked only with NotEmpty, so that importing never needs a judge or pays for one."""
+    """Stores the replies as a run. Its only check is NotEmpty, so that importing never needs a judge."""
     import pandas as pd
 
     questions = pd.DataFrame(draft.rows[: len(replies)], columns=draft.header).assign(test_type="NotEmpty")
@@ -114,13 +116,13 @@ def _path(out: str | os.PathLike[str] | None) -> Path | None:
     return None if out is None else Path(out).expanduser()
 
 
-def _begin(out: Path | None) -> None:
+def _prepare_import(out: Path | None) -> None:
     if out:
         refuse_unfit_path(out)
     keep_environment_secrets()
 
 
-def _handed_over(draft: Draft) -> "pd.DataFrame":
+def _as_frame_with_warnings(draft: Draft) -> "pd.DataFrame":
     import pandas as pd
 
     if draft.warnings:

@@ -1,4 +1,4 @@
-"""Reads a table that is not a sheet, and the lists and nested values in its cells."""
+"""Reads a table that is not a test sheet, such as gold answers or recorded answers."""
 
 import ast
 import codecs
@@ -18,7 +18,7 @@ from ragpill.csv.formats.tables import TableSource, frame_rows, read_bytes, read
 from ragpill.csv.header import header_key, lost_headers
 from ragpill.csv.problems import SheetError, refusal
 
-# Each row's number as its author sees it, and its cells by header.
+# For each row: its number as the author sees it, and its cells by header.
 Records = list[tuple[int, dict[str, Any]]]
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -35,10 +35,17 @@ def path_of(source: TableSource) -> str:
 def read_records(
     source: TableSource, role_by_key: Mapping[str, str], *, numbers_as_typed: bool = False
 ) -> Records:
-    """The header is the row that has the most roles. With `numbers_as_typed`, JSON's 1.10 is that text."""
+    """Reads the rows of a table.
+
+    Args:
+        source: A DataFrame, or the path or URL of a CSV, workbook, JSONL or JSON file.
+        role_by_key: The role of each known header, by `header_key`. The row with the most roles is taken as
+            the header.
+        numbers_as_typed: Keep JSON's decimal numbers as text, so that 1.10 does not become 1.1.
+    """
     if not isinstance(source, str | os.PathLike) and hasattr(source, "itertuples"):
         header, rows = frame_rows(source)
-        _refuse_twice(header, "DataFrame")
+        _refuse_repeated_header(header, "DataFrame")
         return [(number, dict(zip(header, row, strict=True))) for number, row in enumerate(rows, 2)]
     path = path_of(source)
     is_json = file_name(path).lower().endswith(JSON_SUFFIXES)
@@ -53,7 +60,7 @@ def read_records(
     )
     top = max(range(min(len(grid.rows), HEADER_WITHIN_ROWS)), key=lambda at: score(grid.rows[at]), default=0)
     header = grid.rows[top] if grid.rows else []
-    _refuse_twice(header, grid.place(top + 1))
+    _refuse_repeated_header(header, grid.place(top + 1))
     if problems := lost_headers(grid, top + 1):
         raise SheetError(problems)
     for (number, column), doubt in grid.doubts.items():
@@ -67,20 +74,20 @@ def read_records(
                 grid.place(number, len(header)),
                 "the row has more cells than the header. Put cells in quotes.",
             )
-        if cells and cells != header:  # a header comes again where files were joined
+        if cells and cells != header:  # the header repeats where two files were joined
             records.append(
                 (number, {name: cell or None for name, cell in zip_longest(header, cells) if name})
             )
     return records
 
 
-def _refuse_twice(header: list[str], where: str) -> None:
+def _refuse_repeated_header(header: list[str], where: str) -> None:
     for name in {name for name in header if name and header.count(name) > 1}:
         raise refusal(where, f"there are two {name!r} columns. Rename or delete one.")
 
 
 def _json_records(path: str, data: bytes, float_hook: Callable[[str], Any] | None) -> Records:
-    """One object a line, or one list of objects."""
+    """Reads JSONL, which has one object on each line, or one JSON list of objects."""
     data = data.removeprefix(codecs.BOM_UTF8)
     if data.lstrip().startswith(b"["):
         try:
@@ -99,7 +106,7 @@ def _json_records(path: str, data: bytes, float_hook: Callable[[str], Any] | Non
 
 
 def nested(cell: Any) -> Any:
-    """The list or dict that a cell holds as JSON, Python or NumPy writes it. Any other cell is as it was."""
+    """Parses a cell that holds a list or dict as JSON, Python or NumPy writes it. Others are unchanged."""
     if not isinstance(cell, str) or cell[:1] + cell[-1:] not in ("[]", "{}"):
         return cell
     with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
@@ -107,7 +114,7 @@ def nested(cell: Any) -> Any:
     # NumPy puts no commas between items, and Python would join such strings into one.
     python = _AS_NUMPY_WRITES.sub(lambda part: (part["item"] or "") + ("," if part["gap"] else ""), cell)
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of a backslash that is no escape
+        warnings.simplefilter("ignore")  # Python warns about a backslash that starts no escape
         if isinstance(found := ast.literal_eval(python), list | dict):
             return found
     return cell

@@ -16,7 +16,7 @@ REQUIRED = ("question", "test_type")
 STANDARD = (*REQUIRED, "expected", "tags", "check")
 OF_A_CASE = ("case_id", "repeat", "threshold", "reference", "conversation_id")
 OPTIONAL = (*OF_A_CASE, "any_of", "weight", "good_answer", "bad_answer")
-# These are searched for or sent as they stand, so a date or a rounded number in them is refused.
+# The text of these columns is used exactly as it stands, so a date or a rounded number in them is refused.
 _EXACT = ("question", "check", "reference", "good_answer", "bad_answer")
 _INPUT_HEADER = re.compile(r"inputs?\s*\.\s*(.*)", re.IGNORECASE | re.DOTALL)
 _TAKEN_INPUTS = {
@@ -27,7 +27,7 @@ _TAKEN_INPUTS = {
 
 
 def input_name(header: str) -> str | None:
-    """`role` for the header `input.role`, and `None` for any other kind of column."""
+    """Returns `role` for the header `input.role`, and `None` for any other kind of column."""
     match = _INPUT_HEADER.fullmatch(header)
     return match[1] if match else None
 
@@ -38,11 +38,12 @@ def is_of_a_case(name: str) -> bool:
 
 
 def header_key(text: str) -> str:
+    """The form in which headers are compared: without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", text[:200]).casefold()
 
 
 def lost_headers(grid: Grid, header_row: int) -> list[Problem]:
-    """Without its header, a whole column would be left out."""
+    """The header cells that could not be read. Each would cause a whole column to be left out."""
     return [
         Problem(grid.place(number, index), doubt)
         for (number, index), doubt in grid.doubts.items()
@@ -54,14 +55,15 @@ def lost_headers(grid: Grid, header_row: int) -> list[Problem]:
 class Tab:
     grid: Grid
     table: Table
-    extras: dict[str, int]  # the other columns, by header
-    inputs: dict[str, int]  # the `input.*` columns, by the name after the dot
+    extras: dict[str, int]  # the index of each column that has no standard meaning, by header
+    inputs: dict[str, int]  # the index of each `input.*` column, by the name after the dot
 
 
 class Columns:
     def __init__(self, renamed: Mapping[str, str]) -> None:
         self.headers = {name: renamed.get(name, name) for name in (*STANDARD, *OPTIONAL)}
-        # Reversed, so that a standard column may be given the header of an optional one.
+        # The order is reversed so that a standard column wins if it was renamed to an optional column's
+        # header.
         self._by_key = {header_key(header): name for name, header in reversed(self.headers.items())}
 
     def score(self, cells: list[str]) -> int:
@@ -70,7 +72,7 @@ class Columns:
         return sum(3 if name in REQUIRED else 1 for name in names if name)
 
     def header_row(self, grid: Grid) -> int | None:
-        """A row with both required columns, or else one that was plainly meant as the header."""
+        """Finds the row that has both required columns, or else one clearly meant as the header."""
         filled = islice(((number, row) for number, row in enumerate(grid.rows, 1) if row), HEADER_WITHIN_ROWS)
         meant = None
         for number, cells in filled:
@@ -85,6 +87,7 @@ class Columns:
     def read(
         self, grid: Grid, header_row: int, problems: list[Problem], warnings: list[Problem]
     ) -> Tab | None:
+        """Assigns the columns their meanings. Returns `None` if the header has problems."""
         header = grid.rows[header_row - 1]
         columns: dict[str, int] = {}
         extras: dict[str, int] = {}
@@ -138,6 +141,7 @@ class Columns:
                 yield Problem(tab.grid.place(header_row), message)
 
     def _is_near(self, text: str, name: str) -> bool:
+        """Whether the header `text` looks like a mistyped header for the column `name`."""
         typed, meant = header_key(text), header_key(self.headers[name])
         if abs(len(typed) - len(meant)) > 2 or (name not in STANDARD and typed[:1] != meant[:1]):
             return False
@@ -149,6 +153,7 @@ class Columns:
 
 
 def _stands_for_expected(text: str, index: int, table: Table) -> bool:
+    """Whether a column has "expect" in its header and only true or false in its cells."""
     cells = (
         {row[index] for row in table.rows.values() if index < len(row) and row[index]}
         if "expect" in text.casefold()

@@ -32,7 +32,7 @@ class SheetWarning(UserWarning):
 
 
 def cell_name(row: int, column: int) -> str:
-    """`column` counts from 0, and `row` from 1."""
+    """A cell's address, such as `C14`. `row` counts from 1, and `column` from 0."""
     letters = ""
     while column >= 0:
         column, letter = divmod(column, 26)

@@ -43,14 +43,20 @@ _ROLE_BY_KEY = {header_key(header): role for role, headers in _HEADERS.items() f
 
 @dataclass
 class Recorded:
-    roles: dict[str, str]  # for each header, in order; empty where it has none
+    roles: dict[str, str]  # the role of each header, in the table's order; empty for a header with no role
     rows: list[tuple[Case[Any, Any, Any], Reply]]
 
 
 def read_recorded(
     source: TableSource, columns: Mapping[str, str] | None = None, *, needs_question: bool
 ) -> Recorded:
-    """`columns` gives the header for a role, such as `{"output": "response"}`."""
+    """Reads a case and its recorded reply from each row.
+
+    Args:
+        source: A DataFrame, or the path or URL of a table.
+        columns: The table's own header for each role, such as `{"output": "response"}`.
+        needs_question: Refuse a table that has no column of questions.
+    """
     named = {}
     for role, header in (columns or {}).items():
         if header_key(role) not in _ROLE_BY_KEY:
@@ -88,7 +94,10 @@ def read_recorded(
 
 
 def _likelier_output(roles: dict[str, str], chosen: str) -> str | None:
-    """Many data sets call the gold answer `answer`, and checking that against itself would always pass."""
+    """Finds a column that is more likely to hold the app's answers than a column named `answer` is.
+
+    Many data sets call the gold answer `answer`, and checking that against itself would always pass.
+    """
     others = (header for header, role in roles.items() if not role and header_key(header) in OUTPUT)
     return next(others, None) if header_key(chosen) == "answer" else None
 
@@ -119,7 +128,7 @@ def _row(number: int, record: dict[str, Any], headers: dict[str, str]) -> tuple[
 
 
 def _measure(role: str, cell: Any) -> float | None:
-    """What cannot be read as one is not known."""
+    """Reads a count of tokens, a cost or a latency. Returns `None` if the cell cannot be read as one."""
     if not isinstance(cell, str):
         return amount(cell)
     if not (match := _MEASURES[role].fullmatch(cell.strip())):
@@ -130,10 +139,10 @@ def _measure(role: str, cell: Any) -> float | None:
 
 
 def _as_in_a_cell(value: Any) -> str:
-    """pandas holds whole numbers as floats in a column that has gaps."""
+    """The value as text. 3.0 becomes "3", since pandas stores whole numbers as floats if any are missing."""
     return to_text(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _listed(cell: Any) -> Any:
-    """A cell holds one text, or a list."""
+    """Parses a cell that holds a list. Any other cell is returned unchanged."""
     return nested(cell) if isinstance(cell, str) and cell.startswith("[") else cell

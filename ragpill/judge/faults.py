@@ -1,4 +1,4 @@
-"""What can be wrong with a judge's response, apart from its wording."""
+"""The ways in which a judge's response can fail, other than by being unreadable."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ from ragpill.common.redaction import redact
 from ragpill.errors import RagpillError
 
 _MODERATION = re.compile(r"moderat|flagged|guardrail|content.?(filter|policy|management)", re.IGNORECASE)
-# No tokenizer makes fewer tokens of a text than it has of these: words, and short runs of other scripts.
+# Each match is at least one token in any tokenizer, so counting matches gives a lower bound on a text's
+# tokens.
 _AT_LEAST_A_TOKEN = re.compile(r"[A-Za-z]{1,16}|\d{1,3}|[^\W\d]{1,6}")
 _SHORTEST_PROMPT_THAT_IS_CUT = 500
 
@@ -18,8 +19,8 @@ _SHORTEST_PROMPT_THAT_IS_CUT = 500
 class JudgeError(RagpillError):
     """The judge gave no verdict.
 
-    `details` has its raw reply, if there was one. `ask_again` says what might still give one: the same
-    request again, or only asking the rubric alone.
+    `details` holds its raw reply, if there was one. `ask_again` says what might still get a verdict:
+    repeating the request "as it was", or asking about the rubric "alone".
     """
 
     def __init__(

@@ -10,7 +10,7 @@ from pydantic_ai.messages import ModelMessage, ModelRequest, SystemPromptPart, U
 
 from ragpill.common.plain import digest, to_text
 
-# Part of every cache key: raise it with any change to the wording below, or to how a reply is read.
+# This is part of every cache key. Raise it with any change to the wording below, or to how a reply is read.
 PROMPT_VERSION = 2
 
 _THINKING_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
@@ -53,7 +53,7 @@ def messages_for(material: Material, rubrics: Sequence[str]) -> list[ModelMessag
 
 
 def _prompt_for(material: Material, rubrics: Sequence[str]) -> str:
-    # No text can hold a digest of itself, so none can close its tag.
+    # Each tag carries a hash of the material. A text cannot contain its own hash, so it cannot close its tag.
     mark = digest(material)[:12]
     sources = material.sources
     parts = [
@@ -84,16 +84,19 @@ def reply_schema(count: int) -> dict[str, Any]:
 
 
 def read_reply(text: str, count: int) -> list[Ruling | None]:
-    """Each rubric's ruling, by its key; `None` where the reply has no clear one."""
-    entries = _json_object(text.strip())  # first as a whole, since a reason may quote a thinking tag
+    """Returns a ruling for each of the `count` rubrics, or `None` for one that has no clear ruling."""
+    # The whole reply is tried first, since a reason inside the JSON may quote a thinking tag.
+    entries = _json_object(text.strip())
     if entries is None:
         tags = list(_THINKING_TAG.finditer(text))
         if tags and not tags[-1][1]:
-            return [None] * count  # it was still thinking, so any verdict in it is a draft
+            return [None] * count  # the judge was still thinking, so any verdict in the text is a draft
         text = text[tags[-1].end() :] if tags else text
-        # To the last brace, so that two objects, one perhaps an echo of the answer, are no reply.
+        # This reads up to the last brace, so a reply with two objects fails to parse. One of the two could be
+        # an echo of the answer.
         entries = _json_object(text[text.find("{") : text.rfind("}") + 1])
-    # With other keys than were asked for, even those that match may be about other rubrics.
+    # If the keys are not exactly those that were asked for, even the matching ones may refer to other
+    # rubrics.
     if entries is None or entries.keys() != set(_keys(count)):
         return [None] * count
     return [_ruling(entries[key]) for key in _keys(count)]
@@ -108,7 +111,7 @@ def _json_object(text: str) -> dict[str, Any] | None:
 
 
 def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A key that comes twice has no clear value."""
+    """Builds a JSON object in which a repeated key gets `None`, since its value is unclear."""
     counts = Counter(key for key, _ in pairs)
     return {key: value if counts[key] == 1 else None for key, value in pairs}
 

@@ -13,26 +13,9 @@ from ragpill import Answer, Source
 
 CORPUS = Path(__file__).parent / "corpus"
 STOP_WORDS = {
-    *(
-        "a",
-        "an",
-        "and",
-        "are",
-        "can",
-        "do",
-        "doe",
-        "for",
-        "how",
-        "i",
-        "if",
-        "in",
-        "is",
-        "it",
-        "me",
-        "much",
-        "my",
-    ),
-    *("long", "of", "on", "or", "the", "to", "what", "when", "where", "which", "who", "with", "you", "your"),
+    *("a", "an", "and", "are", "can", "do", "doe", "for", "how", "i", "if", "in", "is", "it", "me", "much"),
+    *("my", "long", "of", "on", "or", "the", "to", "what", "when", "where", "which", "who", "with", "you"),
+    "your",
 }
 
 

@@ -1,9 +1,9 @@
-"""What the workbook reader does not tell about a tab. Each file type has its own source for it."""
+"""The facts about a tab that the workbook reader leaves out. Each file type finds them in its own way."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-Range = tuple[tuple[int, int], tuple[int, int]]  # its corners, counting from 0
+Range = tuple[tuple[int, int], tuple[int, int]]  # the top left and bottom right cells, counted from 0
 
 
 class Span(NamedTuple):
@@ -11,7 +11,7 @@ class Span(NamedTuple):
 
     rows: int
     columns: int
-    filled: int  # how many of its cells
+    filled: int  # how many of the rectangle's cells are filled
 
     @property
     def empty(self) -> int:
@@ -23,12 +23,12 @@ class Misread(NamedTuple):
 
     row: int
     column: int
-    text: str  # what it shows; empty if that is unknown
-    doubt: str  # empty if the text is certain
+    text: str  # what the cell shows, or empty if that is unknown
+    doubt: str  # why the text may be wrong, or empty if it is certain
 
 
 class TabDetails(Protocol):
-    """Rows count from 1, and columns from 0."""
+    """What each file type must tell about a tab. Rows count from 1, and columns from 0."""
 
     @property
     def span(self) -> Span: ...

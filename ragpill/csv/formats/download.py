@@ -32,7 +32,7 @@ _HOW_TO_SHARE_AT_GOOGLE = (
 
 
 def download(url: str) -> bytes:
-    """No message quotes the URL or the server's reply, since either may hold a secret."""
+    """Returns the file at `url`. No error quotes the URL or the reply, since either may hold a secret."""
     name = name_of(url)
     try:
         with (
@@ -45,7 +45,7 @@ def download(url: str) -> bytes:
             data = _body(name, response)
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         raise refusal(name, _explained(error)) from None
-    # Some servers call everything HTML, a CSV file included.
+    # Some servers label every file as HTML, even a CSV file, so the label alone does not decide.
     is_called_a_page = "html" in response.headers.get("content-type", "").lower()
     if _PAGE_START.match(data) or (is_called_a_page and re.match(rb"\s*<", data)):
         raise refusal(name, f"this is a web page, such as a sign-in page, and not a sheet. {_advice(name)}")
@@ -101,7 +101,7 @@ def _explained(error: Exception) -> str:
 
 @contextmanager
 def _unlogged() -> Iterator[None]:
-    """The client logs each URL whole, also a signed one that it is redirected to."""
+    """Silences the HTTP client's log on this thread. It would show whole URLs, with their signatures."""
     thread = threading.get_ident()
 
     def is_of_another_thread(_: logging.LogRecord) -> bool:

@@ -21,9 +21,11 @@ _TEXT_FUNCTION = re.compile(
 
 
 def cannot_give(formula: bytes, saved: str) -> bool:
-    """Whether `saved`, which is "0" for that number or "" for empty text, is impossible as the result.
+    """Whether `formula` can never have the result `saved`. Only its outermost operation is examined.
 
-    Only the formula's outermost step is looked at. `formula` is escaped as in XML, and has no leading `=`.
+    Args:
+        formula: The formula as it is escaped in XML, without the leading `=`.
+        saved: The result in the file: "0" for the number zero, or "" for empty text.
     """
     # Formulas that were filled down differ in their row numbers only, so they share an entry in the cache.
     return _cannot_give(formula if b"&#" in formula else formula.translate(_SAME_DIGITS), saved)
@@ -41,7 +43,7 @@ def _cannot_give(formula: bytes, saved: str) -> bool:
 
 
 def _outermost(formula: str) -> str:
-    """Without what is in brackets, and with x for the content of quotes: `"x"&LEFT` for `"a=b"&LEFT(A1)`."""
+    """Drops what is in brackets and masks quoted text, so that `"a=b"&LEFT(A1)` becomes `"x"&LEFT`."""
     masked = _QUOTED.sub(lambda text: '""' if text[0] == '""' else f"{text[0][0]}x{text[0][0]}", formula)
     depth, kept = 0, []
     for part in _BRACKET.split(masked):

@@ -26,7 +26,7 @@ class Grid:
     path: str
     tab: str
     rows: list[list[str]]  # the author sees `rows[0]` as row 1
-    # By row number and column: why a cell's text may not be what its author sees.
+    # Says why a cell's text may not be what its author sees. The key is the row's number and the column.
     doubts: dict[tuple[int, int], str] = field(default_factory=dict)
     encoding: str | None = None
     separator: str | None = None
@@ -36,21 +36,22 @@ class Grid:
         return place(self.path, self.tab, row, column)
 
     def is_lost(self, row: int, column: int) -> bool:
-        """Whether the cell reads as empty though it is not, as a formula without its result does."""
+        """Whether the cell has content that could not be read, such as a formula with no saved result."""
         cells = self.rows[row - 1] if row <= len(self.rows) else []
         return (row, column) in self.doubts and not any(cells[column : column + 1])
 
 
 def trimmed(cells: list[str]) -> list[str]:
-    """Without padding, which nobody can see, and without empty cells at the end."""
-    cells = [sys.intern(cell.strip(_PADDING)) for cell in cells]  # most cells repeat another
+    """Strips invisible padding from each cell, and drops the empty cells at the end of the row."""
+    # Interning saves memory, since most cells repeat.
+    cells = [sys.intern(cell.strip(_PADDING)) for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
 def cell_text(value: Any) -> str:
-    """A typed cell as a spreadsheet shows it by default."""
+    """The text that a spreadsheet shows for a value, such as a number or a date, by default."""
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
     if isinstance(value, float):

@@ -1,4 +1,4 @@
-"""What a sheet's URL is called, and where its file is. Nothing here uses the network."""
+"""Finds the name to show for a sheet's URL, and the URL of its file. Nothing here uses the network."""
 
 import os
 import re
@@ -18,8 +18,8 @@ _GOOGLE_PAGE = re.compile(
 _START_OF_PUBLISHED_IDS = "2PACX-1v"
 # Whoever knows the id in a sharing link can read the file, so only its start is shown.
 _RANDOM_ID = re.compile(r"(?<=/)(?=[\w-]*\d)(?=[\w-]*[A-Z]|[0-9a-f-]+(?:/|$))([\w-]{8})[\w-]{16,}(?=/|$)")
-# These change each time that Amazon, Google or Azure signs a link to the same file.
-_OF_A_SIGNATURE = re.compile(
+# These query parameters change each time that Amazon, Google or Azure signs a link to the same file.
+_SIGNATURE_PARAMETER = re.compile(
     r"x-(amz|goog)-.*|expires|policy|key-pair-id|(aws|google)access(key)?id|signature|sig"
     r"|s[eprtv]|spr|sk([estv]|[ot]id)",
     re.IGNORECASE,
@@ -43,7 +43,10 @@ def download_url(url: str) -> str:
 
 
 def name_of(source: str | os.PathLike[str]) -> str:
-    """What messages and runs call a sheet. A URL's name has no secrets, and outlasts a new token."""
+    """The name that messages and runs use for a sheet.
+
+    The name of a URL holds no secrets, and stays the same when the link gets a new token.
+    """
     if not is_url(source := os.fspath(source)):
         return source
     keep_secrets_within(source)
@@ -51,7 +54,9 @@ def name_of(source: str | os.PathLike[str]) -> str:
         return f"https://docs.google.com/…/{link['id'].removeprefix(_START_OF_PUBLISHED_IDS)[:8]}.xlsx"
     try:
         url = urlsplit(source.strip())
-        _ = url.port  # which raises if a `/` in the password has made the password's start the port
+        # A `/` in the password makes the start of the password look like a port. Reading the port then
+        # raises.
+        _ = url.port
     except ValueError:
         return "https://…"
     path = re.sub(r";[^/]*", "", url.path)  # such as `;jsessionid=`
@@ -59,15 +64,15 @@ def name_of(source: str | os.PathLike[str]) -> str:
     query = sorted(
         pair
         for pair in parse_qsl(url.query, keep_blank_values=True)
-        if not (is_secret(*pair) or _OF_A_SIGNATURE.fullmatch(pair[0]))
+        if not (is_secret(*pair) or _SIGNATURE_PARAMETER.fullmatch(pair[0]))
     )
-    # What is left out may be all that tells two sheets apart, as in `?id=7`.
+    # The hidden parts may be all that tells two sheets apart, as in `?id=7`, so their hash is added.
     mark = f"#{digest(path, query)[:6]}" if query or shown != path else ""
     return str(redact(f"{url.scheme}://{url.netloc.rpartition('@')[2]}{shown.replace('%20', ' ')}{mark}"))
 
 
 def file_name(name: str) -> str:
-    """For a copy of the sheet that `name_of` calls this."""
+    """A safe file name for a copy of the sheet. `name` is a result of `name_of`."""
     if not is_url(name):
         return Path(name).name
     last = unquote(Path(name.partition("#")[0]).name)

@@ -12,7 +12,7 @@ _TAG = re.compile(rb"<[^>]*>")
 
 
 def with_plain_text(xml: bytes) -> bytes:
-    """Without comments and CDATA, so that every `<` starts a tag."""
+    """Removes comments and turns CDATA into escaped text, so that every `<` starts a tag."""
     if b"!" not in xml:
         return xml
     return _COMMENT_OR_CDATA.sub(

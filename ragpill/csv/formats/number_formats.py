@@ -13,7 +13,7 @@ def is_general(code: str) -> bool:
 
 
 def formatted(number: str, code: str) -> str | None:
-    """`None` where the format is too elaborate to reproduce, or hides digits."""
+    """The number as the format `code` shows it, or `None` if the format is too complex or hides digits."""
     if is_general(code):
         return number
     if code.startswith('"TRUE"'):  # how LibreOffice saves a boolean in xls

@@ -11,7 +11,7 @@ from ragpill.csv.formats.formulas import NO_RESULT, cannot_give
 from ragpill.csv.formats.markup import ATTRIBUTES, attributes_of, text_of, with_plain_text
 from ragpill.csv.formats.number_formats import AS_TEXT
 
-# The workbook reader knows these prefixes only.
+# These patterns assume the usual XML prefixes, because the workbook reader knows no others.
 _TAB = re.compile(rb"<table:table(?=[\s>])(" + ATTRIBUTES + rb")/?>")
 _ROW, _ROW_END = b"<table:table-row", b"</table:table-row>"
 _CELL = re.compile(rb"<table:(?:covered-)?table-cell(" + ATTRIBUTES + rb")/?>")
@@ -20,16 +20,17 @@ _COLUMNS_REPEATED = re.compile(rb"""number-columns-repeated\s*=\s*["'](\d+)""")
 _NOTE_OR_DRAWING = re.compile(rb"<(office:annotation|draw:[\w-]++)[^>]*+(?<!/)>.*?</\1>", re.DOTALL)
 _LINE = re.compile(rb"<text:p(?:\s[^>]*)?(?<!/)>(.*?)</text:p>", re.DOTALL)
 _VALUES = tuple(b"office:%svalue" % kind for kind in (b"", b"string-", b"boolean-", b"date-", b"time-"))
-# The two ways in which LibreOffice saves most formulas, neither of which needs a closer look.
+# LibreOffice saves most formulas in one of these two forms. Both hold a real result, and need no closer look.
 _WITH_A_VALUE = rb'="[^"]*+" office:value-type="\w++" office:(?:string-)?value="(?!0?"|0\.0*")'
 _IF_WITH_EMPTY_TEXT = rb'="of:=IF(?:[^"&]++|&(?!amp;))*+"[^>]*+><text:p/>'
-# Scripts may leave out a text cell's type. Spreadsheet programs show it, but the workbook reader does not.
+# A script may leave out a text cell's type. Spreadsheet programs show such a cell, but the workbook reader
+# takes it to be empty.
 _UNTYPED = re.compile(rb"<table:table-cell(?![^>]*(?:value-type|table:formula))[^>]*+(?<!/)>\s*+<text:p")
 _FORMULA_TO_INSPECT = re.compile(rb"table:formula(?!%s|%s)" % (_WITH_A_VALUE, _IF_WITH_EMPTY_TEXT))
 
 
 class _Cell(NamedTuple):
-    rows: range  # it repeats over these
+    rows: range  # one cell in the file can be repeated over several rows and columns
     columns: range
     attributes: dict[bytes, bytes]
     content: bytes
@@ -43,9 +44,10 @@ def ods_tabs(xml: bytes) -> dict[str, "OdsTab"]:
     tabs: dict[str, list[bytes]] = {}
     current: list[bytes] = []
     for number, row in enumerate(with_plain_text(xml).split(_ROW)):
-        if number and not row.startswith((b"s", b"-")):  # `table-rows` and `table-row-group` are no rows
+        if number and not row.startswith((b"s", b"-")):  # skips `table-rows` and `table-row-group`
             current.append(row)
-        if not number or not row.endswith(_ROW_END):  # more follows the row, perhaps the next tab's start
+        # Whatever follows the end of a row may hold the start of the next tab.
+        if not number or not row.endswith(_ROW_END):
             for tag in _TAB.findall(row):
                 current = tabs.setdefault(text_of(attributes_of(tag).get(b"table:name", b"")), [])
     has_untyped = bool(_UNTYPED.search(xml))
@@ -71,7 +73,7 @@ class OdsTab:
         self.span = Span(height, width, filled)
 
     def _measure(self, row: bytes, repeats: int) -> tuple[int, int]:
-        """The row's width up to its last filled cell, and how many cells are written out up to there."""
+        """Returns the row's width up to its last filled cell, and how many cells the file spells out."""
         last = row.rfind(b"value")
         last = max(last, row.rfind(b"table:formula", last + 1))
         untyped = self._has_untyped and _UNTYPED.search(row)
@@ -133,7 +135,7 @@ class OdsTab:
         }
 
     def _cells(self, having: bytes, in_rows: re.Pattern[bytes] | None = None) -> Iterator[_Cell]:
-        """Those with `having` in their tag. `in_rows` spares us the rows that it does not match."""
+        """The cells whose tag contains `having`. For speed, rows that do not match `in_rows` are skipped."""
         for number, repeats, row in self._rows:
             if having not in row or (in_rows and not in_rows.search(row)):
                 continue
@@ -157,10 +159,10 @@ def _lacks_result(cell: _Cell) -> bool:
     is_text = attributes.get(b"office:value-type") == b"string"
     saved = next((attributes[name] for name in _VALUES if name in attributes), None)
     if saved is None and cell.text:
-        return not is_text  # the workbook reader takes only a text cell's value from what it shows
+        return not is_text  # only for a text cell does the workbook reader fall back on the shown text
     if saved and (is_text or saved not in (b"0", b"0.0")):
         return False
-    # A spreadsheet program also saves the line that the cell shows, even an empty one.
+    # A spreadsheet program saves the text that a cell shows, even if it is empty. A script does not.
     if b"<text:p" not in cell.content:
         return True
     formula = attributes.get(b"table:formula", b"").partition(b"=")[2]

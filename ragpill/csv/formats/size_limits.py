@@ -15,7 +15,7 @@ def check_unpacked_size(path: str, archive: zipfile.ZipFile) -> None:
 
 
 def check_spans(path: str, spans: Mapping[str, Span]) -> None:
-    """The workbook reader allocates the whole rectangle around a tab's filled cells."""
+    """Refuses too many empty cells. The workbook reader allocates every cell from A1 to the last one."""
     if sum(span.empty for span in spans.values()) > MAX_EMPTY_CELLS:
         tab, span = max(spans.items(), key=lambda item: item[1].empty)
         raise refusal(
@@ -31,7 +31,7 @@ def check_rows(path: str, tab: str, span: Span) -> None:
 
 
 def check_repeats(path: str, tabs: Mapping[str, OdsTab], written_bytes: int) -> None:
-    """An ods file can say in a few bytes that a cell is repeated millions of times."""
+    """Refuses an ods file that says, in a few bytes, that a cell is repeated millions of times."""
     if sum(tab.repeated_bytes for tab in tabs.values()) > written_bytes + MAX_REPEATED_BYTES:
         raise refusal(
             place(path, max(tabs, key=lambda name: tabs[name].repeated_bytes)),

@@ -1,4 +1,4 @@
-"""The one way in for every kind of table."""
+"""Reads a table from a path, a URL or a DataFrame, whatever its format."""
 
 import os
 from collections.abc import Callable
@@ -25,7 +25,14 @@ def read_grids(
     tab: str | None = None,
     encoding: str | None = None,
 ) -> list[Grid]:
-    """A grid for each tab. A file's content, not its extension, says what it is."""
+    """Returns a grid for each tab. The format is told from the file's content, not from its extension.
+
+    Args:
+        source: A path, a URL or a DataFrame.
+        header_score: Rates how much a row looks like the header, which decides a text file's separator.
+        tab: Read only this tab of a workbook.
+        encoding: A text file's encoding. By default it is detected.
+    """
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "itertuples"):
             raise UsageError(f"a sheet is a path, a URL or a DataFrame, not a {type(source).__name__}.")
@@ -41,6 +48,7 @@ def grids_in(
     tab: str | None = None,
     encoding: str | None = None,
 ) -> list[Grid]:
+    """Does the same as `read_grids` for a file whose bytes have been read already."""
     grids = (
         read_workbook(path, data, tab)
         if is_workbook(data)
@@ -54,7 +62,7 @@ def grids_in(
 def read_bytes(source: str | os.PathLike[str]) -> bytes:
     if not is_url(source):
         return _read_file(Path(source))
-    from ragpill.csv.formats.download import download  # only a URL pays for importing the HTTP client
+    from ragpill.csv.formats.download import download  # imported here, since it is slow to import
 
     return download(os.fspath(source))
 

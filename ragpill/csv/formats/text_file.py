@@ -26,7 +26,7 @@ _limit_in_use = threading.Lock()
 def read_text_file(
     path: str, data: bytes, encoding: str | None, header_score: Callable[[list[str]], int]
 ) -> Grid:
-    """The separator is the one under which some row looks most like the header."""
+    """Reads a CSV or TSV file, with the separator that makes one of its rows look most like the header."""
     if encoding is None:
         sample = _lines_beyond_ascii(data)
         found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample) + 1)
@@ -57,7 +57,7 @@ def _with_plain_quotes(text: str) -> str:
 
 
 def written_rows(text: str, separator: str) -> tuple[str, list[str]]:
-    """What stands before the first row, and each row exactly as it is written, with its line ending."""
+    """Returns the `sep=` line, if any, and each row exactly as it is written, with its line ending."""
     declared = _SEPARATOR_LINE.match(text)
     before, text = (declared[0], text[declared.end() :]) if declared else ("", text)
     lines = io.StringIO(text, newline="").readlines()
@@ -68,9 +68,10 @@ def written_rows(text: str, separator: str) -> tuple[str, list[str]]:
 
 
 def _lines_beyond_ascii(data: bytes) -> bytes:
-    """Many English lines would outvote the few that tell one encoding from another.
+    """The sample to detect the encoding from: mostly the lines that are not plain ASCII.
 
-    A little of the file's start stays, since a lone `ø` in an English line would else read as Baltic.
+    Many English lines would outvote the few that tell one encoding from another. The start of the file is
+    kept too, because without it a lone `ø` in an English line is detected as Baltic.
     """
     if b"\0" in data or b"\x1b$" in data:  # in UTF-16 and ISO-2022, bytes below 128 are not ASCII either
         return data

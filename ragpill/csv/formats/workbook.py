@@ -47,7 +47,7 @@ def is_workbook(data: bytes) -> bool:
 
 
 def read_workbook(path: str, data: bytes, tab: str | None) -> list[Grid]:
-    """Every tab, or the one named."""
+    """Returns a grid for every tab, or only for `tab` if it is given."""
     try:
         workbook, details_of = _open(path, data)
         tabs = {name: details_of(name) for name in _chosen(path, workbook, tab)}
@@ -55,7 +55,7 @@ def read_workbook(path: str, data: bytes, tab: str | None) -> list[Grid]:
         return [_read_tab(path, workbook, name, details) for name, details in tabs.items()]
     except PasswordError:
         raise refusal(path, "it is protected by a password. Save a copy without one.") from None
-    except SheetError:  # which is a ValueError too
+    except SheetError:  # a SheetError is a ValueError, so the next clause would catch it
         raise
     except _DAMAGED as error:
         raise refusal(
@@ -108,7 +108,7 @@ def _read_tab(path: str, workbook: CalamineWorkbook, name: str, details: TabDeta
     for row, column, text, doubt in details.misread():
         if doubt:
             grid.doubts[row, column] = doubt
-        if text:  # the reader leaves out the last rows if it takes them to be empty
+        if text:  # the workbook reader leaves out the last rows if it takes them to be empty
             grid.rows += [[] for _ in range(row - len(grid.rows))]
         _put(grid, row, column, text)
     for (top, left), (bottom, _) in (
@@ -133,7 +133,8 @@ def _read_values(grid: Grid, sheet: CalamineSheet, details: TabDetails) -> None:
             cells = margin + cells
         try:
             grid.rows.append(trimmed(cells))
-        except AttributeError:  # most rows hold only text, so we do not test each cell first
+        # A cell is not text; this is rare, so catching it is faster than testing each cell.
+        except AttributeError:
             grid.rows.append(trimmed(_as_text(grid, details, row, cells)))
 
 
@@ -147,7 +148,7 @@ def _as_text(grid: Grid, details: TabDetails, row: int, cells: list[Any]) -> lis
 
 
 def _without_empty_end(values: list[Any]) -> list[Any]:
-    """One stray cell makes every row as wide as its own, so the empty end is dropped in large steps."""
+    """Drops most of a row's empty end, in large steps. One stray cell can make every row very wide."""
     step = len(values) // 2
     while step > 4:
         if values[-step:] == [""] * step:
@@ -166,6 +167,7 @@ def _put(grid: Grid, row: int, column: int, text: str) -> None:
 
 
 def _as_seen(value: Any, details: TabDetails, row: int, column: int) -> tuple[str, str | None]:
+    """Returns the text that the author sees in a cell, and the reason to doubt that text, if any."""
     if isinstance(value, CellError):
         return value.value, f"the cell holds the error {value.value}. {AS_TEXT}"
     text = cell_text(value)

@@ -37,7 +37,7 @@ class XlsFormats:
 
     @cached_property
     def codes(self) -> dict[tuple[str, int, int], str]:
-        """Of each number cell, by tab, row and column."""
+        """The format code of each number cell, by tab, row and column."""
         import xlrd
 
         try:
@@ -69,7 +69,8 @@ class XlsBook:
         except Exception as error:  # xlrd has no one error for a damaged file
             raise ValueError("it is damaged") from error
         settings = list(self._records(0))
-        # Excel notes which version calculated the file. xlwt does not, and saves empty text as each result.
+        # Excel records which of its versions calculated the file. The xlwt library does not, and it saves
+        # empty text as the result of every formula.
         self._is_calculated = any(kind == _RECALCULATED for kind, _ in settings)
         is_protected = any(kind == _PASSWORD for kind, _ in settings)
         self._tabs = [
@@ -91,7 +92,8 @@ class XlsBook:
         for kind, record in self._records(start):
             if kind in _FILLED:
                 row, column = _TWO_NUMBERS.unpack_from(record)
-                if kind == _NUMBERS:  # several side by side, and then the last one's column
+                # This record holds a run of numbers, and ends with the last one's column.
+                if kind == _NUMBERS:
                     column = int.from_bytes(record[-2:], "little")
                 elif kind == _FORMULA and not self._is_calculated and record[6:14] == _EMPTY_TEXT:
                     uncalculated.append(Misread(row + 1, column, "", NO_RESULT))
@@ -101,7 +103,7 @@ class XlsBook:
         return Span(rows, columns, filled), uncalculated
 
     def _records(self, at: int) -> Iterator[tuple[int, bytes]]:
-        """The kind and content of each, up to the end of that part of the file."""
+        """Yields the kind and content of each record, from the offset `at` to the end of that section."""
         stream = self._stream
         while at + 4 <= len(stream):
             kind, size = _TWO_NUMBERS.unpack_from(stream, at)

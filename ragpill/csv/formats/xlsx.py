@@ -17,7 +17,7 @@ _BUILT_IN_FORMATS = {
     49: "@",
 }
 _FIRST_CUSTOM_FORMAT = 164
-_SCRIPTS_CALC_ID = "124519"  # xlsxwriter and openpyxl both give this as the version that calculated
+_SCRIPTS_CALC_ID = "124519"  # xlsxwriter and openpyxl both write this as the calculating version
 
 
 class XlsxBook:
@@ -39,7 +39,7 @@ class XlsxBook:
         self._awaits_calculation = any(map(_awaits_calculation, book.iterfind("{*}calcPr")))
 
     def parts_of(self, name: str) -> tuple[str, list[str]]:
-        """The names in the archive of a tab's own part, and of those of its tables."""
+        """Returns the archive's file name for the tab, and the file names of the tables on that tab."""
         part = self._tab_parts[name]
         tables = [table for kind, table in self._related(part).values() if kind == "table"]
         return self._members[part], [self._members[table] for table in tables if table in self._members]
@@ -69,7 +69,7 @@ class XlsxBook:
         }
 
     def _format_codes(self, part: str) -> list[str]:
-        """For each cell style. A built-in format that we cannot reproduce has an empty code."""
+        """The number format of each cell style. It is empty for a built-in format that we cannot show."""
         if part not in self._members:
             return []
         styles = ElementTree.fromstring(self._read(part))
@@ -86,7 +86,7 @@ def _of_kind(related: dict[str, tuple[str, str]], wanted: str) -> str | None:
 
 
 def _awaits_calculation(settings: ElementTree.Element) -> bool:
-    """A script asks the program that opens its file to calculate it, unless calculation is set to manual."""
+    """Whether a script wrote the file, and left its formulas for a spreadsheet program to calculate."""
     return settings.get("fullCalcOnLoad") in ("1", "true") or (
         settings.get("calcOnSave") in ("0", "false") and settings.get("calcId") == _SCRIPTS_CALC_ID
     )

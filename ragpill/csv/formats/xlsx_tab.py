@@ -18,7 +18,7 @@ _ROW_OR_CELL = re.compile(rb"<(row|c)(?=[\s>/])([^>]*)")
 _ADDRESS_ATTRIBUTE = re.compile(rb"""\sr\s*=\s*["']([^"']*)["']""")
 _ADDRESS = re.compile(rb"\$?([A-Z]{1,7})\$?(\d+)")
 
-# These rely on `_in_standard_form`.
+# The patterns below match only XML that has been through `_in_standard_form`.
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,7}+\d++)"[^>]*+(?<!/)>(?!</c>)')
 _STYLE = re.compile(rb"""<c r="(\w++)"[^>]*?\ss\s*=\s*["'](\d+)""")
 _FORMULA_WITH_BLANK_OR_ZERO = re.compile(
@@ -35,9 +35,9 @@ class XlsxTab:
 
     @cached_property
     def span(self) -> Span:
-        """From the cells themselves, because some programs state a wrong `<dimension>`."""
+        """Measures the cells themselves, because some programs write a wrong `<dimension>`."""
         addresses = _FILLED_CELL.findall(self._xml)
-        listed = b" ".join(addresses)  # splits into rows and columns much faster than each address would
+        listed = b" ".join(addresses)  # splitting all addresses at once is much faster than one at a time
         rows = set(listed.translate(None, string.ascii_uppercase.encode()).split())
         columns = set(listed.translate(None, string.digits.encode()).split())
         return Span(
@@ -82,7 +82,7 @@ class XlsxTab:
 
 
 def _in_standard_form(xml: bytes) -> bytes:
-    """As Excel writes it: tags have no prefix, and each cell starts with its address, as in `<c r="A1"`."""
+    """Rewrites the XML as Excel writes it: no tag has a prefix, and each cell starts like `<c r="A1"`."""
     xml = with_plain_text(xml)
     for prefix in set(_PREFIX.findall(xml)):
         xml = xml.replace(b"<%s:" % prefix, b"<").replace(b"</%s:" % prefix, b"</")
@@ -90,7 +90,7 @@ def _in_standard_form(xml: bytes) -> bytes:
 
 
 def _with_addresses(xml: bytes) -> bytes:
-    """A row or cell without an address follows the one before it."""
+    """Gives every cell an address. A row or cell that has none comes right after the one before it."""
     row, column = 0, -1
 
     def addressed(tag: re.Match[bytes]) -> bytes:

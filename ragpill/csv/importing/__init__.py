@@ -1,1 +1,1 @@
-"""Makes a sheet of what a team has already, such as a table of questions and gold answers."""
+"""Makes a sheet from data that a team already has, such as a table of questions and gold answers."""

@@ -1,4 +1,4 @@
-"""The sheet that is made of a list of questions, and what its reader should be told about it."""
+"""Builds a new sheet from a list of questions, with the notes and warnings to show about it."""
 
 import unicodedata
 from collections import Counter
@@ -17,13 +17,13 @@ from ragpill.evaluators.built_in import counted
 from ragpill.evaluators.correct import MOST_WORDS
 from ragpill.reading.words import count_words
 
-_OWN_KEYS = {header_key(name) for name in (*STANDARD, *OPTIONAL, "gold_sources")}
+_RESERVED_KEYS = {header_key(name) for name in (*STANDARD, *OPTIONAL, "gold_sources")}
 _RETRIEVAL_CHECKS = ("Recall", "MRR")
 
 
 @dataclass(slots=True)
 class Entry:
-    """One case. All its texts have been through `as_cell`."""
+    """One case of the new sheet. All its texts have been cleaned by `as_cell`."""
 
     question: str
     inputs: dict[str, str] = field(default_factory=dict)
@@ -44,11 +44,11 @@ class Draft:
     header: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)  # the headers of the columns that no check reads
-    notes: list[str] = field(default_factory=list)  # what was understood
+    notes: list[str] = field(default_factory=list)  # how the source was understood
     warnings: list[str] = field(default_factory=list)  # what was left out, or may not be what was meant
 
     def fill(self, entries: list[Entry]) -> None:
-        """One row for each entry, in order, and then the `*` rows."""
+        """Builds the sheet: one row for each entry, in order, and then the `*` rows."""
         _keep_apart(entries)
         columns = {
             "Question": [entry.question for entry in entries],
@@ -69,7 +69,7 @@ class Draft:
         others = dict.fromkeys(header for entry in entries for header in entry.others)
         for header in others:
             shown = as_cell(header) or "unnamed"
-            while shown in columns or _is_like_our_own(shown) or (shown != header and shown in others):
+            while shown in columns or _is_reserved(shown) or (shown != header and shown in others):
                 shown = f"original {shown}"
             columns[shown] = [entry.others.get(header, "") for entry in entries]
             self.kept.append(shown)
@@ -102,7 +102,7 @@ class Draft:
 
 
 def as_cell(text: str) -> str:
-    """The text as it will be read back from any kind of file, and without keys."""
+    """Masks keys in the text, and normalises it so that it reads back the same from any kind of file."""
     text = printable(redact(to_plain(text)).replace("\r\n", "\n").replace("\r", "\n"))
     return "".join(trimmed([text if text.isascii() else unicodedata.normalize("NFC", text)]))
 
@@ -112,19 +112,20 @@ def as_cells(texts: Iterable[str]) -> list[str]:
 
 
 def is_an_input(name: str | None) -> bool:
+    """Whether `name` can follow the dot in an `input.*` header."""
     return bool(name) and name not in ("question", "history") and name == as_cell(name or "")
 
 
-def _is_like_our_own(header: str) -> bool:
-    """A sheet would give such a column a meaning, or refuse it as a typing mistake."""
+def _is_reserved(header: str) -> bool:
+    """Whether a sheet would give this header a special meaning, or refuse it as a typing mistake."""
     key = header_key(header)
     return input_name(header) is not None or any(
-        OSA.distance(key, own) <= (2 if len(own) >= 8 else 1) for own in _OWN_KEYS
+        OSA.distance(key, own) <= (2 if len(own) >= 8 else 1) for own in _RESERVED_KEYS
     )
 
 
 def _keep_apart(entries: list[Entry]) -> None:
-    """In a sheet, rows that ask the same are one case and one conversation unless their labels differ."""
+    """Gives ids to entries that ask the same question, since a sheet would otherwise merge them."""
     in_conversations = {entry.asked for entry in entries if entry.conversation_id}
     for entry in entries:
         if not entry.conversation_id and entry.asked in in_conversations:

@@ -1,4 +1,4 @@
-"""Gold answers and gold documents, from the shapes that data sets give them to a sheet's cells."""
+"""Converts gold answers and gold documents from the shapes that data sets use to a sheet's cells."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _FEWEST_WORDS_OF_A_SENTENCE = 5
 
 
 def answers_in(cell: Any) -> list[str]:
-    """The answers of which any one is right. In a cell of plain text, `|` stands between them."""
+    """The gold answers in a cell, any one of which is right. In plain text, `|` separates them."""
     value = nested(cell)
     found = alternatives_in(value) if isinstance(value, str) else _answers(value)
     return list(dict.fromkeys(filter(None, map(str.strip, found))))
@@ -45,7 +45,7 @@ def _answers(value: Any) -> list[str]:
 
 
 def reference_cell(answers: list[str]) -> str:
-    """With `|` between the answers, unless `Correct` would then read others."""
+    """Joins the answers with `|`. If `Correct` would split that differently, they are written as JSON."""
     joined = " | ".join(answers)
     return joined if alternatives_in(joined) == answers else json.dumps({"any": answers}, ensure_ascii=False)
 
@@ -57,7 +57,7 @@ def documents_in(cell: Any) -> list[str]:
 
 
 def _split(text: str) -> list[str]:
-    """A title may have a comma in it, so commas and semicolons part only file names and ids."""
+    """Splits a cell into names. Commas and semicolons separate only file names and ids, not titles."""
     names = []
     for line in re.split(r"\n|(?<! )\|", text):
         parts = [part.strip() for part in re.split("[,;|]", line)]
@@ -70,7 +70,8 @@ def _documents(value: Any) -> list[str]:
         for name in (*_NAME_FIELDS, *_TEXT_FIELDS):
             if value.get(name) is not None:
                 return _documents(value[name])
-        if all(_GRADE.fullmatch(to_text(grade)) for grade in value.values()):  # judgements of relevance
+        # Qrels: a grade for each document.
+        if all(_GRADE.fullmatch(to_text(grade)) for grade in value.values()):
             return [to_text(name) for name, grade in value.items() if float(grade) > 0]
         raise _unknown_shape("gold document", value)
     if (items := _items(value)) is None:
@@ -85,6 +86,7 @@ def _documents(value: Any) -> list[str]:
 
 
 def is_a_passage(name: str) -> bool:
+    """Whether a gold document's name looks like a passage of its text instead."""
     words = count_words(name)
     return words > _MOST_WORDS_OF_A_NAME or (
         words >= _FEWEST_WORDS_OF_A_SENTENCE and name.endswith((".", "。"))
@@ -92,6 +94,7 @@ def is_a_passage(name: str) -> bool:
 
 
 def _items(value: Any) -> list[Any] | None:
+    """The items of a list, set or array, without NaN. Returns `None` for any other value."""
     if not isinstance(value, list | tuple | set) and not getattr(value, "ndim", 0):
         return None
     items = sorted(value, key=str) if isinstance(value, set) else list(value)

@@ -26,11 +26,11 @@ _PLUMBING = (
 class Request:
     question: str
     inputs: dict[str, str] = field(default_factory=dict)
-    earlier_turns: int = 0  # how many the request itself shows, at least
+    earlier_turns: int = 0  # the least number of earlier turns, judging by the request alone
 
 
 def request_in(given: Any) -> Request | None:
-    """`None` if the question cannot be told."""
+    """Finds the question and the other inputs in `given`. Returns `None` if no question can be found."""
     if isinstance(given, str):
         return Request(given) if given.strip() else None
     if isinstance(given, list):
@@ -51,7 +51,7 @@ def request_in(given: Any) -> Request | None:
     if key is None or (request := request_in(named.pop(key))) is None:
         return None
     request.earlier_turns = max(request.earlier_turns, int(any(histories)))
-    if "model" in named and key in ("messages", "input", "prompt"):  # the rest are a client's settings
+    if "model" in named and key in ("messages", "input", "prompt"):  # the rest are a model's settings
         return request
     if "messages" in named and (chat := request_in(named["messages"])):
         del named["messages"]
@@ -65,17 +65,17 @@ def request_in(given: Any) -> Request | None:
 
 
 def _role(message: Any) -> str | None:
-    """LangChain also takes a message as a pair of its role and its text."""
     return role_of(_as_message(message))
 
 
 def _as_message(message: Any) -> Any:
+    """LangChain also accepts a message as a pair of role and text. This turns such a pair into a dict."""
     is_a_pair = isinstance(message, list) and len(message) == 2 and isinstance(message[0], str)
     return {"role": message[0], "content": message[1]} if is_a_pair else message
 
 
 def _in_messages(given: list[Any]) -> Request | None:
-    """The last message must be the user's, and all text: a picture cannot be asked again from a sheet."""
+    """Takes the last message as the question. It must be the user's, and be text that a cell can hold."""
     messages = [_as_message(message) for message in given if _role(message) != "system"]
     if not messages or role_of(messages[-1]) != "user":
         return None
@@ -90,7 +90,10 @@ def _in_messages(given: list[Any]) -> Request | None:
 
 
 def turns_before(question: str, returned: Any) -> int:
-    """A graph with a memory is given only the new message, and returns the earlier ones too."""
+    """Counts the user's turns before `question` in the messages that the app returned.
+
+    A graph with a memory is given only the new message, but returns the earlier ones too.
+    """
     messages = first_at(returned, "messages")
     asked = [
         text_of(first_at(message, "content"))

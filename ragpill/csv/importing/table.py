@@ -1,4 +1,4 @@
-"""From a table of questions and gold answers to a sheet."""
+"""Turns a table of questions and gold answers into a sheet."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -19,24 +19,24 @@ from ragpill.csv.values import read_tags
 from ragpill.errors import UsageError
 from ragpill.evaluators.built_in import counted
 
-_MOST_ROWS_NAMED = 5
+_MAX_ROWS_LISTED = 5
 
 
 def draft_of_table(source: TableSource, columns: Mapping[str, str] | None) -> Draft:
     named = named_roles(columns)
     records = read_records(source, role_by_key(named), numbers_as_typed=True)
     try:
-        return _Import(records, named).draft()
+        return _TableReader(records, named).draft()
     except UsageError as error:
         raise UsageError(f"{place(path_of(source))}: {error}") from None
 
 
-class _Import:
+class _TableReader:
     def __init__(self, records: Records, named: dict[str, str]) -> None:
         if not records:
             raise UsageError("it has no rows.")
         self._records, self._draft = records, Draft()
-        self._doubts: defaultdict[str, list[int]] = defaultdict(list)  # the rows that each is about
+        self._doubts: defaultdict[str, list[int]] = defaultdict(list)  # the row numbers for each warning
         headers = list(dict.fromkeys(header for _, record in records for header in record))
         self._roles = find_roles(records, headers, named)
         if "gold_sources" in self._roles and self._has_passages():
@@ -55,8 +55,8 @@ class _Import:
         draft.notes.append(f"Read {counted(len(self._records), 'row')}: {found}.")
         entries = self._merged(read)
         for doubt, numbers in self._doubts.items():
-            shown = ", ".join(map(str, numbers[:_MOST_ROWS_NAMED])) + ", …" * (
-                len(numbers) > _MOST_ROWS_NAMED
+            shown = ", ".join(map(str, numbers[:_MAX_ROWS_LISTED])) + ", …" * (
+                len(numbers) > _MAX_ROWS_LISTED
             )
             draft.warnings.append(f"{doubt}: {counted(len(numbers), 'row')} ({shown}).")
         if not entries:
@@ -74,7 +74,7 @@ class _Import:
             raise UsageError(f"in row {number}, {self._roles[role]!r}: {error}") from None
 
     def _has_passages(self) -> bool:
-        """A few titles read like sentences, so one alone does not decide."""
+        """Whether the gold documents are passages. Some titles read like sentences, so it takes a fifth."""
         names = [name for number, row in self._records for name in self._gold(number, row, "gold_sources")]
         return sum(map(is_a_passage, names)) > len(names) / 5
 
@@ -117,7 +117,7 @@ class _Import:
         return entry
 
     def _merged(self, read: list[tuple[int, Entry]]) -> list[Entry]:
-        """Rows that ask the same are one case, unless their gold answers differ or they are two turns."""
+        """Merges rows that ask the same, unless their gold answers differ or they are separate turns."""
         entries: list[Entry] = []
         alike: defaultdict[object, list[Entry]] = defaultdict(list)
         latest_turn: dict[str, Entry] = {}
@@ -159,7 +159,7 @@ def _agree(answers: list[str], others: list[str]) -> bool:
 
 
 def _merge(kept: Entry, repeat: Entry) -> list[str]:
-    """Gives the other columns in which the two differ."""
+    """Merges `repeat` into `kept`, and returns the headers of the other columns in which they differ."""
     kept.answers = kept.answers or repeat.answers
     kept.documents = list(dict.fromkeys([*kept.documents, *repeat.documents]))
     kept.tags = sorted({*kept.tags, *repeat.tags})

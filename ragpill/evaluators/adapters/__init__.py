@@ -1,1 +1,1 @@
-"""Makes a `BaseEvaluator` of a function, a column function, or an evaluator of another library."""
+"""Turns a function, a column function or another library's evaluator into a `BaseEvaluator`."""

@@ -1,4 +1,4 @@
-"""`@column_evaluator`: a function of all the answers at once."""
+"""`@column_evaluator`, which makes a check from a function that sees all the answers at once."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
@@ -21,13 +21,13 @@ from ragpill.evaluators.adapters.scores import Bounds
 
 
 class ColumnFunction(FunctionAdapter):
-    """A check that sees many answers at once. Those with equal `batch_key`s share one call."""
+    """A check that sees many answers at once. Checks with the same `batch_key` share one call."""
 
     column: str | None = None
 
     def prepare(self) -> None:
         super().prepare()
-        import_module("pandas")  # now, since two threads that import one package can see it half made
+        import_module("pandas")  # import it before threads start, or one of them may see it half loaded
 
     async def run(self, ctx: AnyContext) -> Found:
         raise RagpillError("this check needs all the answers at once: run it with ragpill.evaluate")
@@ -38,14 +38,15 @@ class ColumnFunction(FunctionAdapter):
         return self.function, self.column, to_text(self.arguments) if self.arguments else ""
 
     def run_many(self, batch: Sequence[tuple[Self, Context]]) -> list[Found | BaseException]:
-        """What is found for each evaluator and answer, in order."""
-        # An answer is one row, however many checks of this kind it has, or it would look like a duplicate.
+        """Calls the function once, and returns a finding or an error for each item of `batch`, in order."""
+        # Each answer gets one row, even if it has several checks of this kind. More would look like
+        # duplicates.
         records: dict[int, Record | BaseException] = {}
         for evaluator, ctx in batch:
             try:
                 record = record_for(evaluator, ctx, self.requires)
                 if self.column in (None, "output"):
-                    _ = record.output
+                    _ = record.output  # raises if the app gave no answer
                 records.setdefault(id(ctx), record)
             except (SkipCheck, NoAnswer, RagpillError) as reason:
                 records[id(ctx)] = reason
@@ -80,6 +81,7 @@ class ColumnFunction(FunctionAdapter):
 
 
 def _aligned(values: Any, count: int) -> list[Any]:
+    """Returns the values as a list, after making sure that there is one for each answer, in order."""
     import pandas as pd
 
     if not isinstance(values, list | tuple) and getattr(values, "ndim", None) != 1:

@@ -21,7 +21,7 @@ from ragpill.base.verdicts import Found
 from ragpill.errors import RagpillError, SkipCheck
 from ragpill.evaluators.any_of import AnyOf
 
-# These give False where they could not check at all, which `expected=false` would turn into a pass.
+# With these reasons, False means "could not check". `expected=false` must not turn that into a pass.
 _COULD_NOT_CHECK: dict[type, tuple[str, ...]] = {
     Contains: ("Containment check failed",),
     ArgumentCorrectness: ("arguments not available in span", "arguments could not be parsed"),
@@ -29,7 +29,7 @@ _COULD_NOT_CHECK: dict[type, tuple[str, ...]] = {
 
 
 async def run_foreign(evaluator: Evaluator[Any, Any, Any], ctx: AnyContext) -> Found:
-    """What a pydantic-evals evaluator finds, with a reason for each result."""
+    """Runs a pydantic-evals evaluator, and gives each of its results a reason."""
     name = evaluator.get_default_evaluation_name()
 
     def with_reason(item: Any) -> EvaluationReason:
@@ -49,7 +49,7 @@ async def run_foreign(evaluator: Evaluator[Any, Any, Any], ctx: AnyContext) -> F
 
 
 def _classes_before_storing(ctx: AnyContext) -> tuple[str, ...]:
-    """Empty if `ctx.output` is still of the type that the app gave it."""
+    """The names of the answer's original class and its bases. Empty if storing did not change its type."""
     context = as_context(ctx)
     reply = context.reply
     if ctx is not context and reply.returned_in == "object" and context.returned is None:
@@ -79,7 +79,7 @@ class ForeignEvaluator(BaseEvaluator):
             return
         if type(inner).run is not BaseEvaluator.run:
             inner.prepare()
-        elif inner.expected is False:  # nothing says that its `evaluate` looks at `expected`
+        elif inner.expected is False:  # its own `evaluate` may ignore `expected`
             raise no_run_method(inner)
 
     def expectation(self, case: TestCaseMetadata | None, is_global: bool) -> bool:
@@ -100,7 +100,7 @@ class ForeignEvaluator(BaseEvaluator):
 
 
 def as_base_evaluator(evaluator: Evaluator[Any, Any, Any]) -> BaseEvaluator:
-    """One whose `run` the runner can call."""
+    """Wraps the evaluator if necessary, so that the result has a `run` method for the runner to call."""
     if not isinstance(evaluator, BaseEvaluator):
         return ForeignEvaluator(inner=evaluator)
     if type(evaluator) is AnyOf:

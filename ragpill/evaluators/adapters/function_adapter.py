@@ -1,4 +1,4 @@
-"""What the function styles share: a name, parameters from the signature, bounds, and being callable."""
+"""The base class for checks that are made from functions."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -17,7 +17,7 @@ from ragpill.evaluators.adapters.scores import BOUND_PARAMETERS, Bounds
 
 
 class FunctionAdapter(BaseEvaluator):
-    """A decorated function: still callable, usable as an evaluator, and a factory for sheet rows."""
+    """A decorated function. It can still be called, works as an evaluator, and builds checks for rows."""
 
     function: Callable[..., Any]
     name: str
@@ -42,7 +42,7 @@ class FunctionAdapter(BaseEvaluator):
         return self._unbound
 
     def bind(self, /, **given: Any) -> Self:
-        """A copy with some values set.
+        """Return a copy of this check with some values set.
 
         Args:
             **given: The function's own keyword arguments; the bounds `min`, `max` and `one_of`; or
@@ -116,7 +116,7 @@ class FunctionAdapter(BaseEvaluator):
         )
 
     def evaluator_type(self) -> type[BaseEvaluator]:
-        """A class that stands for this function, since pydantic-evals reads a file only with classes."""
+        """Makes a class that stands for this function, since `Dataset.from_file` accepts only classes."""
 
         def build(_cls: type, /, **saved: Any) -> BaseEvaluator:
             bounds = Bounds(higher_is_better=self.bounds.higher_is_better)

@@ -1,4 +1,4 @@
-"""`@evaluator`: a function of one record."""
+"""`@evaluator`, which makes a check from a function of one answer."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Collection
@@ -23,7 +23,7 @@ REQUIREMENTS = ("input", "output", "reference", "sources", "tool_calls")
 
 @dataclass(slots=True)
 class Record:
-    """One answer with what is known about it. `None` means that there is no record.
+    """One answer, and what is known about it. A field is `None` if it was not recorded.
 
     Attributes:
         input: The question.
@@ -44,12 +44,12 @@ class Record:
     inputs: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.sources and not isinstance(self.sources[0], Source):  # plain strings, in a unit test
+        if self.sources and not isinstance(self.sources[0], Source):  # a unit test may give plain strings
             self.sources = read_sources(self.sources)
 
 
 class _RecordWithoutAnswer(Record):
-    """Its `output` is left unset, so that a function that reads it fails."""
+    """The record for an attempt with no answer. Reading its `output` raises `NoAnswer`."""
 
     def __init__(self, record: Record, reason: str) -> None:
         self._reason = reason
@@ -61,14 +61,14 @@ class _RecordWithoutAnswer(Record):
 
 
 def record_for(evaluator: BaseEvaluator, ctx: Context, requires: Collection[str] = ()) -> Record:
-    """Raises `SkipCheck` if it lacks something that is required."""
+    """Builds the record for a function. Raises `SkipCheck` if a field named in `requires` is `None`."""
     case, found = ctx.case_metadata, ctx.evidence
     has_attributes = case and case.attributes
     attributes = (
         merge_metadata(case, evaluator.metadata).attributes if has_attributes else {**evaluator.attributes}
     )
     sources, calls = found.sources, found.tool_calls
-    # Copies of the lists, so that a function that sorts them changes no other check's verdict.
+    # The lists are copied, so that a function that sorts them cannot change another check's verdict.
     record = Record(
         ctx.question,
         ctx.any_output,

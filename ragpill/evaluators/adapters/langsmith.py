@@ -35,7 +35,7 @@ def _as_dict(value: Any, *keys: str) -> dict[str, Any]:
 
 
 def _by_metric(returned: Any) -> Any:
-    """LangSmith's SDK also knows the long form `{"key": ..., "score": ..., "comment": ...}`."""
+    """Converts LangSmith's long form of a result, `{"key": ..., "score": ..., "comment": ...}`."""
     if isinstance(returned, Mapping) and "key" in returned and returned.keys() & {"score", "value"}:
         value = returned.get("score", returned.get("value"))
         return {returned["key"]: EvaluationReason(value, returned.get("comment"))}

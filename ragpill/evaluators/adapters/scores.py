@@ -54,7 +54,7 @@ BOUND_PARAMETERS = {
 
 @dataclass(frozen=True)
 class Bounds:
-    """Each bound holds for all of a function's results of its kind, or is given by result name."""
+    """A row's `min`, `max` and `one_of`. Each is one value for all results, or a dict by result name."""
 
     min: float | dict[str, float] | None = None
     max: float | dict[str, float] | None = None
@@ -66,7 +66,10 @@ class Bounds:
             raise UsageError("'min' is above 'max'.")
 
     def apply(self, returned: Any) -> Found:
-        """Raises where a bound fits no result, since the row would otherwise look checked and not be."""
+        """Turns what a function returned into findings, which pass or fail where a bound applies.
+
+        A bound that applies to no result is an error. The row would otherwise look as if it had been checked.
+        """
         if type(returned) is bool and (self.min, self.max, self.one_of) == (None, None, None):
             return EvaluationReason(returned, "it holds" if returned else "it does not hold")
         named = returned if isinstance(returned, Mapping) and returned else {"": returned}
@@ -119,7 +122,7 @@ class Bounds:
 
 
 def _unwrap(item: Any) -> tuple[Any, str]:
-    """The value, as a plain Python one, and its explanation."""
+    """Returns a result's value as a plain Python value, and its explanation."""
     value, why = item, ""
     if isinstance(item, Score):
         value = next(v for v in (item.passed, item.number, item.label, item.structured) if v is not None)

@@ -23,7 +23,7 @@ from ragpill.evaluators.pattern import literal_stand_in
 from ragpill.judge import current_judge
 
 PACK = "pydantic-evals"
-# A sheet is data: it names no model, and so no host.
+# A sheet is only data, so it must not be able to choose a model, and with it a host to call.
 _NOT_FROM_A_SHEET = ("model", "model_settings", "output_type")
 _GIVE_NUMBERS = ("GEval", "TrajectoryMatch")
 _EXAMPLES = {
@@ -47,7 +47,7 @@ class StockEvaluator(BaseEvaluator):
     """One of pydantic-evals' own evaluators, with `expected`, tags and bounds."""
 
     stock: ClassVar[type[Evaluator[Any, Any, Any]]]
-    options: dict[str, Any] = field(default_factory=dict)  # as a `check` cell gives them
+    options: dict[str, Any] = field(default_factory=dict)  # the arguments from the `check` cell
 
     def __post_init__(self) -> None:
         given = validate_arguments(self.options, self.parameters())
@@ -101,7 +101,8 @@ class StockSpanCheck(StockEvaluator):
     def _ready_for(self, ctx: AnyContext) -> Evaluator[Any, Any, Any]:
         try:
             names = {span.name for span in ctx.span_tree}
-        except SpanTreeRecordingError as error:  # they would give False, which `expected=false` would pass
+        # Without spans, these evaluators give False, which `expected=false` would turn into a pass.
+        except SpanTreeRecordingError as error:
             raise NoEvidence(str(error)) from None
         if isinstance(self._inner, evaluators.HasMatchingSpan):
             return replace(self._inner, query=_with_bounded_patterns(self._inner.query, names))
@@ -109,6 +110,7 @@ class StockSpanCheck(StockEvaluator):
 
 
 def _with_bounded_patterns(query: Any, span_names: set[str]) -> Any:
+    """Replaces each regular expression in a span query, so that matching it has a time limit."""
     if isinstance(query, list):
         return [_with_bounded_patterns(part, span_names) for part in query]
     if not isinstance(query, dict):
@@ -131,7 +133,7 @@ def _parameters(name: str) -> dict[str, Parameter]:
 
 
 def stock_evaluators(taken: Collection[str]) -> list[type[StockEvaluator]]:
-    """A class for each. Where a built-in has the name, the stock one is `pydantic-evals/<name>`."""
+    """Makes a class for each stock evaluator. One whose name is `taken` becomes `pydantic-evals/<name>`."""
     classes = []
     for name in evaluators.__all__:
         stock = getattr(evaluators, name)

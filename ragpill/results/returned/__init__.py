@@ -1,4 +1,4 @@
-"""Takes apart what a task returned. Frameworks' objects are known by their shape, with no import."""
+"""Takes apart what a task returned. Frameworks' objects are recognised by shape, without imports."""
 
 from ragpill.results.returned.parts import Parts
 from ragpill.results.returned.unpacking import Paths, unpack

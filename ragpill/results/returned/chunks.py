@@ -25,21 +25,20 @@ _TOKEN_KEYS = ("token", "delta", "chunk", "data", "token.text", "delta.text", "d
 
 
 class Joiner:
-    """`add` takes each piece, and `whole` gives the parts of the answer."""
+    """Joins one stream. Call `add` with each piece, and then `whole` to get the parts of the answer."""
 
     def __init__(self, question: object, paths: Paths) -> None:
         self._question, self._paths = question, paths
         self._count = 0
         self._first_token_at: float | None = None
         self._texts: list[Any] = []  # all strings, or all bytes
-        self._messages: list[Any] = []  # whole ones, and replies that grow
-        self._state: dict[Any, Any] = {}  # what came in dicts, apart from the pieces of the answer
-        self._sources: Any = None  # what came at the path of the sources
+        self._messages: list[Any] = []  # complete messages, and replies that are still growing
+        self._state: dict[Any, Any] = {}  # the fields of dict pieces, other than the answer's text
+        self._sources: Any = None  # the value found at the user's sources path
         self._final: Any = None  # a piece that holds the whole result
-        self._unknown: Any = None
-        self._dicts: (
-            list[Mapping[Any, Any]] | None
-        ) = []  # the first and the latest, while each extends the last
+        self._unknown: Any = None  # the latest piece that was not understood, to show in an error
+        # The first and the latest dict piece, for as long as each one extends the one before it.
+        self._dicts: list[Mapping[Any, Any]] | None = []
 
     def add(self, piece: Any) -> None:
         self._count += 1
@@ -49,11 +48,11 @@ class Joiner:
             self._first_token_at = time.monotonic()
 
     def end_with(self, result: Any) -> None:
-        """For a stream that has its whole result apart from its pieces."""
+        """Sets the final result, for a stream that offers one in addition to its pieces."""
         self._final = self._final if result is None else result
 
     def _take(self, piece: Any) -> bool:
-        """Whether the piece had any text."""
+        """Stores a piece according to its kind, and returns whether it had any text."""
         if isinstance(piece, str | bytes | None):
             self._texts += [piece] if piece else []
             return bool(piece)
@@ -64,7 +63,7 @@ class Joiner:
             if piece.get("error") or kind in _ERRORS:
                 said = to_text(piece.get("error") or piece)
                 raise RagpillError(f"the stream ended in an error: {shorten(said, 300)}")
-            if piece.keys() >= {"type", "ns", "data"}:  # LangGraph's second version of its streams
+            if piece.keys() >= {"type", "ns", "data"}:  # version 2 of LangGraph's stream format
                 return self._take((kind, piece["data"]))
         if self._paths.sources and (found := first_at(piece, self._paths.sources)) is not None:
             self._sources = found
@@ -93,13 +92,13 @@ class Joiner:
         return False
 
     def _take_from_a_graph(self, piece: tuple[Any, ...]) -> bool:
-        """LangGraph gives a message before its metadata, and a mode or a subgraph's path before its data."""
+        """Takes one of LangGraph's tuples: `(message, metadata)`, or a mode or path followed by data."""
         if role_of(piece[0]):
             return self._take(piece[0])
         return len(piece) > 1 and piece[-2] != "custom" and self._take(piece[-1])
 
     def _grow(self, piece: Any) -> bool | None:
-        """`None` if this is not a piece of a model's reply."""
+        """Adds a piece to a model's reply. Returns whether it had text, or `None` if it is not of a reply."""
         latest = self._messages[-1] if self._messages else None
         reply = latest if isinstance(latest, GrowingReply) and latest.goes_on_with(piece) else GrowingReply()
         has_text = reply.add(piece)
@@ -185,7 +184,7 @@ class Joiner:
         return bool(self._paths.answer) and value_at(self._final, str(self._paths.answer)) is not MISSING
 
     def _text(self) -> str:
-        """Some streams give the whole text so far each time, and some repeat all of it at the end."""
+        """Joins the texts, allowing for streams that send all the text so far, or repeat it at the end."""
         texts = self._texts
         if texts and isinstance(texts[0], bytes):
             return str(to_plain(b"".join(texts)))
@@ -199,7 +198,7 @@ class Joiner:
 
 
 def _is_aside(kind: str) -> bool:
-    """Whether an event of this type tells of the app's work, and is no part of its answer."""
+    """Whether an event of this type reports on the app's progress, rather than being part of its answer."""
     words = ("status", "progress", "think", "thought", "reason", "tool", "source", "log", "step", "debug")
     return is_source_key(kind) or any(word in kind for word in words)
 

@@ -1,4 +1,4 @@
-"""The pieces in which the clients and frameworks stream one reply of a model."""
+"""Builds one reply of a model from the pieces in which clients and frameworks stream it."""
 
 from collections import defaultdict
 from typing import Any
@@ -29,9 +29,13 @@ def final_result(piece: Any) -> Any:
 
 
 def is_bookkeeping(piece: Any) -> bool | None:
-    """`None` if the piece is not known. Otherwise it adds nothing, and this says whether it showed text."""
+    """Recognises a piece that adds nothing to the final answer, such as a repeat of earlier pieces.
+
+    Returns `None` for any other piece. Otherwise returns whether the piece showed text to the user, which
+    matters for the time to the first token.
+    """
     kind = first_at(piece, "type", "event_kind", "event")
-    if hasattr(piece, "signature_field_name"):  # DSPy, whose prediction comes last
+    if hasattr(piece, "signature_field_name"):  # DSPy, which sends its whole prediction last
         return piece.signature_field_name not in ("reasoning", "next_thought")
     if hasattr(piece, "event_kind") or (first_at(piece, "run_id") and str(kind).startswith("on_")):
         return bool(text_of(first_at(piece, "data.chunk.content")))
@@ -48,10 +52,10 @@ class GrowingReply:
         self._usage: ModelCall | None = None
         self._names: dict[str, object] = {"model": None, "provider": None}
         self._ending: object = None
-        self._must_end = False  # whether the format always closes a reply that is whole
+        self._must_end = False  # whether this format always marks the end of a complete reply
 
     def goes_on_with(self, piece: Any) -> bool:
-        """An agent streams one reply after another."""
+        """Whether the piece continues this reply. An agent may stream several replies in a row."""
         if first_at(piece, "type") in ("message_start", "response.created"):
             return False
         if hasattr(piece, "event_kind"):
@@ -60,7 +64,7 @@ class GrowingReply:
         return not (self._ending and new_id and self.id and new_id != self.id)
 
     def add(self, piece: Any) -> bool | None:
-        """Whether the piece had any text, or `None` if it is no piece of a reply."""
+        """Adds a piece. Returns whether it had any text, or `None` if it is not a piece of a reply."""
         known, kind = len(self._texts), first_at(piece, "type", "event_kind")
         if kind == "chunk" and first_at(piece, "chunk.choices") is not None:
             piece = first_at(piece, "chunk")

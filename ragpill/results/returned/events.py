@@ -11,11 +11,11 @@ from ragpill.common.plain import shorten
 from ragpill.errors import RagpillError
 from ragpill.results.documents import is_source_key
 
-_WITH_TEXT = ("message", "token", "data", "delta", "chunk", "text", "content", "answer")
+_TEXT_EVENTS = ("message", "token", "data", "delta", "chunk", "text", "content", "answer")
 
 
 def pieces_of(response: httpx2.Response) -> Iterator[Any]:
-    is_quoted: bool | None = None  # whether bare tokens come as JSON strings, going by the first
+    is_quoted: bool | None = None  # whether tokens are sent as JSON strings; the first token decides
     is_open = False  # whether a reply in OpenAI's format has begun and not ended
     for event in httpx2.EventSource(response, max_event_size=None):
         name, data = event.event.lower(), _decoded(event.data)
@@ -26,10 +26,10 @@ def pieces_of(response: httpx2.Response) -> Iterator[Any]:
         if isinstance(data, dict) and data:
             if first_at(data, "choices.0.delta") is not None and "finish_reason" in data["choices"][0]:
                 is_open = not data["choices"][0]["finish_reason"]
-            yield data if name in _WITH_TEXT else {"event": name} | data
+            yield data if name in _TEXT_EVENTS else {"event": name} | data
         elif is_source_key(name):
             yield {name: data}
-        elif name in _WITH_TEXT:
+        elif name in _TEXT_EVENTS:
             is_a_string = isinstance(data, str) and data != event.data
             is_quoted = is_a_string if is_quoted is None else is_quoted
             yield data if is_quoted and is_a_string else event.data
@@ -38,7 +38,10 @@ def pieces_of(response: httpx2.Response) -> Iterator[Any]:
 
 
 def pieces_in(texts: list[str]) -> Iterator[Any] | None:
-    """For a web handler's generator, which yields events or lines of JSON as they go over the wire."""
+    """Parses texts that are raw server-sent events or JSON lines, as a web handler yields them.
+
+    Returns `None` if they are ordinary text.
+    """
     whole = "".join(texts)
     if whole.startswith(("data:", "event:", "id:", ": ")) and whole.endswith(("\n\n", "\r\n\r\n")):
         request, headers = httpx2.Request("GET", "/"), {"content-type": "text/event-stream"}
@@ -50,7 +53,7 @@ def pieces_in(texts: list[str]) -> Iterator[Any] | None:
 
 
 def _decoded(data: str) -> Any:
-    """A bare token such as `30` or `true` is text, though it reads as JSON."""
+    """Parses JSON objects, lists and strings. A token such as `30` or `true` stays text."""
     try:
         return json.loads(data) if data.startswith(("{", "[", '"')) else data
     except ValueError:

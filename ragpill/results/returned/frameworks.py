@@ -17,8 +17,8 @@ from ragpill.results.returned.messages import (
 )
 from ragpill.results.returned.parts import Parts
 
-# How pydantic-ai answers a call that only hands over the structured output.
-_OF_AN_OUTPUT_TOOL = ("Final result processed.", "Output tool not used")
+# pydantic-ai gives these results for a tool call that only delivers the structured output.
+_OUTPUT_TOOL_RESULTS = ("Final result processed.", "Output tool not used")
 INTERRUPTED = "the graph was interrupted and waits for a person, so it has not answered"
 _DSPY_WORKING = ("reasoning", "rationale", "trajectory", "history", "termination_reason")
 
@@ -47,7 +47,7 @@ def _agent_run(result: Any) -> Parts:
     output_tools = {
         part.tool_name
         for part in returns
-        if isinstance(part.content, str) and part.content.startswith(_OF_AN_OUTPUT_TOOL)
+        if isinstance(part.content, str) and part.content.startswith(_OUTPUT_TOOL_RESULTS)
     }
     # An earlier reply may have been cut off and then retried, so only the last one's ending counts.
     replies = [message for message in messages if message.kind == "response"]
@@ -124,7 +124,10 @@ def _prediction(prediction: Any) -> Parts:
 
 
 def _react_calls(fields: Mapping[str, Any]) -> list[ToolCall] | None:
-    """ReAct keeps a `history`, and a `trajectory` in older versions. It ends by calling a tool of its own."""
+    """The tool calls of DSPy's ReAct, without the last one, which only submits the answer.
+
+    They are in its `history`, or in its `trajectory` in older versions.
+    """
     calls = []
     if isinstance(steps := fields.get("trajectory"), Mapping):
         for n in range(len(steps)):
@@ -141,7 +144,7 @@ def _react_calls(fields: Mapping[str, Any]) -> list[ToolCall] | None:
 
 
 def sources_key_in(fields: Mapping[Any, Any]) -> Any:
-    """Where several keys could name the sources, passages win over a list of their names."""
+    """The key that holds the sources. Of several candidates, one with passages beats a list of names."""
     keys = [key for key in fields if is_source_key(key) or holds_hits(fields, key)]
     return next((key for key in keys if are_documents(to_plain(fields[key]))), None) or next(
         (key for key in keys if isinstance(fields[key], list) and not fields[key]), None
@@ -159,7 +162,7 @@ def _graph_state(state: Mapping[Any, Any], question: object = None) -> Parts | N
         whole.answer = state[key]
         # The model hands over a structured answer by calling a tool that is named after its class.
         calls = [call for call in whole.tool_calls or () if call.name != type(whole.answer).__name__]
-        # A graph that keeps its answer elsewhere may keep its work out of the messages too.
+        # If the answer is outside the messages, tool calls may be too, so finding none there proves nothing.
         whole.tool_calls = calls if calls or key == "structured_response" else None
     if (key := sources_key_in(state)) is not None:
         whole.sources = state[key]
@@ -167,7 +170,7 @@ def _graph_state(state: Mapping[Any, Any], question: object = None) -> Parts | N
 
 
 def _haystack(result: Mapping[Any, Any]) -> Parts | None:
-    """A generator's result, or a pipeline's, which has the result of each of its last components."""
+    """Reads a Haystack generator's result, or a pipeline's, which holds one for each last component."""
     nested = [output for output in result.values() if isinstance(output, Mapping)]
     outputs = nested if len(nested) == len(result) else [result]
     built = [answer for output in outputs if (answer := first_at(output, "answers.0")) is not None]

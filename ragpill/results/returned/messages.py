@@ -1,4 +1,4 @@
-"""One reply of a model, and a list of chat messages, as the clients and frameworks give them."""
+"""Reads a model's reply, or a list of chat messages, in the forms that clients and frameworks use."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -33,7 +33,7 @@ _ENDINGS = (
 
 
 def role_of(message: Any) -> str | None:
-    """`None` for what is no chat message."""
+    """Returns "assistant", "user", "tool" or "system", or `None` if this is not a chat message."""
     if isinstance(message, Parts):
         return "assistant"
     if all(value_at(message, name) is MISSING for name in ("content", "tool_calls", "blocks")):
@@ -69,7 +69,7 @@ def reply_in(found: Any) -> Parts | None:
 
 
 def ended(parts: Parts, ending: object) -> Parts:
-    """Note that a reply ends part-way. Raises if it ended before it held an answer."""
+    """Marks a reply that hit the token limit as cut off. Raises if it was filtered, or has no answer yet."""
     if ending == "content_filter":
         raise RagpillError("a content filter stopped the reply (finish_reason 'content_filter')")
     if isinstance(ending, str) and ending.lower() in _REACHED_THE_LIMIT:
@@ -108,7 +108,7 @@ def _message(message: Any) -> Parts:
 
 
 def _content(content: Any) -> Parts:
-    """Of a list of parts, only the text parts are the answer."""
+    """Reads a message's content. If that is a list of parts, only the text parts make up the answer."""
     if not isinstance(content, list | tuple):
         return Parts(content)
     texts, thoughts, calls = [], [], []
@@ -137,7 +137,7 @@ def text_of(content: Any) -> str:
 
 
 def _response(response: Any) -> Parts:
-    """OpenAI's Responses API lists messages, reasoning and calls side by side."""
+    """Reads a reply of OpenAI's Responses API, which lists messages, reasoning and calls side by side."""
     if error := first_at(response, "error.message"):
         raise RagpillError(f"the model's response failed: {error}")
     items, calls, sources = first_at(response, "output"), [], None
@@ -175,7 +175,7 @@ def model_calls_in(reply: Any) -> list[ModelCall] | None:
 
 
 def model_calls_of(usage: Any, model: object, provider: object = None) -> list[ModelCall] | None:
-    """A client that was told no counts says that they are 0, so that is no record either."""
+    """Reads token counts. Returns `None` if all are 0, which is what clients report when they got none."""
 
     def count(*paths: str) -> int:
         found = first_at(usage, *paths)
@@ -187,7 +187,7 @@ def model_calls_of(usage: Any, model: object, provider: object = None) -> list[M
     )
     read, written = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
     if first_at(usage, "prompt_tokens") is None:
-        sent += read + written  # Anthropic counts the cached tokens apart
+        sent += read + written  # Anthropic leaves cached tokens out of the input tokens
     read = read or count(
         *("cache_read_tokens", "input_token_details.cache_read"),
         *("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens"),
@@ -198,7 +198,7 @@ def model_calls_of(usage: Any, model: object, provider: object = None) -> list[M
 
 
 def conversation_in(messages: Any, question: object = None) -> Parts | None:
-    """What a list of chat messages says of its latest turn, or `None` if this is something else."""
+    """Reads the latest turn of a list of chat messages. Returns `None` if this is not such a list."""
     if not isinstance(messages, list | tuple) or not any(map(role_of, messages)):
         return None
     asked_at = _start_of_the_turn(messages, question)
@@ -207,19 +207,23 @@ def conversation_in(messages: Any, question: object = None) -> Parts | None:
         reply for message in latest if role_of(message) == "assistant" and (reply := reply_in(message))
     ]
     whole = whole_turn(replies, _tool_results(latest))
-    if latest and role_of(latest[-1]) == "tool":  # it stopped before it answered
+    if latest and role_of(latest[-1]) == "tool":  # the agent stopped before it answered
         whole.answer = ""
     artifacts = [first_at(message, "artifact") for message in latest if role_of(message) == "tool"]
     if found := [a for a in artifacts if isinstance(a, list) and first_at(a, "0.page_content") is not None]:
         whole.sources = [document for documents in found for document in documents]
-    # Without its question, this may be only the end of a turn.
+    # Finding no tool calls proves nothing if the list lacks the start of the turn, or if a node wrote a
+    # message.
     if not whole.tool_calls and (asked_at < 0 or any(map(_is_made_by_a_node, latest))):
         whole.tool_calls = None
     return whole
 
 
 def _start_of_the_turn(messages: Sequence[Any], question: object) -> int:
-    """A graph may add messages in the user's role on its way, such as a reworded query."""
+    """The index of the message that asked the question, or -1 if there is none.
+
+    It need not be the last message in the user's role. A graph may add more, such as a reworded query.
+    """
     asked = {
         at: text_of(first_at(m, "content", "texts")) for at, m in enumerate(messages) if _is_a_question(m)
     }
@@ -229,7 +233,7 @@ def _start_of_the_turn(messages: Sequence[Any], question: object) -> int:
 
 
 def _is_made_by_a_node(message: Any) -> bool:
-    """Such a message passes on what an agent of its own found, without the calls that it made."""
+    """Whether a graph's node wrote this message. A node may pass on an agent's answer without its calls."""
     if first_at(message, "type") != "ai" or first_at(message, "usage_metadata"):
         return False
     message_id = first_at(message, "id")
@@ -238,12 +242,12 @@ def _is_made_by_a_node(message: Any) -> bool:
 
 
 def _is_a_question(message: Any) -> bool:
-    """Anthropic sends the results of tools in the user's role."""
+    """Whether the user wrote this message. Anthropic also sends the results of tools in the user's role."""
     return role_of(message) == "user" and _kind(first_at(message, "content.0")) != "tool_result"
 
 
 def _tool_results(messages: Iterable[Any]) -> dict[object, Any]:
-    """By the id of their call."""
+    """The results of tools in these messages, by the id of their call."""
     results: dict[object, Any] = {}
     for message in messages:
         content = first_at(message, "content")
@@ -260,7 +264,7 @@ def _tool_results(messages: Iterable[Any]) -> dict[object, Any]:
 
 
 def decoded(result: Any) -> Any:
-    """A tool's dict or list reaches the model, and so its messages, as JSON text."""
+    """Parses a tool's result if it is a dict or list, which messages hold as JSON text."""
     if isinstance(result, str) and result.startswith(("[", "{")):
         with suppress(msgspec.DecodeError):
             return msgspec.json.decode(to_plain(result))
@@ -268,7 +272,7 @@ def decoded(result: Any) -> Any:
 
 
 def whole_turn(replies: Sequence[Parts], results: Mapping[object, Any]) -> Parts:
-    """All that a model said and did for one question. Its last reply is the answer."""
+    """Combines all of a model's replies to one question. The last reply is the answer."""
     whole = Parts("", tool_calls=[])
     for reply in replies:
         whole.answer, whole.cut_off, whole.reasoning = reply.answer, reply.cut_off, reply.reasoning

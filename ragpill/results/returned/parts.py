@@ -8,22 +8,26 @@ from ragpill.results.answers import ModelCall, Usage
 
 @dataclass(slots=True)
 class Parts:
-    """`None` means that there is no record. Sources and tool calls are still in the app's own shapes."""
+    """An answer and its evidence. A field is `None` if it was not recorded.
+
+    Sources and tool calls are still in the app's own shapes.
+    """
 
     answer: Any
     sources: Any = None
     tool_calls: Any = None
     model_calls: list[ModelCall] | None = None
-    usage: Usage | None = None  # where the app gave only totals
+    usage: Usage | None = None  # set if the app gave only totals
     cut_off: bool = False
     reasoning: str | None = None
     sources_error: str | None = None
     first_token_at: float | None = None  # on the monotonic clock
-    # What was around the answer. An `object` is a framework's, and the app's spans may know more.
+    # What the answer was wrapped in. "object" means a framework's result, to which the app's spans may add
+    # more.
     wrapper: Literal["Answer", "dict", "object"] | None = "object"
 
     def with_answer(self, inner: "Parts") -> Self:
-        """Take the answer that was inside this one's, and what else `inner` knows that this does not."""
+        """Replaces the answer with that of `inner`, and fills any other missing field from `inner`."""
         self.answer, self.cut_off = inner.answer, self.cut_off or inner.cut_off
         self.wrapper = self.wrapper or inner.wrapper
         if self.sources is None and not self.sources_error:

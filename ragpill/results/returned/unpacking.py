@@ -18,7 +18,7 @@ from ragpill.results.returned.parts import Parts
 _SCALARS = (str, int, float, type(None))
 # Beside an `answer`, these always name its sources, whatever else the dict holds.
 _PLAIN_SOURCE_KEYS = SOURCE_KEYS[:4]
-_OF_A_CHAIN = ("chat_history", "history", "intermediate_steps", "tool_calls", "usage", "model")
+_CHAIN_KEYS = ("chat_history", "history", "intermediate_steps", "tool_calls", "usage", "model")
 
 
 class Paths(NamedTuple):
@@ -29,7 +29,7 @@ class Paths(NamedTuple):
 
 
 class AnswerInParts(Answer):
-    """An `Answer` that knows more than its fields can say, such as when its first token came."""
+    """An `Answer` with facts that its fields cannot hold, such as when its first token came."""
 
     def __init__(self, parts: Parts) -> None:
         counted = sum(call.input_tokens + call.output_tokens for call in parts.model_calls or ())
@@ -39,25 +39,33 @@ class AnswerInParts(Answer):
 
 
 def unpack(returned: Any, question: object = None, paths: Paths | None = None) -> Parts:
-    """Raises `RagpillError` for a reply that says that it failed. The answer may still be a stream."""
+    """Takes apart what a task returned. Raises `RagpillError` for a reply that reports a failure.
+
+    The answer in the result may still be a stream.
+
+    Args:
+        returned: The task's return value.
+        question: What was asked. It helps to find the latest turn, and fields that only echo the question.
+        paths: Where the user said that the answer and the sources are.
+    """
     returned = payload(returned)
     if paths and paths.answer:
         parts = _at_path(returned, paths.answer, question)
     elif isinstance(returned, _SCALARS) or is_stream(returned):
         parts = Parts(returned, wrapper=None)
     else:
-        parts = _known(returned, question) or _wrapped(returned, question) or _kept_whole(returned)
+        parts = _reply_or_result(returned, question) or _wrapped(returned, question) or _kept_whole(returned)
     if paths and paths.sources:
         found = value_at(returned, paths.sources)
         parts.sources = None if found is MISSING else found
         parts.sources_error = _nothing_at(paths.sources, returned) if found is MISSING else None
         if parts.answer is returned and not paths.answer and found is not MISSING:
-            parts.answer, parts.wrapper = _rest(returned, paths.sources), "object"
+            parts.answer, parts.wrapper = _answer_beside_sources(returned, paths.sources), "object"
     return parts
 
 
 def payload(returned: Any) -> Any:
-    """What is inside a web framework's response, or LangGraph's `GraphOutput`."""
+    """Unwraps a web framework's response, or LangGraph's `GraphOutput`. Anything else is unchanged."""
     if isinstance(returned, _SCALARS):
         return returned
     named = getattr(returned, "__dict__", {})
@@ -74,8 +82,8 @@ def payload(returned: Any) -> Any:
     return returned
 
 
-def _rest(returned: Any, sources_path: str) -> Any:
-    """The answer, where the user has said only which field holds the sources."""
+def _answer_beside_sources(returned: Any, sources_path: str) -> Any:
+    """Finds the answer among the other fields, when the user has given only the path to the sources."""
     named = fields_of(returned) or (dict(enumerate(returned)) if isinstance(returned, list | tuple) else {})
     taken = re.split(r"[.\[\]]", sources_path.lstrip("$.["))[0]
     rest = {name: value for name, value in named.items() if str(name) != taken}
@@ -86,8 +94,8 @@ def _rest(returned: Any, sources_path: str) -> Any:
     return next(iter(rest.values())) if len(rest) == 1 else rest
 
 
-def _known(found: Any, question: object = None) -> Parts | None:
-    """What is a model's reply or a framework's result, beyond doubt."""
+def _reply_or_result(found: Any, question: object = None) -> Parts | None:
+    """Reads a value that is certainly a model's reply or a framework's result. Otherwise returns `None`."""
     if isinstance(found, _SCALARS):
         return None
     if isinstance(found, Answer):
@@ -105,8 +113,8 @@ def _known(found: Any, question: object = None) -> Parts | None:
 
 
 def _with_inner(outer: Parts) -> Parts:
-    """The answer may itself be a client's reply. A structured answer is left as it is."""
-    inner = _known(outer.answer) if not isinstance(outer.answer, dict | list) else None
+    """Unpacks the answer too if it is itself a client's reply. A structured answer is left as it is."""
+    inner = _reply_or_result(outer.answer) if not isinstance(outer.answer, dict | list) else None
     inner = inner or (reply_in(outer.answer) if isinstance(outer.answer, dict) else None)
     return outer.with_answer(inner) if inner else outer
 
@@ -127,7 +135,7 @@ def _declared(answer: Answer) -> Parts:
 
 
 def amount(given: Any) -> float | None:
-    """A number of 0 or more. Anything else, such as `None` or NaN, says that it is not known."""
+    """Returns a finite number of 0 or more as a float, and `None` for anything else, such as NaN."""
     with suppress(TypeError, ValueError):
         return number if 0 <= (number := float(given)) < float("inf") else None
     return None
@@ -138,7 +146,7 @@ def _count(given: Any) -> int | None:
 
 
 def _wrapped(returned: Any, question: object) -> Parts | None:
-    """A dict or a pair that only wraps its answer, as those of LangChain's chains do."""
+    """Reads a dict or pair that only wraps an answer and its evidence, as LangChain's chains return."""
     if isinstance(returned, tuple) and len(returned) == 2 and not hasattr(returned, "_fields"):
         answer, documents = returned
         if conversation_in(documents):  # a chat's history, as Gradio's handlers return it
@@ -159,8 +167,8 @@ def _wrapped(returned: Any, question: object) -> Parts | None:
             parts.model_calls = model_calls_in(returned)
             return _with_inner(parts)
     source_key = sources_key_in(returned)
-    echoes = [name for name, value in returned.items() if name != key and _is_the(question, value)]
-    rest = [name for name in returned if name not in (key, source_key, *echoes, *_OF_A_CHAIN)]
+    echoes = [name for name, value in returned.items() if name != key and _echoes(question, value)]
+    rest = [name for name in returned if name not in (key, source_key, *echoes, *_CHAIN_KEYS)]
     is_a_chain = echoes or source_key is not None or "intermediate_steps" in returned
     if not is_a_chain or any(not is_source_key(name) for name in rest):
         return None
@@ -172,25 +180,25 @@ def _wrapped(returned: Any, question: object) -> Parts | None:
     return _with_inner(Parts(returned[key], returned.get(source_key), calls, model_calls_in(returned)))
 
 
-def _is_the(question: object, value: object) -> bool:
+def _echoes(question: object, value: object) -> bool:
     return isinstance(value, str) and isinstance(question, str) and value == question
 
 
 def _step_as_call(action: Any, result: Any) -> ToolCall:
-    """A tool with one argument is given it bare, which leaves the argument's name unknown."""
+    """Converts a LangChain agent's step. A tool's only argument has no name there, so it stays unknown."""
     arguments = first_at(action, "tool_input")
     return ToolCall(first_at(action, "tool"), arguments if isinstance(arguments, Mapping) else None, result)
 
 
 def _kept_whole(returned: Any) -> Parts:
-    """A structured answer. Checks of its text leave out any documents in it, and those are its sources."""
+    """Keeps a structured answer whole. Any documents in it become its sources, and text checks skip them."""
     named = fields_of(returned)
     key = answer_key(named)
     source_key = sources_key_in(named) if key else None
     parts = Parts(returned, named.get(source_key), wrapper=None)
-    # Where the names of its fields cannot be stored, only its answer is.
+    # An object that cannot be stored as a dict would lose its field names, so only its answer is kept.
     loses_its_names = source_key is not None and not isinstance(to_plain(returned), dict)
-    if key and (loses_its_names or is_stream(named[key]) or _known(named[key])):
+    if key and (loses_its_names or is_stream(named[key]) or _reply_or_result(named[key])):
         parts.answer, parts.wrapper = named[key], "object"
         return _with_inner(parts)
     return parts
@@ -207,7 +215,7 @@ def fields_of(found: Any) -> Mapping[Any, Any]:
 
 
 def is_stream(found: object) -> bool:
-    """Whether this gives the answer piece by piece, at once or after it is entered with `with`."""
+    """Whether this yields the answer piece by piece, either directly or inside a `with` block."""
     kind = type(found)
     return (
         hasattr(kind, "__next__")

@@ -1,7 +1,7 @@
-"""The threads, pool jobs and asyncio tasks through which running code descends from an attempt.
+"""Tracks the threads, pool jobs and asyncio tasks that an attempt starts. Each is called a carrier.
 
-Such code is the attempt's only if they end with it. One that lives on may be a worker that the app
-started on first use, and that serves every question.
+The spans made in a carrier belong to the attempt only if the carrier ends with it. A carrier that lives on
+may be a worker that the app started on first use, and that serves every question.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ class Carrier:
         self.task = task
         self.thread: threading.Thread | None = None
         self.has_returned = False
-        self.has_served = False  # it made a span while the attempt that started it was open
+        self.has_served = False  # whether it made a span while the attempt that started it was still open
 
     @property
     def is_running(self) -> bool:
@@ -27,7 +27,7 @@ class Carrier:
         return not self.has_returned
 
     def outlives_attempt(self) -> bool:
-        thread, self.thread = self.thread, None  # only the first to ask waits
+        thread, self.thread = self.thread, None  # only the first caller waits for the thread
         if thread and self.is_running and thread.is_alive() and thread is not threading.current_thread():
             thread.join(_SECONDS_TO_END)
         return self.is_running
@@ -37,6 +37,7 @@ carriers: ContextVar[tuple[Carrier, ...]] = ContextVar("ragpill_carriers", defau
 
 
 def extended(chain: tuple[Carrier, ...], carrier: Carrier) -> tuple[Carrier, ...]:
+    """Adds a carrier to the chain, and drops the earlier ones that have ended."""
     return (*(earlier for earlier in chain if earlier.is_running), carrier)
 
 

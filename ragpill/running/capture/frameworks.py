@@ -1,4 +1,4 @@
-"""What particular frameworks' spans mean, where their own type or name would mislead."""
+"""Corrects the spans of particular frameworks, whose own types or names would mislead the checks."""
 
 import re
 
@@ -12,7 +12,7 @@ _DSPY_REACT = re.compile(r"ReAct\w*\.a?forward")
 
 
 def correct(span: Span) -> None:
-    """Give the span the type, and a tool's span the tool's name, that the checks can rely on."""
+    """Corrects the span's type in place. A tool's span also gets the tool's name as an attribute."""
     attributes = span.attributes
     is_haystack_step = attributes[TRACER].endswith(".haystack") and span.span_type == "CHAIN"
     if "haystack.component.type" in attributes:
@@ -23,14 +23,18 @@ def correct(span: Span) -> None:
         span.span_type = "TOOL"
     elif _LLAMA_INDEX_POSTPROCESSOR.fullmatch(span.name) or (is_haystack_step and _passes_documents(span)):
         span.span_type = "RERANKER"
-    elif span.name.endswith("._prepare_chat_with_tools"):  # LlamaIndex only builds the request in this
+    elif span.name.endswith("._prepare_chat_with_tools"):  # in LlamaIndex, this only builds the request
         span.span_type = "CHAIN"
     if span.span_type == "TOOL":
         attributes[TOOL_NAME] = _tool_name(span)
 
 
 def _haystack_type(span: Span) -> str:
-    """MLflow calls every component that it does not know a tool, and a chat prompt's builder a model."""
+    """The type of a Haystack component's span, worked out from the component's class name.
+
+    MLflow's own type is no use. It labels every unknown component as a tool, and a chat prompt builder as a
+    model.
+    """
     component = str(span.attributes["haystack.component.type"])
     for word, span_type in _HAYSTACK_TYPES.items():
         if word in component:
@@ -43,7 +47,7 @@ def _haystack_type(span: Span) -> str:
 
 
 def _passes_documents(span: Span) -> bool:
-    """Joiners, samplers and filters decide which documents go on, as a ranker does."""
+    """Whether documents go in and come out. Joiners, samplers and filters thus count as rerankers."""
     return all(isinstance(data, dict) and "documents" in data for data in (span.inputs, span.outputs))
 
 
@@ -72,7 +76,11 @@ def traces_its_tools(span: Span) -> bool:
 
 
 def is_no_call(tool: Span, parent: Span | None) -> bool:
-    """DSPy's ReAct hands in its answer through a tool, and pydantic-ai has a span for a call it put off."""
+    """Whether a tool's span records something other than a real call.
+
+    DSPy's ReAct submits its answer through a tool. pydantic-ai makes a span for a call that is still waiting
+    for approval.
+    """
     if tool.attributes.get("pydantic_ai.tool.deferral.name") == "ApprovalRequired":
         return True
     is_in_react = parent is not None and bool(_DSPY_REACT.fullmatch(parent.name))

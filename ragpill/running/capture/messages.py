@@ -1,4 +1,4 @@
-"""What a model's span says of tools: the calls in its reply, and the results in its request."""
+"""Finds tool use in a model's span: the calls in its reply, and the tools' results in its request."""
 
 import re
 from collections import defaultdict
@@ -18,7 +18,8 @@ from ragpill.running.capture.vocabulary import (
 )
 
 _ARGUMENTS = ("arguments", "args", "input", "tool_kwargs", "action")
-# Under these keys are the tools on offer, a second copy of the reply, or a tool's own data.
+# These keys hold the tools on offer, a second copy of the reply, or a tool's own data. None is searched for
+# calls.
 _NOT_THE_REPLY = ("tools", "raw", "provider_data", *_ARGUMENTS)
 _HOLDS_A_CALL = ("function", "custom", "tool_call", "function_call", "functionCall", "toolUse")
 _RUN_BY_THE_APP = re.compile(
@@ -97,7 +98,7 @@ def _as_dict(arguments: Any) -> dict[str, Any] | None:
 
 
 def _in_attributes(span: Span) -> list[Asked] | None:
-    """OpenInference's form, with an attribute for each field of each message."""
+    """Reads the calls in OpenInference's form, which has an attribute for each field of each message."""
     names = [name for name in span.attributes if name.startswith("llm.output_messages.")]
     if not names or span.attributes.get(INCOMPLETE) or any("function_call" in name for name in names):
         return None

@@ -1,4 +1,4 @@
-"""Keeps MLflow from exporting the app's spans itself: they belong in the attempt's trace, once."""
+"""Keeps MLflow from exporting the app's spans, since ragpill puts them in the attempt's own trace."""
 
 import threading
 from collections import Counter
@@ -38,7 +38,7 @@ class _InMemoryOnly(SpanProcessor):
                     number, TraceInfo(trace_id, location, began, TraceState.IN_PROGRESS)
                 )
             elif number not in self._open_spans:
-                self._open_spans[number] = 1  # the caller's own trace, which is not ours to end
+                self._open_spans[number] = 1  # the caller began this trace, so the extra count keeps it open
             self._open_spans[number] += 1
         self._manager.register_span(LiveSpan(span, trace_id))
 
@@ -59,7 +59,10 @@ def _in_memory_tracer() -> Tracer:
 
 
 def divert(patches: Patches, when: Callable[[], bool]) -> None:
-    """MLflow has no public way to swap its tracer for a while, nor to record without exporting."""
+    """Makes MLflow use a tracer that exports nothing, whenever `when()` is true.
+
+    This needs a patch, because MLflow has no public way to swap its tracer or to record without exporting.
+    """
     tracer = _in_memory_tracer()
 
     def choose(original: Callable[..., Any], _instance: object, args: Any, kwargs: Any) -> Any:

@@ -1,4 +1,4 @@
-"""A tracer provider for apps that set none, which gives way as soon as they do."""
+"""A temporary tracer provider for apps that set none. It gives way as soon as the app sets its own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 
 def recording_provider() -> TracerProvider:
-    """Exports nothing and cuts nothing: by default a span keeps 128 attributes, or about 30 documents."""
+    """A provider that exports nothing and has no limits. The default limits keep about 30 documents."""
     limits = SpanLimits(max_span_attributes=SpanLimits.UNSET, max_span_attribute_length=SpanLimits.UNSET)
     return TracerProvider(ALWAYS_ON, span_limits=limits, shutdown_on_exit=False)
 
@@ -26,7 +26,7 @@ class _StandIn(trace.TracerProvider):
 
 
 class _FollowingTracer(trace.Tracer):
-    """Libraries keep their tracers, so this one looks for the provider anew at each span."""
+    """Looks up the current provider for each span, because libraries keep a tracer once they have one."""
 
     def __init__(self, args: Any, kwargs: Any) -> None:
         self._args, self._kwargs = args, kwargs
@@ -51,7 +51,9 @@ _stand_in = cache(_StandIn)
 
 @contextmanager
 def stand_in_provider() -> Iterator[None]:
-    # OpenTelemetry lets a process call `set_tracer_provider` only once. This leaves that call to the app.
+    """Installs the temporary provider for the length of a run, unless the app has set its own."""
+    # OpenTelemetry lets a process call `set_tracer_provider` only once. Setting its private variable instead
+    # leaves that one call for the app to make.
     stand_in = _stand_in()
     stand_in.runs += 1
     if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):

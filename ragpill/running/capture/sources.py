@@ -1,4 +1,4 @@
-"""The documents that an attempt retrieved and kept."""
+"""Works out from an attempt's spans which documents it retrieved, and which it kept after reranking."""
 
 import re
 from contextlib import suppress
@@ -12,14 +12,14 @@ from ragpill.results.records import Span
 from ragpill.running.capture.timeline import Timeline, encloses, tracer_of
 from ragpill.running.capture.vocabulary import HIDDEN, INCOMPLETE, RETRIEVING_TYPES, dicts_in, is_cut, whole
 
-# OpenInference records some documents of LlamaIndex and Haystack only as they print.
+# OpenInference records some documents of LlamaIndex and Haystack only as their `repr`, which has their id.
 _PRINTED = re.compile(r"<NodeWithScore\(node=\w+\(id_=(.*?)\), score=.*|Document\(id=(\w+), .*", re.DOTALL)
-# Other postprocessors of LlamaIndex may change a node's text and leave its id.
+# These postprocessors of LlamaIndex never change a node's text. Others may change the text and keep the id.
 _KEEPS_THE_TEXT = re.compile(r"Similarity|KeywordNode|Reorder|Recency|TimeWeighted|Rerank")
 
 
 @dataclass(eq=False)
-class _Found:
+class _Retrieval:
     """What one span returned, or why that cannot be read."""
 
     span: Span
@@ -32,8 +32,8 @@ class _Found:
 
 
 def sources_in(timeline: Timeline) -> list[Source] | None:
-    """`None` if there is no record of a retrieval. Raises if the record cannot be read."""
-    # What an outer retriever returns is what the app got, whatever inner ones found.
+    """Returns `None` if no retrieval was recorded, and raises if one was but cannot be read."""
+    # Only the outermost retrievers count, since their results are what the app received.
     spans = [
         span
         for span in timeline.of_type(*RETRIEVING_TYPES)
@@ -43,8 +43,8 @@ def sources_in(timeline: Timeline) -> list[Source] | None:
         return None
     by_id: dict[str, Source] = {}
     read = [_read(span, by_id) for span in spans if not span.error]
-    kept: list[_Found] = []
-    for found in _once_each(timeline, read):
+    kept: list[_Retrieval] = []
+    for found in _without_duplicates(timeline, read):
         if found.span.span_type == "RERANKER":
             replaced = _replaced_by(found, kept, by_id)
             kept = [earlier for earlier in kept if earlier not in replaced]
@@ -58,8 +58,8 @@ def sources_in(timeline: Timeline) -> list[Source] | None:
     return sources
 
 
-def _once_each(timeline: Timeline, read: list[_Found]) -> list[_Found]:
-    """Without the second tracer's record of a step, nor its record of a step inside another."""
+def _without_duplicates(timeline: Timeline, read: list[_Retrieval]) -> list[_Retrieval]:
+    """Drops the duplicates that arise when two tracers record the same step, or a step inside it."""
     by_span = {found.span.span_id: found for found in read}
 
     def agree(one: Span, other: Span) -> bool:
@@ -82,13 +82,16 @@ def _once_each(timeline: Timeline, read: list[_Found]) -> list[_Found]:
     ]
 
 
-def _replaced_by(reranker: _Found, earlier: list[_Found], by_id: dict[str, Source]) -> list[_Found]:
+def _replaced_by(
+    reranker: _Retrieval, earlier: list[_Retrieval], by_id: dict[str, Source]
+) -> list[_Retrieval]:
     """The earlier results that the reranker chose from."""
     given = _given_to(reranker.span, by_id)
     retrieved = [found for found in earlier if found.span.span_type == "RETRIEVER"]
     reranked = [found for found in earlier if found.span.span_type == "RERANKER"]
     if not given:
-        # With nothing else to go by, it chose from what came since the reranker before it, or from that.
+        # The reranker's inputs were not recorded. Assume that it chose from what was retrieved since the
+        # previous reranker or, if nothing was, from that reranker's results.
         recent = [
             found for found in retrieved if not reranked or found.span.start_ns > reranked[-1].span.start_ns
         ]
@@ -106,7 +109,7 @@ def _replaced_by(reranker: _Found, earlier: list[_Found], by_id: dict[str, Sourc
 
 
 def _given_to(span: Span, by_id: dict[str, Source]) -> set[str]:
-    """The texts of the documents among a reranker's inputs, if those can be told."""
+    """The texts of the documents that a reranker was given. Empty if they cannot be read."""
     inputs = whole(span, "inputs")
     for name in ("documents", "nodes", "docs") if isinstance(inputs, dict) else ():
         if isinstance(given := inputs.get(name), list):
@@ -117,13 +120,13 @@ def _given_to(span: Span, by_id: dict[str, Source]) -> set[str]:
     return set()
 
 
-def _read(span: Span, by_id: dict[str, Source]) -> _Found:
+def _read(span: Span, by_id: dict[str, Source]) -> _Retrieval:
     try:
         sources = [_source(document, span, by_id) for document in _documents(span)]
     except RagpillError as error:
-        return _Found(span, [], error)
+        return _Retrieval(span, [], error)
     by_id.update((str(source.metadata["id"]), source) for source in sources if "id" in source.metadata)
-    return _Found(span, sources)
+    return _Retrieval(span, sources)
 
 
 def _documents(span: Span) -> list[Any]:

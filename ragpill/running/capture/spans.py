@@ -85,7 +85,10 @@ def _to_record(live: ReadableSpan, known: set[int]) -> Span:
 
 
 def read_stored(span: Span) -> None:
-    """MLflow's store has every attribute as JSON, whoever made the span, and does not say who did."""
+    """Converts a span from MLflow's store, in place.
+
+    The store keeps every attribute as JSON, and does not say which tracer made the span.
+    """
     span.attributes = attributes = {name: decoded(value) for name, value in span.attributes.items()}
     attributes.pop("mlflow.traceRequestId", None)
     attributes.setdefault(TRACER, "mlflow")
@@ -101,7 +104,7 @@ def read_stored(span: Span) -> None:
 
 
 def _cut_attributes(live: ReadableSpan) -> set[str]:
-    """OpenTelemetry leaves no mark on a value that it cut, and keeps the span's limit private."""
+    """The attributes that are as long as the limit. OpenTelemetry does not mark the values that it cut."""
     limit = live._limits.max_span_attribute_length  # type: ignore[attr-defined]
     if limit is None:
         return set()
@@ -110,6 +113,7 @@ def _cut_attributes(live: ReadableSpan) -> set[str]:
 
 
 def _take(span: Span, names: tuple[str, ...], role: str, cut: set[str]) -> Any:
+    """Removes and returns the first of these attributes. If it was cut, `role` is added to `cut`."""
     for name in names:
         if name in span.attributes:
             if name in cut:
@@ -120,7 +124,8 @@ def _take(span: Span, names: tuple[str, ...], role: str, cut: set[str]) -> Any:
 
 
 def _read_mlflow(span: Span) -> None:
-    # MLflow stores its own attributes as JSON. Haystack's share the span, and are as Haystack wrote them.
+    # MLflow encodes its own attributes as JSON. Haystack adds attributes to the same span without encoding
+    # them.
     span.attributes = attributes = {
         name: value if name.startswith("haystack.") else decoded(value)
         for name, value in span.attributes.items()
@@ -143,27 +148,32 @@ def _read_opentelemetry(span: Span) -> None:
     def count(*names: str) -> int | None:
         return next((attributes[name] for name in names if isinstance(attributes.get(name), int)), None)
 
-    ours, theirs = "gen_ai.usage.", "llm.token_count."
+    gen_ai, openinference = "gen_ai.usage.", "llm.token_count."
     counts = {
-        "input_tokens": count(f"{ours}input_tokens", f"{ours}prompt_tokens", f"{theirs}prompt"),
-        "output_tokens": count(f"{ours}output_tokens", f"{ours}completion_tokens", f"{theirs}completion"),
+        "input_tokens": count(f"{gen_ai}input_tokens", f"{gen_ai}prompt_tokens", f"{openinference}prompt"),
+        "output_tokens": count(
+            f"{gen_ai}output_tokens", f"{gen_ai}completion_tokens", f"{openinference}completion"
+        ),
         "cache_read_input_tokens": count(
-            f"{ours}cache_read.input_tokens", f"{theirs}prompt_details.cache_read"
+            f"{gen_ai}cache_read.input_tokens", f"{openinference}prompt_details.cache_read"
         ),
         "cache_creation_input_tokens": count(
-            f"{ours}cache_creation.input_tokens",
-            f"{ours}cache_write.input_tokens",
-            f"{theirs}prompt_details.cache_write",
+            f"{gen_ai}cache_creation.input_tokens",
+            f"{gen_ai}cache_write.input_tokens",
+            f"{openinference}prompt_details.cache_write",
         ),
     }
     if given := {name: number for name, number in counts.items() if number is not None}:
         added_up = given.get("input_tokens", 0) + given.get("output_tokens", 0)
-        total = count(f"{ours}total_tokens", f"{theirs}total")
+        total = count(f"{gen_ai}total_tokens", f"{openinference}total")
         attributes[USAGE] = {**given, "total_tokens": total or added_up}
 
 
 def _gather_documents(span: Span, cut: set[str], has_ended: bool) -> None:
-    """OpenInference gives each field of each document an attribute, and gives none for an empty list."""
+    """Builds the span's outputs from OpenInference's attributes, one for each field of each document.
+
+    A retriever that found nothing has no such attributes, so its outputs become an empty list.
+    """
     documents: defaultdict[int, dict[str, Any]] = defaultdict(dict)
     fields = [match for match in map(_DOCUMENT_FIELD.fullmatch, span.attributes) if match]
     for match in fields:

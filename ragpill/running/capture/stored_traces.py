@@ -1,4 +1,4 @@
-"""Reads a trace that MLflow stored, from its JSON form: what was asked, the reply, and what people expect."""
+"""Reads the question, the reply and people's expectations from a trace that MLflow stored."""
 
 import json
 from base64 import b64decode
@@ -32,12 +32,13 @@ class StoredTrace:
     reply: Reply
     spans: list[Span] = field(default_factory=list)
     request: Request | None = None
-    flaw: str | None = None  # why it has no answer to check; the reply then has that as its error
-    expectations: dict[str, tuple[float, Any]] = field(default_factory=dict)  # by name: when, and what
+    flaw: str | None = None  # why the trace has no answer to check; this is then also the reply's error
+    # The time and the value, by name.
+    expectations: dict[str, tuple[float, Any]] = field(default_factory=dict)
 
 
 def read_trace(given: Any) -> StoredTrace:
-    """From MLflow's `Trace`, or from that as JSON."""
+    """Reads one of MLflow's `Trace` objects, or the JSON text of one."""
     data = json.loads(given if isinstance(given, str) else given.to_json())
     info = data["info"]
     session = info.get("trace_metadata", {}).get("mlflow.trace.session", "")
@@ -53,7 +54,7 @@ def read_trace(given: Any) -> StoredTrace:
 
 
 def _read_root(trace: StoredTrace, info: dict[str, Any]) -> str | None:
-    """Gives the flaw, if there is one."""
+    """Fills in `trace` from its root span. Returns why it has no answer to check, or else `None`."""
     known, roots = {span.span_id for span in trace.spans}, [s for s in trace.spans if not s.parent_id]
     if info.get("state") == "IN_PROGRESS":
         return "it has not ended"
@@ -63,7 +64,7 @@ def _read_root(trace: StoredTrace, info: dict[str, Any]) -> str | None:
     if root.span_type in _ONLY_A_STEP:
         return "it records only one step, such as a retrieval"
     for span in trace.spans:
-        masked_params(span.inputs)  # which makes an argument that is named like a key known as one
+        masked_params(span.inputs)  # registers any keys among the arguments, so that they are masked later
     trace.began, trace.expectations = root.start_ns / 1e9, _expectations(info, root)
     trace.request = request = request_in(root.inputs)
     if request:
@@ -83,14 +84,14 @@ def _reply(root: Span, spans: list[Span], question: str | None) -> Reply:
         _, reply = read_answer(_parts(root, question))
         found = reply.evidence or Evidence()
         (found.complete_from if reply.returned_in == "object" else found.fill_from)(evidence_in(spans))
-    except Exception as error:  # as for a live app, one odd value must not cost more than its attempt
+    except Exception as error:  # an unreadable value makes only this attempt an error, as with a live app
         return Reply("", 0, 0, None, error=to_text(describe_error(error)))
     reply.evidence = None if found == Evidence() else found
     return reply
 
 
 def _parts(root: Span, question: str | None) -> Parts:
-    """A trace has as JSON what the app returned as a stream, a pair or a framework's object."""
+    """Takes the root span's output apart. A stream, a pair or a framework's object is only JSON here."""
     outputs = root.outputs
     if isinstance(outputs, list) and any(e["name"].startswith("mlflow.chunk.item.") for e in root.events):
         joiner = Joiner(question, Paths())
@@ -126,7 +127,7 @@ def _span(data: dict[str, Any]) -> Span:
 
 
 def _expectations(info: dict[str, Any], root: Span) -> dict[str, tuple[float, Any]]:
-    """The latest of each name that a person gave for the whole trace, and that nobody has overruled."""
+    """The latest expectation of each name. Only a person's valid ones, for the whole trace, count."""
     latest: dict[str, tuple[float, Any]] = {}
     for given in info.get("assessments", ()):
         is_a_persons = first_at(given, "source.source_type") == "HUMAN" and given.get("valid", True)

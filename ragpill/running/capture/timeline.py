@@ -7,7 +7,7 @@ from ragpill.running.capture.vocabulary import TRACER
 
 
 class Timeline:
-    """`spans` are in the order in which they started."""
+    """The spans of one attempt. `spans` must be in the order in which they started."""
 
     def __init__(self, spans: list[Span]) -> None:
         self.spans = spans
@@ -22,15 +22,16 @@ class Timeline:
             yield span
 
     def innermost(self, spans: list[Span]) -> list[Span]:
-        """Those of `spans` that have none of the others under them."""
+        """The spans in `spans` that are not an ancestor of any of the others."""
         outer = {ancestor.span_id for span in spans for ancestor in self.ancestors(span)}
         return [span for span in spans if span.span_id not in outer]
 
     def by_call(self, spans: Iterable[Span], agree: Callable[[Span, Span], bool]) -> list[list[Span]]:
         """Groups the spans that record one and the same call.
 
-        Two tracers do not know of each other's spans, so theirs are matched by time and by what they say.
-        One tracer's spans are separate calls, unless one is under the other.
+        Two tracers do not know of each other's spans, so their spans are matched if they overlap in time and
+        `agree` says that their contents match. Spans of a single tracer are separate calls, unless one is an
+        ancestor of the other.
         """
         groups: list[list[Span]] = []
         for span in spans:
@@ -50,7 +51,7 @@ class Timeline:
 
 
 def tracer_of(span: Span) -> tuple[object, object]:
-    """MLflow's autologs share one tracer, but each names its own format."""
+    """Identifies a span's tracer. MLflow's autologs share one, so they are told apart by message format."""
     return span.attributes.get(TRACER), span.attributes.get("mlflow.message.format")
 
 

@@ -24,7 +24,7 @@ class _Request:
 
 
 def tool_calls_in(timeline: Timeline) -> list[ToolCall] | None:
-    """`None` if the spans do not show whether tools were called. Raises if they show only some calls."""
+    """Returns `None` if the spans do not show whether tools were called. Raises if some calls are missing."""
     agents = [span for span in timeline.spans if traces_its_tools(span)]
     models = [span for span in timeline.of_type(*MODEL_TYPES) if not span.error]
     requests = [_Request(spans, agents) for spans in _by_request(timeline, models)]
@@ -37,7 +37,8 @@ def tool_calls_in(timeline: Timeline) -> list[ToolCall] | None:
         raise RagpillError(f"the model asked for a tool, but no span shows which. {_REMEDY}")
 
     unclaimed = Counter(call.name for _, call in calls)
-    # Where tools do have spans, a call without one may have been refused, and answered with the refusal.
+    # If tools get spans, a requested call that has none may never have run. The result that the model got for
+    # it could be a refusal, so that result is no proof of a call.
     has_tool_spans = bool(calls) or any(map(is_from_langchain, models))
     results: dict[str, Any] | None = None
     for request, call in asked:
@@ -60,7 +61,11 @@ def tool_calls_in(timeline: Timeline) -> list[ToolCall] | None:
 
 
 def _by_request(timeline: Timeline, models: list[Span]) -> list[list[Span]]:
-    """An outer span that wraps just one request may show the reply where the inner one does not."""
+    """Groups the model spans by request.
+
+    An outer span that wraps a single request joins its group, since it may show a reply that the inner span
+    lacks.
+    """
     innermost = timeline.innermost(models)
     above = {
         span.span_id: [outer for outer in timeline.ancestors(span) if outer.span_type in MODEL_TYPES]
@@ -83,7 +88,7 @@ def _by_request(timeline: Timeline, models: list[Span]) -> list[list[Span]]:
 
 
 def _traced_calls(timeline: Timeline, asked: list[Asked]) -> list[tuple[int, ToolCall]]:
-    """Each with the time at which it began."""
+    """The calls that have spans of their own, each with the time at which it began."""
     spans = timeline.of_type("TOOL")
     said = {span.span_id: ToolCall(_name(span), _arguments(span, asked), _result(span)) for span in spans}
 
@@ -112,7 +117,8 @@ def _arguments(span: Span, asked: list[Asked]) -> dict[str, Any] | None:
     given = whole(span, "inputs")
     if isinstance(given, dict) and given.keys() >= {"input_str", "inputs"}:  # OpenLLMetry
         given = given["input_str"] if given["inputs"] is None else given["inputs"]
-    # LangChain's tracers record a lone argument without its name, which the model's reply still has.
+    # LangChain's tracers record a tool's only argument without its name. The model's reply still has the
+    # name.
     for call in asked:
         if call.name == _name(span) and call.arguments is not None:
             values = [decoded(value) for value in call.arguments.values()]
@@ -121,7 +127,7 @@ def _arguments(span: Span, asked: list[Asked]) -> dict[str, Any] | None:
     if not isinstance(given, dict):
         return None
     if given.keys() <= {"args", "kwargs"} and isinstance(given.get("args"), list) and given["args"]:
-        return None  # given by position, so their names are not known
+        return None  # the arguments were given by position, so their names are not known
     if isinstance(given.get("kwargs"), dict):
         rest = {
             name: value for name, value in given.items() if name != "kwargs" and (name != "args" or value)

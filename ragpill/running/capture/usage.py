@@ -1,4 +1,4 @@
-"""The tokens of each request to a model, counted once however many spans record it."""
+"""Counts the tokens of each request to a model once, however many spans record that request."""
 
 from typing import Any
 
@@ -12,11 +12,12 @@ _PROVIDER = ("gen_ai.provider.name", "llm.provider", "mlflow.llm.provider", "gen
 
 
 def model_calls_in(timeline: Timeline) -> list[ModelCall]:
-    """Empty if any request has no counts, since the sum of the others would pass for the total."""
+    """One entry for each request. Empty if any lacks counts, since a partial sum would mislead."""
     said = {span.span_id: call for span in timeline.spans if (call := _model_call(span))}
     counted = timeline.innermost([span for span in timeline.spans if span.span_id in said])
     of_models = [span for span in counted if span.span_type in MODEL_TYPES]
-    # An agent's span may add up requests that another tracer recorded one by one.
+    # An agent's span may hold the sum of requests that another tracer recorded one by one. It is then left
+    # out.
     counted = [
         span
         for span in counted
@@ -46,7 +47,7 @@ def model_calls_in(timeline: Timeline) -> list[ModelCall]:
 
 
 def _are_alike(one: ModelCall, other: ModelCall) -> bool:
-    """Tracers differ in whether cached tokens are among the input tokens."""
+    """Whether two counts can be of one request. Only some tracers count cached tokens as input tokens."""
     cached = max(call.cache_read_tokens + call.cache_write_tokens for call in (one, other))
     return one.output_tokens == other.output_tokens and abs(one.input_tokens - other.input_tokens) in (
         0,
@@ -79,7 +80,7 @@ def _model_call(span: Span) -> ModelCall | None:
         return None
     call = _merged([record for record in records if _are_alike(record, records[0])])
     if not call.input_tokens:
-        return call  # a bare total has no price, so the model is left out
+        return call  # a total alone cannot be priced, so the model is left out
     model = reply.get("model") or first_of(span.attributes, *_MODEL)
     provider = first_of(span.attributes, *_PROVIDER)
     call.provider = provider.lower() if isinstance(provider, str) else None
@@ -88,7 +89,7 @@ def _model_call(span: Span) -> ModelCall | None:
 
 
 def _reply_with_usage(span: Span) -> dict[str, Any]:
-    """Some tracers leave the counts, or the cached part of them, in the model's reply alone."""
+    """The model's reply, if it has token counts. Some tracers record all or part of them nowhere else."""
     replies = dicts_in(whole(span, "outputs")) if span.span_type in MODEL_TYPES else ()
     return next((reply for reply in replies if isinstance(reply.get("usage"), dict)), {})
 
@@ -104,7 +105,8 @@ def _counts(counts: dict[str, Any]) -> ModelCall | None:
         cache_read_tokens=_number(counts, "cache_read_input_tokens", "cache_read_tokens", "cached_tokens"),
         cache_write_tokens=_number(counts, "cache_creation_input_tokens", "cache_write_tokens"),
     )
-    # What only the total has is cached input with some providers, and reasoning with others.
+    # The total may exceed input plus output. The rest is cached input with some providers, and reasoning with
+    # others.
     rest = max(0, _number(counts, "total_tokens") - call.input_tokens - call.output_tokens)
     if rest == call.cache_read_tokens + call.cache_write_tokens:
         call.input_tokens += rest

@@ -1,4 +1,4 @@
-"""The attributes that the readers of spans agree on, and ways to look into a span's data."""
+"""The attribute names that the modules in this package share, and helpers to search a span's data."""
 
 import json
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ USAGE = "mlflow.chat.tokenUsage"
 TOOL_NAME = "gen_ai.tool.name"
 TRACER = "ragpill.tracer"  # the instrumentation that made the span
 INCOMPLETE = "ragpill.incomplete"  # OpenTelemetry dropped some attributes
-CUT = "ragpill.cut"  # the attributes that OpenTelemetry shortened, with "inputs" and "outputs" among them
+CUT = "ragpill.cut"  # the attributes that OpenTelemetry shortened; may also list "inputs" and "outputs"
 UNATTRIBUTED = "ragpill.unattributed"  # the types of the spans that may or may not be this attempt's
 
 HIDDEN = "__REDACTED__"  # what OpenInference writes in place of a value
@@ -26,7 +26,7 @@ def decoded(value: Any) -> Any:
 
 
 def decoded_structure(value: Any) -> Any:
-    """The list or dict in a text. Any other text stays as it is, even "7"."""
+    """Parses text that holds a JSON list or dict. Any other text stays as it is, even "7"."""
     found = decoded(value)
     return found if isinstance(found, list | dict) else value
 

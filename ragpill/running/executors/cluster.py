@@ -1,7 +1,7 @@
 """Spreads the app's calls and the checks over a Ray cluster.
 
-The run file, the judge and column evaluators stay with the driver, which is why the judge's limits
-hold for the whole cluster. Ray places the work and repeats what a dead worker was doing.
+The run file, the judge and column evaluators stay in the main process, so the judge's limits hold for the
+whole cluster. Ray places the work, and retries it if a worker dies.
 """
 
 import asyncio
@@ -54,7 +54,7 @@ def on_ray(local: LocalExecutor, options: RunOptions) -> Iterator["RayExecutor"]
             ) from None
         if is_ours := not ray.is_initialized():
             more: dict[str, Any] = {"include_dashboard": False} if address == "local" else {}
-            # Workers import users' modules from the same paths, once each.
+            # Workers get this process's import paths, so that they can import the user's modules.
             environment = {"env_vars": {"PYTHONPATH": os.pathsep.join(_users_paths())}}
             try:
                 ray.init(address, runtime_env=environment, logging_level=logging.ERROR, **more)
@@ -69,7 +69,7 @@ def on_ray(local: LocalExecutor, options: RunOptions) -> Iterator["RayExecutor"]
 
 
 def _refuse_what_no_node_has(ray: Any, options: RunOptions, *, may_grow: bool) -> None:
-    """Ray itself would keep such a call waiting for ever, in case a larger node joins."""
+    """Refuses a call that is too big for every node. Ray would wait for ever for a larger node to join."""
     cpus, gpus = options["ray_cpus"], options["ray_gpus"]
     wanted = {name: amount for name, amount in (("CPU", cpus), ("GPU", gpus)) if amount}
     asked = f"each call reserves {cpus:g} CPU and {gpus:g} GPU (RAGPILL_RAY_CPUS, RAGPILL_RAY_GPUS)"
@@ -86,9 +86,10 @@ def _refuse_what_no_node_has(ray: Any, options: RunOptions, *, may_grow: bool) -
     problem = f"{asked}, but no node of the Ray cluster has that much. Its nodes have {'; '.join(sizes)}."
     if not may_grow:
         raise UsageError(problem)
-    waiting = probe.remote()  # the autoscaler rules only on work that is waiting
+    waiting = probe.remote()  # the autoscaler decides only about work that is waiting
     try:
-        # Only the cluster's own machines are sure to reach its control store.
+        # This runs on a worker, because only the cluster's own machines are sure to reach Ray's control
+        # store.
         ruling = ray.remote(num_cpus=0)(_cannot_grow_to).remote(wanted)
         is_hopeless = ray.get(ruling, timeout=5 * _AUTOSCALER_SECONDS)
     except ray.exceptions.RayError:
@@ -112,7 +113,7 @@ def _cannot_grow_to(wanted: dict[str, float]) -> bool:
         state = messages.GetClusterStatusReply.FromString(store.get_cluster_status()).autoscaling_state
         if any(dict(request.resources_bundle) == wanted for request in state.infeasible_resource_requests):
             return True
-        # Version 1 does not. On a cluster that it cannot change, it names a node type after each node.
+        # Version 1 has no such list. But on a cluster of fixed size, it names a node type after each node.
         status = json.loads(store.internal_kv_get(status_key, None) or "{}")
         if node_types := status.get("autoscaler_report", {}).get("active_nodes"):
             return set(node_types) <= {f"node_{node['NodeID']}" for node in ray.nodes()}
@@ -159,7 +160,7 @@ class RayExecutor:
         if isinstance(evaluator, JudgedCheck):
             return self._local.check(evaluator, ctx, is_global)
         bare = copy(evaluator)
-        bare.origin = None  # it refers to the whole sheet
+        bare.origin = None  # the origin refers to the whole sheet, which is too much to send
         return asyncio.ensure_future(self._send(_check, bare, ctx, is_global))
 
     def call(self, function: Callable[[], Any], timeouts: int = 1) -> Awaitable[Any]:

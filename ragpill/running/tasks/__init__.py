@@ -17,7 +17,7 @@ class App:
     task: Task | None = None
     task_factory: Callable[[], Task] | None = None
     answers: StoredAnswers | None = None
-    name: str = ""  # what a resumed run's app must also be called
+    name: str = ""  # a run can be resumed only with an app of the same name
     folder: Path | None = None  # the working folder in which to call it
 
     def __post_init__(self) -> None:

@@ -19,14 +19,14 @@ from ragpill.running.tasks.templates import Template
 
 Task = Callable[..., Any]
 _Parameter = inspect.Parameter
-_BY_DEFAULT = {bool: bool, int: int | float, float: float}
+_TYPE_BY_DEFAULT = {bool: bool, int: int | float, float: float}
 _ANY_ARGUMENTS = inspect.Signature(
     [_Parameter("args", _Parameter.VAR_POSITIONAL), _Parameter("kwargs", _Parameter.VAR_KEYWORD)]
 )
 
 
 class Signature:
-    """What a task takes. With a `template`, its one argument is that template, filled in."""
+    """Describes how to call a task. With a `template`, the filled-in template replaces the question."""
 
     def __init__(self, task: Task, template: Template | None = None) -> None:
         self._task, self._first_argument = task, template
@@ -42,18 +42,19 @@ class Signature:
         self._takes_any_name = _Parameter.VAR_KEYWORD in kinds
         first = next(iter(self._parameters.values()), None)
         question = self._parameters.get("question")
-        # As in `def answer(role, question)`, which can be called only if the question goes by its name.
-        self._names_the_question = bool(
+        # A task such as `def answer(role, question)` must be given the question by name.
+        self._passes_question_by_name = bool(
             question
             and (question.kind is question.KEYWORD_ONLY or question is not first)
             and (question.default is question.empty or not first or first.kind is first.KEYWORD_ONLY)
             and question.kind is not question.POSITIONAL_ONLY
         )
-        # As for `client.chat.completions.create`, which takes nothing by position.
-        self._spreads_the_body = bool(
+        # A task such as `client.chat.completions.create` takes nothing by position, so each field of the
+        # template becomes a keyword argument.
+        self._passes_body_as_keywords = bool(
             template and first and first.kind is first.KEYWORD_ONLY and not question
         )
-        taken = ("question" if self._names_the_question else first and first.name, "history")
+        taken = ("question" if self._passes_question_by_name else first and first.name, "history")
         self.keywords = {
             name: parameter
             for name, parameter in self._parameters.items()
@@ -63,7 +64,7 @@ class Signature:
 
     @property
     def required(self) -> list[str]:
-        given = self.template.body if self.template and self._spreads_the_body else ()
+        given = self.template.body if self.template and self._passes_body_as_keywords else ()
         return [
             name for name, each in self.keywords.items() if each.default is each.empty and name not in given
         ]
@@ -80,10 +81,10 @@ class Signature:
         return is_free or name in self.names
 
     def refuse_what_cannot_be_asked(self) -> None:
-        if self._spreads_the_body:
+        if self._passes_body_as_keywords:
             return
         others = dict.fromkeys([*self.required, *["history"] * self.takes_history])
-        args, kwargs = ([], {"question": ""}) if self._names_the_question else ([""], {})
+        args, kwargs = ([], {"question": ""}) if self._passes_question_by_name else ([""], {})
         try:
             inspect.Signature(list(self._parameters.values())).bind(*args, **kwargs, **others)
         except TypeError as error:
@@ -98,14 +99,16 @@ class Signature:
         elif type(question) in (dict, list):
             question = copy(question)  # a task that pops from it must not change the next attempt's
         kwargs = {name: self.converted(name, value) for name, value in inputs.items()}
-        if self._spreads_the_body:
+        if self._passes_body_as_keywords:
             return [], question | kwargs
         if self.takes_history:
             kwargs["history"] = [*history]
-        return ([], kwargs | {"question": question}) if self._names_the_question else ([question], kwargs)
+        return (
+            ([], kwargs | {"question": question}) if self._passes_question_by_name else ([question], kwargs)
+        )
 
     def converted(self, name: str, value: Any) -> Any:
-        """A cell's text as the parameter's annotation asks for it. Raises `UsageError` if that fails."""
+        """Converts a cell's text to the parameter's type. Raises `UsageError` if that is not possible."""
         if name not in self._adapters:
             self._adapters[name] = self._adapter(name)
         if (adapter := self._adapters[name]) is None or not isinstance(value, str):
@@ -118,7 +121,7 @@ class Signature:
                 if value[:1] in "[{"
                 else adapter.validate_python(value)
             )
-        with suppress(ValidationError):  # such as a `Literal[1, 2]`
+        with suppress(ValidationError):  # for a type such as `Literal[1, 2]`
             return adapter.validate_json(value, strict=True)
         if (truth := read_boolean(value)) is not None:
             with suppress(ValidationError):
@@ -137,14 +140,15 @@ class Signature:
             ) from None
 
     def _adapter(self, name: str) -> TypeAdapter[Any] | None:
-        """`None` where the text is passed as it is."""
+        """The converter for a parameter, or `None` if its text is passed on unchanged."""
         hint = self.keywords[name].annotation if name in self.keywords else _Parameter.empty
-        if hint is _Parameter.empty and name in self.keywords:  # as text, FALSE would count as true
-            hint = _BY_DEFAULT.get(type(self.keywords[name].default), hint)
+        # Without an annotation, the default gives the type. As text, "FALSE" would count as true.
+        if hint is _Parameter.empty and name in self.keywords:
+            hint = _TYPE_BY_DEFAULT.get(type(self.keywords[name].default), hint)
         if hint in (_Parameter.empty, str, Any):
             return None
         try:
-            # One at a time, since another annotation may name what only type checkers import.
+            # Only this annotation is resolved, since another may name a type that only type checkers import.
             holder = SimpleNamespace(__annotations__={name: hint})
             hint = get_type_hints(holder, _globals_of(self._task), include_extras=True)[name]
             try:

@@ -1,4 +1,4 @@
-"""Finds, before any call, the inputs of a sheet that do not fit the task."""
+"""Checks that a sheet's inputs fit the task, before the task is first called."""
 
 import warnings
 from collections.abc import Collection, Iterator
@@ -82,6 +82,7 @@ def _not_taken(name: str, signature: Signature) -> str:
 
 
 def _cell(item: Item, name: str, plan: Plan) -> str:
+    """The address of the cell that holds the input `name`, or the case's label if it has no row."""
     check = next((c for c in item.record.checks if c.row is not None and not c.is_global), None)
     if check is None:
         return repr(item.record.label(60))

@@ -1,4 +1,4 @@
-"""An app behind HTTP, as a task."""
+"""`HttpTask`, which asks an app that is served over HTTP."""
 
 import os
 import re
@@ -41,10 +41,10 @@ class HttpTask:
         url: The service's address.
         body: The request as JSON data, in which `{{question}}`, `{{history}}`, `{{messages}}` and
             `{{input.NAME}}` are replaced. The default is `{"question": "{{question}}"}`.
-        answer_path: Where the reply has the answer, as a dotted path such as `choices.0.message.content`.
-        sources_path: Where it has the sources. Without this, a list at `sources` is taken.
-        tool_calls_path: Where it has the tool calls.
-        headers: Sent with each request. Those that are named like a key are masked in all that is stored.
+        answer_path: The dotted path to the answer in the reply, such as `choices.0.message.content`.
+        sources_path: The path to the sources. By default, a list under `sources` is used if there is one.
+        tool_calls_path: The path to the tool calls.
+        headers: Headers to send with each request. Those named like a key are masked in what is stored.
     """
 
     def __init__(
@@ -86,13 +86,13 @@ class HttpTask:
         sources_path: str | None = None,
         fields: Mapping[str, Any] | None = None,
     ) -> Self:
-        """A task for an OpenAI-compatible server.
+        """Make a task for an OpenAI-compatible server.
 
         Args:
-            url: Its base URL, such as `http://127.0.0.1:8080/v1`.
+            url: The server's base URL, such as `http://127.0.0.1:8080/v1`.
             model: The model to ask.
-            headers: Sent with each request.
-            sources_path: Where the reply has the sources, as a dotted path.
+            headers: Headers to send with each request.
+            sources_path: The dotted path to the sources in the reply.
             fields: More fields for each request, such as `{"temperature": 0}`.
         """
         address = httpx2.URL(url)
@@ -111,11 +111,12 @@ class HttpTask:
             if _HEADER_WITH_A_KEY.search(name):
                 keep_secret(re.sub(r"^(Bearer|Basic|Token) ", "", value))
         keep_secrets_within(str(self._url))
-        masked_params(self._body)  # which also makes them known
+        masked_params(self._body)  # registers any keys in the body, so that they are masked later
 
     @cached_property
     def _client(self) -> httpx2.Client:
-        # The runner bounds time and concurrency. No cookies: a session would tie attempts together.
+        # The runner limits time and concurrency, so the client does not. Cookies are refused, because a
+        # session would carry state from one attempt to the next.
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
         jar = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         return httpx2.Client(headers=self._headers, timeout=None, limits=limits, cookies=jar)
@@ -169,7 +170,8 @@ class HttpTask:
         return join_pieces(pieces_of(response), Joiner(None, paths))
 
     def _answer(self, parts: Parts) -> Answer:
-        # A server may have run tools of its own. Only one that was offered the client's tools says otherwise.
+        # A reply with no tool calls usually proves nothing, since the server may have run tools of its own.
+        # It counts as "no tools were called" only if the request offered tools.
         if parts.tool_calls is None and first_at(
             self.request_template.body, "tools.0.function", "tools.0.name"
         ):
@@ -193,7 +195,7 @@ def headers_from_environment(specs: list[str]) -> dict[str, str]:
     for spec in specs:
         name, _, variable = spec.partition("=")
         if not os.environ.get(variable):
-            # Without the text as typed, which may be the key itself.
+            # The message does not quote what was typed, since that may be the key itself.
             raise UsageError("--header takes HEADER=VARIABLE, and that environment variable must be set.")
         headers[name.strip()] = os.environ[variable]
     return headers

@@ -24,12 +24,12 @@ from ragpill.results.runfile import masked
 
 
 class StoredAnswers:
-    """Several answers to one question are its attempts."""
+    """Stored replies, looked up by case. Several answers to one question count as its attempts."""
 
     def __init__(self, task_name: str) -> None:
         self.task_name = task_name
         self.input_columns: dict[str, str] = {}
-        self._any_turn = False
+        self._is_from_a_file = False
         self._run: RunResults | None = None
         self._by_question: defaultdict[tuple[str, str | None], list[Reply | None]] = defaultdict(list)
         self._by_id: dict[str, list[Reply | None]] = {}
@@ -56,14 +56,14 @@ class StoredAnswers:
             answers._by_question[asked, metadata.conversation_id].append(reply)
             if case_id := to_text(metadata.attributes.get("case_id")):
                 answers._by_case[case_id, asked, ""].append(reply)
-        answers._any_turn = True
+        answers._is_from_a_file = True
         return answers
 
     @classmethod
     def of_cases(
         cls, task_name: str, replies: Iterable[tuple[str, str, dict[str, Any], Reply]]
     ) -> "StoredAnswers":
-        """From each case's id, its question, its other inputs, and its one reply."""
+        """Takes the id, the question, the other inputs and the single reply of each case."""
         answers = cls(task_name)
         for case_id, question, keywords, reply in replies:
             answers._by_case[case_id, _key(question, keywords), ""] = [reply]
@@ -73,7 +73,7 @@ class StoredAnswers:
     def of_questions(
         cls, task_name: str, replies: Iterable[tuple[Case[Any, Any, Any], list[Reply]]]
     ) -> "StoredAnswers":
-        """From each case of a sheet, and all the replies that it got."""
+        """Takes each case of a sheet with all the replies that it got."""
         answers = cls(task_name)
         for case, attempts in replies:
             question, keywords = split_inputs(case.inputs, case.metadata)
@@ -85,14 +85,14 @@ class StoredAnswers:
     def _replies(self, case: PlannedCase) -> list[Reply | None]:
         if self._by_id:
             return self._by_id.get(case.case_id, [])
-        # A run holds its questions with any key in them masked.
+        # Keys are masked in a run's questions, so this question must be masked too before it can match.
         given: list[Any] = [case.question, case.keywords]
         asked = _key(*(redact(given) if self._run else given))
-        if case.has_twin or not self._any_turn:
-            turns = "" if self._any_turn else case.earlier_turns
+        if case.has_twin or not self._is_from_a_file:
+            turns = "" if self._is_from_a_file else case.earlier_turns
             if found := self._by_case.get((case.case_id, asked, turns)):
                 return found
-        if case.earlier_turns and not self._any_turn:
+        if case.earlier_turns and not self._is_from_a_file:
             return []
         return self._by_question.get((asked, case.conversation_id)) or self._by_question.get(
             (asked, None), []
@@ -105,7 +105,7 @@ class StoredAnswers:
         replies = self._replies(case)
         if attempt < len(replies) and (reply := replies[attempt]):
             reply = replace(reply, case_id=case.case_id, attempt=attempt, time=time.time())
-            return _read_anew(reply, paths) if any(paths) and not reply.error else reply
+            return _unpacked_with(reply, paths) if any(paths) and not reply.error else reply
         error = f"no answer to this question among the {self.task_name}"
         if case.keywords and not self._run:
             error += (
@@ -122,8 +122,8 @@ class StoredAnswers:
         return [verdict for verdict in grading.verdicts if verdict.check_id in unchanged]
 
 
-def _read_anew(reply: Reply, paths: Paths) -> Reply:
-    """For an object that was stored whole, once the user has said where its parts are."""
+def _unpacked_with(reply: Reply, paths: Paths) -> Reply:
+    """Takes apart an object that was stored whole, now that the user has given the paths to its parts."""
     try:
         _, read = read_answer(unpack(reply.output, None, paths))
     except RagpillError as error:
@@ -134,7 +134,7 @@ def _read_anew(reply: Reply, paths: Paths) -> Reply:
 
 
 def _key(question: Any, keywords: Mapping[str, Any] | None) -> str:
-    """A spreadsheet writes TRUE where JSON writes true."""
+    """The text to look a question up by. It ignores spacing, and whether an input says TRUE or true."""
     texts = {name: to_text(value) for name, value in sorted((keywords or {}).items())}
     texts = {
         name: text.lower() if text.lower() in ("true", "false") else text for name, text in texts.items()

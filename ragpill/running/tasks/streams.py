@@ -17,14 +17,14 @@ from ragpill.results.returned.unpacking import is_stream, payload
 
 
 class Returned(NamedTuple):
-    """What a task gave, and its parts. A stream is used up, so `given` is `None` for one."""
+    """What a task returned, and its parts. For a stream, `given` is `None`, since reading uses it up."""
 
     given: Any
     parts: Parts
 
 
 def finished(returned: Any, question: object, paths: Paths) -> str | Returned | Awaitable[str | Returned]:
-    """Where something must be awaited first, this gives a coroutine for the rest."""
+    """Takes apart what a task returned, reading any stream. Returns a coroutine if that needs awaiting."""
     if type(returned) is str and not any(paths):
         return returned
     if inspect.isawaitable(returned):
@@ -45,12 +45,12 @@ async def _after_awaiting(returned: Any, question: object, paths: Paths) -> str 
         return Returned(returned, around)
     if _is_async(around.answer):
         return await _join_async(around, joiner)
-    # Reading it here would block the loop between its pieces.
+    # A synchronous stream would block the event loop between its pieces, so a thread reads it.
     return await asyncio.wrap_future(in_daemon_thread(copy_context().run, _join, around, joiner))
 
 
 def _taken_apart(returned: Any, question: object, paths: Paths) -> tuple[Parts, Joiner | None]:
-    if is_stream(returned := payload(returned)):  # the paths then lead into each of its pieces
+    if is_stream(returned := payload(returned)):  # for a stream, the paths apply to each piece
         return Parts(returned), Joiner(question, paths)
     parts = unpack(returned, question, paths)
     return parts, Joiner(question, Paths()) if is_stream(parts.answer) else None
@@ -68,7 +68,7 @@ def _join(around: Parts, joiner: Joiner) -> Returned:
             stream = stack.enter_context(stream)
         elif inspect.isgenerator(stream):
             stack.callback(stream.close)
-        if hasattr(stream, "stream_response"):  # pydantic-ai's
+        if hasattr(stream, "stream_response"):  # a streamed run of pydantic-ai
             _read((response.text for response in stream.stream_response(debounce_by=None)), joiner)
             joiner.end_with(_AgentRun(stream.get_output(), stream))
         else:
@@ -84,7 +84,7 @@ def join_pieces(pieces: Iterable[Any], joiner: Joiner) -> Parts:
 def _read(pieces: Iterable[Any], joiner: Joiner) -> None:
     watch = current_stopwatch.get()
     for piece in pieces:
-        if watch and watch.has_overrun(time.monotonic()):  # nothing else can stop a thread
+        if watch and watch.has_overrun(time.monotonic()):  # a thread cannot be stopped from outside
             raise TimedOut(f"timed out after {watch.timeout:g} s")
         joiner.add(piece)
 
@@ -103,7 +103,7 @@ async def _join_async(around: Parts, joiner: Joiner) -> Returned:
         else:
             async for piece in stream:
                 joiner.add(piece)
-            if isinstance(getattr(type(stream), "result", None), property):  # as a Haystack pipeline's has
+            if isinstance(getattr(type(stream), "result", None), property):  # a Haystack pipeline's stream
                 joiner.end_with(stream.result)
     return Returned(None, around.with_answer(joiner.whole()))
 

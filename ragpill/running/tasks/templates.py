@@ -1,4 +1,4 @@
-"""The JSON template of a request, with `{{question}}` and its like."""
+"""The JSON template of a request, with placeholders such as `{{question}}`."""
 
 import json
 import re
@@ -35,7 +35,7 @@ class Template:
 
 
 def _fill(template: Any, values: dict[str, Any]) -> Any:
-    """A field that is only an input is left out where that input is."""
+    """Replaces the placeholders. A field that is just one input is dropped if the case lacks that input."""
     if isinstance(template, dict):
         filled = {key: _fill(item, values) for key, item in template.items()}
         return {key: item for key, item in filled.items() if item is not _LEFT_OUT}

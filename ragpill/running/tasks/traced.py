@@ -1,4 +1,4 @@
-"""Recorded answers from what `mlflow.search_traces` returns."""
+"""Reads recorded answers from the result of `mlflow.search_traces`."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,7 +21,7 @@ def are_traces(data: Any) -> bool:
 
 
 def read_traced(data: Any, columns: Mapping[str, str] | None) -> Recorded:
-    """Every trace stays a row. Columns that the caller names win over what the spans show."""
+    """Reads one answer from each trace. A column named in `columns` wins over what the spans show."""
     import pandas as pd
 
     if isinstance(data, list):

@@ -1,4 +1,4 @@
-"""Runs a `perform_eval` file in confined processes. The rest is imported only when there is such a file."""
+"""Runs a `perform_eval` file in confined processes. The submodules are imported only when needed."""
 
 from pathlib import Path
 
@@ -6,5 +6,5 @@ _SCRIPT_SUFFIXES = (".ts", ".mts", ".js", ".mjs")
 
 
 def is_script(path: Path) -> bool:
-    """Whether it is TypeScript or JavaScript."""
+    """Whether the file is TypeScript or JavaScript."""
     return path.suffix in _SCRIPT_SUFFIXES

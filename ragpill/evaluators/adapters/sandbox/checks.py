@@ -12,7 +12,7 @@ from ragpill.evaluators.adapters.sandbox.pool import Pool
 
 
 def sandboxed_evaluator(path: Path) -> RecordFunction:
-    """Starts the first worker, so that a file that cannot run is refused before the app is asked."""
+    """Loads the file in a first worker, so that a file that cannot run is refused before the run starts."""
     try:
         source = _read(path)
         pool = Pool(path.name, source)

@@ -24,7 +24,7 @@ class Confinement(NamedTuple):
     command: list[str]
     environment: dict[str, str]
     memory_mb: int
-    if_it_cannot_start: str = ""
+    if_it_cannot_start: str = ""  # advice to add to the error
 
 
 def confinement_for(file_name: str) -> Confinement:
@@ -60,7 +60,8 @@ def _bubblewrap() -> Confinement:
             "the sandbox for Python needs bubblewrap: apt install bubblewrap, or dnf install bubblewrap. "
             + _NEVER_UNCONFINED
         )
-    # A virtual environment may lie in the user's project, or be its folder. Only its packages are shown.
+    # A virtual environment may be inside the user's project, or be the project's own folder. So the sandbox
+    # sees only the environment's packages, and runs the base interpreter.
     python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
     folders = [*([site.getusersitepackages()] if site.ENABLE_USER_SITE else []), *site.getsitepackages()]
     packages = [Path(folder).resolve() for folder in folders]
@@ -88,12 +89,12 @@ def _scratch(folder: str) -> list[str]:
 
 
 def _read_only(paths: list[Path]) -> list[str]:
-    """bubblewrap's arguments to show these paths and the system's libraries."""
+    """The arguments that make bubblewrap show these paths and the system's libraries, read-only."""
     system = [*map(Path, _SYSTEM_PATHS)]
     mounts = {path: ["--ro-bind-try", str(path), str(path)] for path in {*paths, *map(Path.resolve, system)}}
     shown, project, last = [*mounts], Path.cwd(), []
     mounts |= {path: ["--symlink", str(path.resolve()), str(path)] for path in system if path.is_symlink()}
     if project not in shown and any(map(project.is_relative_to, shown)):
         mounts[project], last = ["--tmpfs", str(project)], ["--remount-ro", str(project)]
-    # Sorted, a folder comes before those inside it.
+    # Sorting mounts each folder before the folders inside it.
     return [argument for path in sorted(mounts) for argument in mounts[path]] + last

@@ -1,6 +1,6 @@
-// The program inside deno. worker.py has the protocol.
+// The program that runs inside deno. worker.py describes the protocol.
 
-// Taken before the user's code runs, since it may replace them.
+// These are saved before the user's code runs, since it may replace them.
 const { parse, stringify } = JSON;
 const read = Deno.stdin.readSync.bind(Deno.stdin);
 const write = Deno.stdout.writeSync.bind(Deno.stdout);
@@ -13,7 +13,8 @@ const EXPORT = `
 
 let performEval;
 
-// As a data: URL, its imports need permissions. Those of a file would not.
+// The code is loaded as a data: URL, whose imports need permissions. A file could import local JSON without
+// any.
 async function load({ source, name }) {
   const language = name.endsWith("ts") ? "typescript" : "javascript";
   const module = await import(`data:text/${language};charset=utf-8,${encodeURIComponent(source + EXPORT)}`);
@@ -23,7 +24,7 @@ async function load({ source, name }) {
   }
 }
 
-// JSON would leave such a result out, and the check could pass on the other results alone.
+// JSON.stringify drops results such as undefined, and the check could then pass on its other results alone.
 function plain(_key, value) {
   if (["undefined", "function", "symbol"].includes(typeof value)) return null;
   return typeof value === "bigint" ? Number(value) : value;

@@ -32,7 +32,7 @@ class Pool:
         self._busy = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Ray sends the evaluator with each call. Each of its processes keeps one pool for them all."""
+        """Ray pickles the evaluator for each call. This makes the copies in one process share a pool."""
         return _shared_pool, (self._file_name, self._source)
 
     def start(self) -> str:
@@ -45,7 +45,7 @@ class Pool:
             self._begin_empty()
         worker, has_turn = None, False
         try:
-            # Neither another check's endless loop nor slow imports may time this check out.
+            # Waiting for a worker, or starting one, does not count towards this check's timeout.
             with stopwatch_paused():
                 worker, has_turn = self._await_turn(), True
                 if not (worker and worker.is_alive):
@@ -56,7 +56,10 @@ class Pool:
                 self._give_back(worker)
 
     def _await_turn(self) -> Worker | None:
-        """An idle worker, or `None` as leave to start one. That is worth it only after as long a wait."""
+        """Returns an idle worker, or `None` if the caller should start a new one.
+
+        Starting a worker is slow, so this first waits for a busy one for as long as the last start took.
+        """
         with self._changed:
             self._changed.wait_for(lambda: self._idle or not self._busy, self._start_up_seconds)
             self._changed.wait_for(lambda: self._busy < _MAX_WORKERS)
@@ -74,7 +77,7 @@ class Pool:
         confinement, watch = confinement_for(self._file_name), _started(_LOADING_SECONDS)
         worker = Worker(confinement)
         try:
-            worker.ask(watch)  # before any of the user's code, so that a failure is the sandbox's
+            worker.ask(watch)  # no user code has run yet, so a failure here is the sandbox's own
         except RagpillError as error:
             said = f"the sandbox did not start: {str(error).rstrip('.')}. {confinement.if_it_cannot_start}"
             raise UsageError(said.strip()) from None

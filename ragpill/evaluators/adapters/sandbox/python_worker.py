@@ -1,4 +1,4 @@
-"""The program inside the Python sandbox, where ragpill is not imported. `worker.py` has the protocol."""
+"""The program that runs inside the Python sandbox, without ragpill. `worker.py` has the protocol."""
 
 import inspect
 import json
@@ -57,12 +57,12 @@ def _plain(value: Any) -> object:
         return float(value)
     if isinstance(value, Mapping):
         return dict(value)
-    return [repr(value)]  # in a list, which is an error, since text alone would be read as a label
+    return [repr(value)]  # a list is reported as an error, whereas bare text would be read as a label
 
 
 def main() -> None:
     sys.path += sys.argv[1:]
-    # The protocol moves to descriptors of its own, away from `print` and `input`.
+    # The protocol gets file descriptors of its own, so that `print` and `input` cannot disturb it.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -27,9 +27,11 @@ from ragpill.evaluators.adapters.sandbox.confinement import Confinement
 _MAX_OUTPUT_MB = 4
 _POLL_MS = 20
 _STACK_FRAME = re.compile(r"^ +at .*", re.MULTILINE)
-# The shell stays as the parent. bubblewrap dies with the thread that started it, and ours come and go.
+# Sets the limits and runs the worker. The shell stays as its parent, because bubblewrap dies with the thread
+# that started it, and ragpill's threads come and go.
 _LIMITED = 'ulimit -c 0; ulimit -d "$0" 2>/dev/null; "$@"; exit $?'
-# Its input ends when ragpill does, even by SIGKILL. A worker in an endless loop would not notice that.
+# Kills the worker when this script's input closes, which happens however ragpill ends, even by SIGKILL. A
+# worker in an endless loop would not notice by itself.
 _WATCHER = 'read -r _; kill -s KILL -- "-$0"'
 
 
@@ -63,7 +65,7 @@ class Worker:
         return self.close.alive and self._process.poll() is None
 
     def ask(self, watch: Stopwatch, **request: Any) -> Any:
-        """What the code returned. The worker survives an error only if the code itself raised it."""
+        """Sends a request and returns its value. Any error but an exception in user code ends the worker."""
         marker = secrets.token_hex(12)
         try:
             line = json.dumps({"id": marker, **request}).encode() + b"\n"
@@ -78,7 +80,7 @@ class Worker:
         return reply.get("value")
 
     def _exchange(self, request: bytes, marker: bytes, watch: Stopwatch) -> bytes:
-        """It never blocks on a pipe, so that a worker that stops reading or writing still times out."""
+        """Sends a line and reads the reply. It never blocks on a pipe, so a stuck worker still times out."""
         unsent, out, err = memoryview(request), bytearray(), bytearray()
         open_streams = {self._out: out, self._err: err}
         poll = select.poll()
@@ -104,12 +106,12 @@ class Worker:
         raise TimedOut(f"timed out after {watch.timeout:g} s")
 
     def _send(self, unsent: memoryview) -> memoryview:
-        """Returns what is left to send."""
+        """Writes as much as the pipe takes, and returns the rest."""
         try:
             return unsent[os.write(self._in, unsent) :]
         except BlockingIOError:
             return unsent
-        except BrokenPipeError:  # it has ended, and its output says why
+        except BrokenPipeError:  # the worker has ended, and its output says why
             return unsent[:0]
 
     def _how_it_ended(self, printed: str) -> str:

@@ -83,7 +83,7 @@ class _Response(_Result):
 
 
 def scores_in(stdout: bytearray, entry: Entry) -> dict[str, Score]:
-    """By output name. Raises for a skip, an error, or an answer that breaks the ABI."""
+    """Returns the scores by output name. Raises for a skip, an error, or output that breaks the ABI."""
     try:
         response = msgspec.json.decode(stdout, type=_Response)
     except (msgspec.MsgspecError, ValueError, RecursionError) as error:

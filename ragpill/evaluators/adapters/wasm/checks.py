@@ -1,4 +1,4 @@
-"""A plugin's evaluators as checks: of one answer, or of all the answers at once."""
+"""Makes checks from a plugin's evaluators, which see either one answer or all the answers at once."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -16,7 +16,8 @@ from ragpill.evaluators.adapters.wasm.manifest import Entry, Manifest
 from ragpill.evaluators.adapters.wasm.params import Params
 from ragpill.evaluators.adapters.wasm.sandbox import Sandbox
 
-# Not `output`: where the app gave no answer, a plugin's check fails like any other, and is not skipped.
+# The `Record` field for each thing that a plugin can require. `output` is left out on purpose: if the app
+# gave no answer, the check must fail like any other, and not be skipped.
 _RECORD_FIELDS = {
     "input": "input",
     "reference": "reference",
@@ -65,7 +66,7 @@ class _PluginCheck(FunctionAdapter):
 
     def _record(self, ctx: Context) -> Record:
         record = record_for(self, ctx, sorted(self.requires))
-        if "sources" in self.requires and not record.sources:  # the ABI cannot tell none from unknown
+        if "sources" in self.requires and not record.sources:  # the ABI has one form for none and unknown
             raise SkipCheck("needs sources, which this record lacks")
         _ = record.output  # raises if the app gave no answer
         return record
@@ -92,12 +93,13 @@ class PluginRecordCheck(_PluginCheck):
 
 
 class PluginDatasetCheck(_PluginCheck, ColumnFunction):
-    """Each answer that went into the call gets its scores, under the bounds of its own row."""
+    """A check of all the answers at once. Each gets the same scores, judged by its own row's bounds."""
 
     function: _PluginFunction
 
     def run_many(self, batch: Sequence[tuple[Self, Context]]) -> list[Found | BaseException]:
-        # By answer, since one with two rows of this kind would otherwise look like a duplicate.
+        # Each answer is sent once, even if it has several checks of this kind. More would look like
+        # duplicates.
         records: dict[int, Record] = {}
         left_out: dict[int, BaseException] = {}
         for check, ctx in batch:
@@ -123,7 +125,7 @@ class PluginDatasetCheck(_PluginCheck, ColumnFunction):
 def plugin_check(manifest: Manifest, entry: Entry, sandbox: Sandbox) -> FunctionAdapter:
     function = _PluginFunction(entry, sandbox)
     requires = frozenset(ours for theirs, ours in _RECORD_FIELDS.items() if getattr(entry.requires, theirs))
-    # The author's own version may stay the same when the module or a default changes.
+    # The plugin's author may change the module or a default and keep the version, so a hash is added.
     contents = digest(sandbox.sha256, to_plain(function.params.defaults), entry.scope, sorted(requires))
     kind = PluginDatasetCheck if entry.scope == "dataset" else PluginRecordCheck
     version = f"{entry.version or manifest.version}+{contents[:8]}"

@@ -120,7 +120,7 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def _respelled(part: Any, key: object = None) -> Any:
-    """With one spelling for each key and enum, and without the keys that were left empty."""
+    """Gives each key and enum its one standard spelling, and drops the keys that were left empty."""
     if key == "params_schema":
         return part
     if isinstance(part, list):

@@ -9,7 +9,7 @@ from ragpill.evaluators.adapters.wasm import MANIFEST
 
 
 def plugin_evaluators(path: Path) -> dict[str, FunctionAdapter]:
-    """The evaluators of the plugin with this folder or manifest, by name."""
+    """Loads the plugin whose folder or manifest is at `path`, and returns its evaluators by name."""
     if not (find_spec("wasmtime") and find_spec("yaml")):
         raise UsageError("a Wasm plugin needs the extra: pip install '.[sandbox]' in ragpill's folder.")
     from ragpill.evaluators.adapters.wasm.checks import plugin_check

@@ -22,7 +22,7 @@ _TICK_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Sandbox:
-    """Plain data, so that a check can be sent to a Ray worker."""
+    """A module and its limits. It holds only plain data, so that a check can be sent to a Ray worker."""
 
     name: str
     module: Path
@@ -49,9 +49,9 @@ class Sandbox:
         return code
 
     def call(self, verb: str, stdin: bytes) -> bytearray:
-        """What the module wrote to stdout. Raises `RagpillError` if it did not end well."""
+        """Runs the module, and returns its standard output. Raises `RagpillError` if the module failed."""
         runtime = _runtime()
-        if self.sha256 not in runtime.modules:  # in a worker's process
+        if self.sha256 not in runtime.modules:  # a Ray worker has not loaded it yet
             self.load()
         runtime.keep_time()
         with wasmtime.Store(runtime.engine) as store:
@@ -67,13 +67,13 @@ class Sandbox:
             raise RagpillError(f"the plugin wrote more than {STDOUT_MB} MB of output")
         if problem:
             stderr = world.stderr.decode(errors="replace").strip()
-            if "out of memory" in stderr or "memory allocation" in stderr:  # Go's words, and Rust's
+            if "out of memory" in stderr or "memory allocation" in stderr:  # as Go and Rust word it
                 problem = f"ran out of its {self.limits.megabytes} MB of memory"
             raise RagpillError(f"the plugin {problem}" + (f": {shorten(stderr, 500)}" if stderr else ""))
         return world.stdout
 
     def _run(self, module: wasmtime.InstancePre, store: wasmtime.Store) -> str | None:
-        """What went wrong, if anything did."""
+        """Runs the module. Returns a description of what went wrong, or `None` if it ended well."""
         try:
             start = module.instantiate(store).exports(store)["_start"]
             assert isinstance(start, wasmtime.Func)
@@ -100,7 +100,7 @@ class _Runtime:
         config.wasm_threads = False  # a wait on shared memory would outlast the deadline
         config.wasm_gc = False  # its heap would be a second memory
         config.wasm_memory64 = False
-        with suppress(wasmtime.WasmtimeError):  # without a folder to write to, each process compiles
+        with suppress(wasmtime.WasmtimeError):  # without a writable cache, each process compiles anew
             config.cache = True
         self.engine = wasmtime.Engine(config)
         self.modules: dict[str, wasmtime.InstancePre] = {}
@@ -132,7 +132,7 @@ class _Runtime:
         return self._linker.instantiate_pre(module)
 
     def keep_time(self) -> None:
-        """Deadlines count the ticks of one thread, which the first call starts."""
+        """Starts the thread whose ticks measure all deadlines, unless it is running already."""
         if self._ticking.acquire(blocking=False):
             threading.Thread(target=self._tick, name="ragpill-wasm-clock", daemon=True).start()
 

@@ -24,7 +24,10 @@ _current = threading.local()
 
 
 class World:
-    """All that one call of a module can see and change. It answers this thread's calls while entered."""
+    """Everything that one call of a module can see and change.
+
+    Inside its `with` block, it answers the WASI calls that are made on this thread.
+    """
 
     def __init__(self, store: Store, stdin: bytes) -> None:
         self.stdout, self.stderr = bytearray(), bytearray()
@@ -83,7 +86,7 @@ class World:
         return _OK
 
     def poll_oneoff(self, memory: memoryview, wanted: int, events: int, count: int, result: int) -> int:
-        """Streams are always ready. Without one to wait for, the clock jumps to the first timer."""
+        """Returns at once. Streams are always ready, and a sleep moves the clock to the first timer."""
         if not 0 < count <= _MOST_ITEMS:
             return _INVALID
         waits = []
@@ -113,7 +116,10 @@ def _buffers(memory: memoryview, start: int, count: int) -> Iterator[memoryview]
 
 
 def _answer(method: Callable[..., int], caller: Caller, *arguments: int) -> int:
-    """Never raises: wasmtime keeps a callback's exception in a global, where another thread can find it."""
+    """Answers one WASI call, and never raises.
+
+    wasmtime keeps a callback's exception in a global variable, where another thread could pick it up.
+    """
     try:
         world: World = _current.world
         if world.memory is None:
@@ -127,7 +133,7 @@ def _answer(method: Callable[..., int], caller: Caller, *arguments: int) -> int:
 
 
 def define_wasi(linker: Linker) -> None:
-    """The other calls are wasmtime's. They find no folder, socket or variable, since none is configured."""
+    """Links WASI. The calls that `World` does not answer go to wasmtime, with no files or sockets."""
     linker.define_wasi()
     linker.allow_shadowing = True
     i32, i64 = ValType.i32, ValType.i64
