@@ -152,3 +152,23 @@ def test_gold_answers_are_not_scored_in_place_of_the_apps(write):
     with pytest.raises(UsageError, match="--column output=prediction"):
         ragpill.evaluate_sync(dataset, answers=path)
     assert ragpill.evaluate_sync(dataset, answers=path, columns={"output": "prediction"}).summary.failed == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```csv\nquestion,gold\nq1,a\nq2,b\n```\n",
+        "question,gold\nq1,a\nq2,b\n~~~",
+        "```\ngold,question\na,q1\n```\n```\ngold,question\nb,q2\n```",
+    ],
+)
+def test_a_markdown_fence_is_no_question(text):
+    Path("qa.md").write_text(text)
+    assert list(ragpill.import_table("qa.md")["Question"]) == ["q1", "q2"]
+
+
+def test_text_after_the_closing_fence_is_left_out_with_a_warning():
+    Path("qa.md").write_text("Here they are:\n```csv\nquestion,gold\nq,a\n```\nIf you need more, ask!")
+    with pytest.warns(SheetWarning, match=r"text after the ``` that ends the table: 1 row \(6\)"):
+        made = ragpill.import_table("qa.md")
+    assert list(made["Question"]) == ["q"]

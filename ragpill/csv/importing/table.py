@@ -1,7 +1,8 @@
 """Turns a table of questions and gold answers into a sheet."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ragpill.common.plain import shorten, to_plain
@@ -20,6 +21,7 @@ from ragpill.errors import UsageError
 from ragpill.evaluators.built_in import counted
 
 _MAX_ROWS_LISTED = 5
+_FENCE = re.compile(r"(?:`{3,}|~{3,}) ?(?P<language>\w*)")
 
 
 def draft_of_table(source: TableSource, columns: Mapping[str, str] | None) -> Draft:
@@ -35,10 +37,11 @@ class _TableReader:
     def __init__(self, records: Records, named: dict[str, str]) -> None:
         if not records:
             raise UsageError("it has no rows.")
-        self._records, self._draft = records, Draft()
+        self._draft = Draft()
         self._doubts: defaultdict[str, list[int]] = defaultdict(list)  # the row numbers for each warning
         headers = list(dict.fromkeys(header for _, record in records for header in record))
-        self._roles = find_roles(records, headers, named)
+        self._records = list(self._inside_fences(records))
+        self._roles = find_roles(self._records, headers, named)
         if "gold_sources" in self._roles and self._has_passages():
             cause = f"{self._roles.pop('gold_sources')!r} holds passages, and not the names of documents"
             if "gold_sources" in named:
@@ -63,6 +66,22 @@ class _TableReader:
             raise UsageError(" ".join(["it has no question.", *draft.warnings]))
         draft.fill(entries)
         return draft
+
+    def _inside_fences(self, records: Records) -> Iterator[tuple[int, dict[str, Any]]]:
+        """A table that was copied from markdown, such as an LLM's reply, ends at its closing code fence."""
+        is_inside = True
+        for number, record in records:
+            first, *rest = record.values() or [None]
+            if (
+                isinstance(first, str)
+                and (fence := _FENCE.fullmatch(first))
+                and set(map(_text, rest)) <= {""}
+            ):
+                is_inside = bool(fence["language"]) or not is_inside
+            elif is_inside:
+                yield number, record
+            else:
+                self._doubts["Left out, as text after the ``` that ends the table"].append(number)
 
     def _cell(self, record: dict[str, Any], role: str) -> Any:
         return cell_at(record, self._roles[role]) if role in self._roles else None
