@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
@@ -172,3 +173,34 @@ def test_text_after_the_closing_fence_is_left_out_with_a_warning():
     with pytest.warns(SheetWarning, match=r"text after the ``` that ends the table: 1 row \(6\)"):
         made = ragpill.import_table("qa.md")
     assert list(made["Question"]) == ["q"]
+
+
+def workbook(**columns):
+    pd.DataFrame({"question": ["q1", "q2"], "gold": ["a", "b"]} | columns).to_excel("qa.xlsx", index=False)
+    return "qa.xlsx"
+
+
+@pytest.mark.parametrize(("header", "cell"), [("question", "A3"), ("gold", "B3"), ("input.day", "C3")])
+def test_a_date_cell_costs_only_its_own_row(header, cell):
+    path = workbook(**{header: ["kept", date(2024, 1, 2)]})
+    with pytest.warns(SheetWarning, match=rf"(?s){cell} .*2024-01-02.*as text.*Left out.*1 row \(3\)"):
+        made = ragpill.import_table(path)
+    assert ["kept" in row for row in made.to_numpy().tolist()] == [True]
+
+
+@pytest.mark.parametrize("header", ["added", "answer"])
+def test_a_date_in_a_column_that_no_check_reads_is_kept(header):
+    made = ragpill.import_table(workbook(**{header: ["x", date(2024, 1, 2)]}))
+    assert list(made[header]) == ["x", "2024-01-02"]
+
+
+def test_a_date_in_a_turn_of_a_conversation_is_refused():
+    path = workbook(gold=[date(2024, 1, 2), "b"], conversation_id=["c", "c"])
+    with pytest.raises(UsageError, match=r"B2 .*date"):
+        ragpill.import_table(path)
+
+
+def test_recorded_answers_name_every_date_cell_at_once():
+    path = workbook(output=[date(2024, 1, 2), date(2024, 1, 3)])
+    with pytest.raises(UsageError, match=r"(?s)C2 .*date.*C3 .*date"):
+        ragpill.score(path, [lambda record: True], quiet=True)

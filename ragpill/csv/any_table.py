@@ -16,10 +16,12 @@ from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS
 from ragpill.csv.formats.links import file_name, name_of
 from ragpill.csv.formats.tables import TableSource, frame_rows, read_bytes, read_grids
 from ragpill.csv.header import header_key, lost_headers
-from ragpill.csv.problems import SheetError, refusal
+from ragpill.csv.problems import Problem, SheetError, refusal
 
 # For each row: its number as the author sees it, and its cells by header.
 Records = list[tuple[int, dict[str, Any]]]
+# The cells that may not hold what their author typed, such as dates, by row number and header.
+DoubtfulCells = dict[tuple[int, str], Problem]
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
@@ -33,7 +35,11 @@ def path_of(source: TableSource) -> str:
 
 
 def read_records(
-    source: TableSource, role_by_key: Mapping[str, str], *, numbers_as_typed: bool = False
+    source: TableSource,
+    role_by_key: Mapping[str, str],
+    *,
+    numbers_as_typed: bool = False,
+    doubtful: DoubtfulCells | None = None,
 ) -> Records:
     """Reads the rows of a table.
 
@@ -42,6 +48,8 @@ def read_records(
         role_by_key: The role of each known header, by `header_key`. The row with the most roles is taken as
             the header.
         numbers_as_typed: Keep JSON's decimal numbers as text, so that 1.10 does not become 1.1.
+        doubtful: Collects the doubtful cells, for the caller to deal with. Without it, a doubtful cell
+            in a column that has a role is refused. A cell that cannot be read at all is always refused.
     """
     if not isinstance(source, str | os.PathLike) and hasattr(source, "itertuples"):
         header, rows = frame_rows(source)
@@ -61,12 +69,18 @@ def read_records(
     top = max(range(min(len(grid.rows), HEADER_WITHIN_ROWS)), key=lambda at: score(grid.rows[at]), default=0)
     header = grid.rows[top] if grid.rows else []
     _refuse_repeated_header(header, grid.place(top + 1))
-    if problems := lost_headers(grid, top + 1):
-        raise SheetError(problems)
+    problems = lost_headers(grid, top + 1)
     for (number, column), doubt in grid.doubts.items():
         name = header[column] if number > top + 1 and column < len(header) else ""
-        if name and (header_key(name) in role_by_key or grid.is_lost(number, column)):
-            raise refusal(grid.place(number, column), doubt)
+        if not name:
+            continue
+        problem = Problem(grid.place(number, column), doubt)
+        if doubtful is not None and not grid.is_lost(number, column):
+            doubtful[number, name] = problem
+        elif header_key(name) in role_by_key or grid.is_lost(number, column):
+            problems.append(problem)
+    if problems:
+        raise SheetError(problems)
     records = []
     for number, cells in enumerate(grid.rows[top + 1 :], top + 2):
         if len(cells) > len(header):

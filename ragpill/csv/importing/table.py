@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ragpill.common.plain import shorten, to_plain
-from ragpill.csv.any_table import Records, nested, path_of, read_records
+from ragpill.csv.any_table import DoubtfulCells, Records, nested, path_of, read_records
 from ragpill.csv.formats.grid import cell_text
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.header import input_name
@@ -14,7 +14,7 @@ from ragpill.csv.importing.draft import Draft, Entry, as_cell, as_cells, is_an_i
 from ragpill.csv.importing.gold import answers_in, documents_in, is_a_passage
 from ragpill.csv.importing.requests import request_in
 from ragpill.csv.importing.roles import cell_at, find_roles, named_roles, role_by_key
-from ragpill.csv.problems import place
+from ragpill.csv.problems import SheetError, place
 from ragpill.csv.rows import GLOBAL
 from ragpill.csv.values import read_tags
 from ragpill.errors import UsageError
@@ -26,9 +26,12 @@ _FENCE = re.compile(r"(?:`{3,}|~{3,}) ?(?P<language>\w*)")
 
 def draft_of_table(source: TableSource, columns: Mapping[str, str] | None) -> Draft:
     named = named_roles(columns)
-    records = read_records(source, role_by_key(named), numbers_as_typed=True)
+    doubtful: DoubtfulCells = {}
+    records = read_records(source, role_by_key(named), numbers_as_typed=True, doubtful=doubtful)
     try:
-        return _TableReader(records, named).draft()
+        return _TableReader(records, named).draft(doubtful)
+    except SheetError:  # it names its cells already
+        raise
     except UsageError as error:
         raise UsageError(f"{place(path_of(source))}: {error}") from None
 
@@ -51,9 +54,10 @@ class _TableReader:
         self._inputs = {header: name for header in rest if (name := input_name(header)) and is_an_input(name)}
         self._others = [header for header in rest if header not in self._inputs]
 
-    def draft(self) -> Draft:
+    def draft(self, doubtful: DoubtfulCells) -> Draft:
         draft = self._draft
-        read = [(number, entry) for number, row in self._records if (entry := self._entry(number, row))]
+        usable = self._without_doubtful_rows(doubtful)
+        read = [(number, entry) for number, row in usable if (entry := self._entry(number, row))]
         found = ", ".join(f"{role} from {header!r}" for role, header in self._roles.items())
         draft.notes.append(f"Read {counted(len(self._records), 'row')}: {found}.")
         entries = self._merged(read)
@@ -82,6 +86,24 @@ class _TableReader:
                 yield number, record
             else:
                 self._doubts["Left out, as text after the ``` that ends the table"].append(number)
+
+    def _without_doubtful_rows(self, doubtful: DoubtfulCells) -> Records:
+        """Leaves out the rows in which a cell that matters may not hold what its author typed.
+
+        A spreadsheet turns both `1/2` and `2 January` into the same date, so the date cannot stand in for
+        either. A turn of a conversation is refused instead, since the later turns depend on it.
+        """
+        in_use = {*self._roles.values(), *self._inputs}
+        cells = [(number, problem) for (number, header), problem in doubtful.items() if header in in_use]
+        if not cells:
+            return self._records
+        turns = {number for number, row in self._records if _text(self._cell(row, "conversation_id"))}
+        if refused := [problem for number, problem in cells if number in turns]:
+            raise SheetError(refused)
+        left_out = dict(cells)
+        self._doubts["Left out, as a cell may not hold what was typed in it"] += sorted(left_out)
+        self._draft.warnings += [str(problem) for _, problem in cells[:_MAX_ROWS_LISTED]]
+        return [(number, row) for number, row in self._records if number not in left_out]
 
     def _cell(self, record: dict[str, Any], role: str) -> Any:
         return cell_at(record, self._roles[role]) if role in self._roles else None
