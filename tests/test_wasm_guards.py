@@ -1,6 +1,7 @@
 """What a Wasm plugin cannot do. Each module passes only if what it tried was refused, or else never ends."""
 
 import socket
+import threading
 
 import pytest
 from fixtures.wasm_plugins import plugin, wasi
@@ -50,6 +51,17 @@ def test_the_run_goes_on_beside_and_after_an_endless_loop():
     folder = plugin(body, manifest={"limits": {"timeout": "2s"}})
     run = run_sheet(path, lambda question: "long " * 300 if question == "q1" else "ok", [folder])
     assert outcomes(run) == ["passed", "error", *["passed"] * 38]
+
+
+def test_an_endless_loop_does_not_outlive_a_shorter_timeout_of_the_run():
+    folder = plugin(FOREVER, manifest={"limits": {"timeout": "120s"}})
+    earlier = set(threading.enumerate())
+    run = run_sheet(sheet(["q", "t/check"]), lambda _: "ok", [folder], timeout=1)
+    workers = [thread for thread in set(threading.enumerate()) - earlier if thread.name == "ragpill-worker"]
+    for thread in workers:
+        thread.join(60)
+    assert [result.verdict.reason for result in run.results()] == ["timed out after 1 s"]
+    assert not any(thread.is_alive() for thread in workers)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import wasmtime
 
 from ragpill.common.forks import in_each_child
 from ragpill.common.plain import shorten
+from ragpill.common.stopwatch import current_stopwatch
 from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators.adapters.wasm.manifest import Limits
 from ragpill.evaluators.adapters.wasm.wasi import STDOUT_MB, WASI, World, define_wasi
@@ -56,7 +57,7 @@ class Sandbox:
         runtime.keep_time()
         with wasmtime.Store(runtime.engine) as store:
             store.set_limits(self.limits.megabytes << 20, table_elements=500_000, tables=4, memories=1)
-            store.set_epoch_deadline(math.ceil(self.limits.seconds / _TICK_SECONDS) + 1)
+            store.set_epoch_deadline(math.ceil(self._seconds_allowed() / _TICK_SECONDS) + 1)
             config = wasmtime.WasiConfig()
             config.argv = [self.name, verb]
             store.set_wasi(config)
@@ -72,6 +73,11 @@ class Sandbox:
             raise RagpillError(f"the plugin {problem}" + (f": {shorten(stderr, 500)}" if stderr else ""))
         return world.stdout
 
+    def _seconds_allowed(self) -> float:
+        """The plugin's own limit, or the run's timeout if that is shorter."""
+        watch = current_stopwatch.get()
+        return min(self.limits.seconds, watch.timeout) if watch else self.limits.seconds
+
     def _run(self, module: wasmtime.InstancePre, store: wasmtime.Store) -> str | None:
         """Runs the module. Returns a description of what went wrong, or `None` if it ended well."""
         try:
@@ -82,7 +88,7 @@ class Sandbox:
             return f"exited with code {ended.code}" if ended.code else None
         except (wasmtime.Trap, wasmtime.WasmtimeError) as error:
             if isinstance(error, wasmtime.Trap) and error.trap_code is wasmtime.TrapCode.INTERRUPT:
-                return f"took longer than its limit of {self.limits.seconds:g} s"
+                return f"took longer than its limit of {self._seconds_allowed():g} s"
             # The cause comes last, after a backtrace.
             cause = shorten(str(error).strip("\0\n ").rpartition("\n")[2].strip(), 200)
             if "exceeds memory limits" in cause:
