@@ -160,6 +160,7 @@ def test_gold_answers_are_not_scored_in_place_of_the_apps(write):
     [
         "```csv\nquestion,gold\nq1,a\nq2,b\n```\n",
         "question,gold\nq1,a\nq2,b\n~~~",
+        "question,gold\n```\nq1,a\nq2,b\n```",
         "```\ngold,question\na,q1\n```\n```\ngold,question\nb,q2\n```",
     ],
 )

@@ -73,7 +73,7 @@ class _TableReader:
 
     def _inside_fences(self, records: Records) -> Iterator[tuple[int, dict[str, Any]]]:
         """A table that was copied from markdown, such as an LLM's reply, ends at its closing code fence."""
-        is_inside = True
+        is_inside, has_begun = True, False
         for number, record in records:
             first, *rest = record.values() or [None]
             if (
@@ -81,8 +81,9 @@ class _TableReader:
                 and (fence := _FENCE.fullmatch(first))
                 and set(map(_text, rest)) <= {""}
             ):
-                is_inside = bool(fence["language"]) or not is_inside
+                is_inside = bool(fence["language"]) or not is_inside or not has_begun
             elif is_inside:
+                has_begun = True
                 yield number, record
             else:
                 self._doubts["Left out, as text after the ``` that ends the table"].append(number)
