@@ -205,3 +205,11 @@ def test_recorded_answers_name_every_date_cell_at_once():
     path = workbook(output=[date(2024, 1, 2), date(2024, 1, 3)])
     with pytest.raises(UsageError, match=r"(?s)C2 .*date.*C3 .*date"):
         ragpill.score(path, [lambda record: True], quiet=True)
+
+
+def test_each_repeat_of_a_question_joins_the_case_with_its_gold_answer():
+    rows = zip([None, "a", "b", "a", "b", None], "uvwxyz", strict=True)
+    with pytest.warns(SheetWarning, match=r"another gold answer.*1 row \(3\)"):
+        made = imported(*({"question": "q", "gold": gold, "doc_name": name} for gold, name in rows))
+    cases = made[["reference", "gold_sources"]].to_numpy().tolist()[:2]
+    assert cases == [["a", "u\nv\nx\nz"], ["b", "w\ny"]]

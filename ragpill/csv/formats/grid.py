@@ -18,7 +18,7 @@ MAX_CELL_LENGTH = 1_000_000
 HEADER_WITHIN_ROWS = 100
 TOO_LARGE = f"it is larger than the limit of {MAX_FILE_BYTES // 10**6} MB."
 
-_PADDING = " \t\r\n\x0b\x0c\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+PADDING = " \t\r\n\x0b\x0c\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Grid:
 def trimmed(cells: list[str]) -> list[str]:
     """Strips invisible padding from each cell, and drops the empty cells at the end of the row."""
     # Interning saves memory, since most cells repeat.
-    cells = [sys.intern(cell.strip(_PADDING)) for cell in cells]
+    cells = [sys.intern(cell.strip(PADDING)) for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells

@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 
 from ragpill.common.plain import digest, printable, shorten, to_plain
 from ragpill.common.redaction import redact
-from ragpill.csv.formats.grid import trimmed
+from ragpill.csv.formats.grid import PADDING
 from ragpill.csv.header import OPTIONAL, STANDARD, header_key, input_name
 from ragpill.csv.importing.gold import reference_cell
 from ragpill.csv.rows import GLOBAL
@@ -104,7 +104,7 @@ class Draft:
 def as_cell(text: str) -> str:
     """Masks keys in the text, and normalises it so that it reads back the same from any kind of file."""
     text = printable(redact(to_plain(text)).replace("\r\n", "\n").replace("\r", "\n"))
-    return "".join(trimmed([text if text.isascii() else unicodedata.normalize("NFC", text)]))
+    return unicodedata.normalize("NFC", text).strip(PADDING)
 
 
 def as_cells(texts: Iterable[str]) -> list[str]:

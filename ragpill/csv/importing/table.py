@@ -1,7 +1,7 @@
 """Turns a table of questions and gold answers into a sheet."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -45,7 +45,10 @@ class _TableReader:
         headers = list(dict.fromkeys(header for _, record in records for header in record))
         self._records = list(self._inside_fences(records))
         self._roles = find_roles(self._records, headers, named)
-        if "gold_sources" in self._roles and self._has_passages():
+        with_documents = self._records if "gold_sources" in self._roles else []
+        self._documents = {number: self._gold(number, row, "gold_sources") for number, row in with_documents}
+        if self._has_passages():
+            self._documents.clear()
             cause = f"{self._roles.pop('gold_sources')!r} holds passages, and not the names of documents"
             if "gold_sources" in named:
                 raise UsageError(f"{cause}. Give a column of file names, ids or titles.")
@@ -109,28 +112,29 @@ class _TableReader:
     def _cell(self, record: dict[str, Any], role: str) -> Any:
         return cell_at(record, self._roles[role]) if role in self._roles else None
 
-    def _gold(self, number: int, record: dict[str, Any], role: str) -> list[str]:
+    def _gold(self, number: int, record: dict[str, Any], role: str) -> tuple[list[str], bool]:
+        """The row's gold answers or gold documents, and whether their cell is plain text and not a list."""
+        value = nested(self._cell(record, role))
         try:
-            return as_cells((answers_in if role == "reference" else documents_in)(self._cell(record, role)))
+            found = (answers_in if role == "reference" else documents_in)(value)
         except UsageError as error:
             raise UsageError(f"in row {number}, {self._roles[role]!r}: {error}") from None
+        return as_cells(found), isinstance(value, str)
 
     def _has_passages(self) -> bool:
         """Whether the gold documents are passages. Some titles read like sentences, so it takes a fifth."""
-        names = [name for number, row in self._records for name in self._gold(number, row, "gold_sources")]
-        return sum(map(is_a_passage, names)) > len(names) / 5
+        counts = Counter(name for names, _ in self._documents.values() for name in names)
+        return sum(count for name, count in counts.items() if is_a_passage(name)) > counts.total() / 5
 
     def _entry(self, number: int, record: dict[str, Any]) -> Entry | None:
         entry = self._asked(number, record)
         if entry is None:
             return None
-        entry.answers = self._gold(number, record, "reference")
-        entry.documents = self._gold(number, record, "gold_sources")
-        gold = self._cell(record, "reference")
-        if len(entry.answers) > 1 and isinstance(nested(gold), str):
+        entry.answers, is_text = self._gold(number, record, "reference")
+        if is_text and len(entry.answers) > 1:
             self._doubts["A | in the gold answer is read as standing between alternatives"].append(number)
-        documents = self._cell(record, "gold_sources")
-        if isinstance(nested(documents), str) and any(set(name) & set(",;|") for name in entry.documents):
+        entry.documents, is_text = self._documents.pop(number, ([], False))
+        if is_text and any(mark in name for name in entry.documents for mark in ",;|"):
             self._doubts["Gold documents with a comma, semicolon or | are read as one name"].append(number)
         entry.tags = sorted(read_tags(_text(self._cell(record, "tags"))))
         entry.case_id = _text(self._cell(record, "case_id"))
@@ -161,29 +165,31 @@ class _TableReader:
     def _merged(self, read: list[tuple[int, Entry]]) -> list[Entry]:
         """Merges rows that ask the same, unless their gold answers differ or they are separate turns."""
         entries: list[Entry] = []
-        alike: defaultdict[object, list[Entry]] = defaultdict(list)
-        latest_turn: dict[str, Entry] = {}
+        first_to_ask: dict[object, Entry] = {}
+        by_answers: dict[object, Entry] = {}
+        latest_turn: dict[object, Entry] = {}
         with_id: dict[str, Entry] = {}
         emptied: dict[str, None] = {}
         for number, entry in read:
-            earlier = alike[entry.asked, entry.conversation_id, entry.case_id]
-            rivals = earlier
-            if entry.conversation_id:
-                rivals = [other for other in earlier[-1:] if other is latest_turn[entry.conversation_id]]
-            if same := next((other for other in rivals if _agree(other.answers, entry.answers)), None):
-                emptied |= dict.fromkeys(_merge(same, entry))
+            key, answers = _identity(entry), frozenset(entry.answers)
+            if not entry.conversation_id:
+                earlier = by_answers.get((key, answers)) or first_to_ask.get(key)
+            elif (earlier := latest_turn.get(entry.conversation_id)) and _identity(earlier) != key:
+                earlier = None  # in a conversation, a row can repeat only the turn just before it
+            if earlier and _agree(earlier.answers, entry.answers):
+                emptied |= dict.fromkeys(_merge(earlier, entry))
                 continue
             if entry.case_id and with_id.setdefault(entry.case_id, entry) is not entry:
                 raise UsageError(
                     f"in row {number}, the case_id {entry.case_id!r} is also that of another question or "
                     "gold answer. Change it, or give --column case_id= to keep it as a plain column."
                 )
-            if rivals:
+            if earlier:
                 doubt = "A question comes again with another gold answer, and is a case of its own"
                 self._doubts[doubt].append(number)
-            earlier.append(entry)
             entries.append(entry)
-            latest_turn[entry.conversation_id] = entry
+            first_to_ask.setdefault(key, entry)
+            by_answers[key, answers] = latest_turn[entry.conversation_id] = entry
         if repeats := len(read) - len(entries):
             self._draft.notes.append(f"Rows that repeat a question, and were merged with it: {repeats:,}.")
         if emptied:
@@ -194,6 +200,10 @@ class _TableReader:
 
 def _text(cell: Any) -> str:
     return "" if cell is None else as_cell(cell_text(cell))
+
+
+def _identity(entry: Entry) -> object:
+    return entry.asked, entry.conversation_id, entry.case_id
 
 
 def _agree(answers: list[str], others: list[str]) -> bool:
