@@ -62,8 +62,7 @@ class Tab:
 class Columns:
     def __init__(self, renamed: Mapping[str, str]) -> None:
         self.headers = {name: renamed.get(name, name) for name in (*STANDARD, *OPTIONAL)}
-        # The order is reversed so that a standard column wins if it was renamed to an optional column's
-        # header.
+        # Reversed, so that a standard column wins if it was renamed to an optional column's header.
         self._by_key = {header_key(header): name for name, header in reversed(self.headers.items())}
 
     def score(self, cells: list[str]) -> int:

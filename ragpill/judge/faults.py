@@ -10,8 +10,7 @@ from ragpill.common.redaction import redact
 from ragpill.errors import RagpillError
 
 _MODERATION = re.compile(r"moderat|flagged|guardrail|content.?(filter|policy|management)", re.IGNORECASE)
-# Each match is at least one token in any tokenizer, so counting matches gives a lower bound on a text's
-# tokens.
+# Each match is at least one token in any tokenizer, so counting matches gives a lower bound.
 _AT_LEAST_A_TOKEN = re.compile(r"[A-Za-z]{1,16}|\d{1,3}|[^\W\d]{1,6}")
 _SHORTEST_PROMPT_THAT_IS_CUT = 500
 

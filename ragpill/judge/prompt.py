@@ -95,8 +95,7 @@ def read_reply(text: str, count: int) -> list[Ruling | None]:
         # This reads up to the last brace, so a reply with two objects fails to parse. One of the two could be
         # an echo of the answer.
         entries = _json_object(text[text.find("{") : text.rfind("}") + 1])
-    # If the keys are not exactly those that were asked for, even the matching ones may refer to other
-    # rubrics.
+    # If the keys are not exactly those asked for, even the matching ones may refer to other rubrics.
     if entries is None or entries.keys() != set(_keys(count)):
         return [None] * count
     return [_ruling(entries[key]) for key in _keys(count)]

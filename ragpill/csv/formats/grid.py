@@ -17,6 +17,7 @@ MAX_REPEATED_BYTES = 100_000_000
 MAX_CELL_LENGTH = 1_000_000
 HEADER_WITHIN_ROWS = 100
 TOO_LARGE = f"it is larger than the limit of {MAX_FILE_BYTES // 10**6} MB."
+TOO_MANY_ROWS = f"it has more than {MAX_ROWS:,} rows, which is the limit."
 
 PADDING = " \t\r\n\x0b\x0c\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 

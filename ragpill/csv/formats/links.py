@@ -54,8 +54,7 @@ def name_of(source: str | os.PathLike[str]) -> str:
         return f"https://docs.google.com/…/{link['id'].removeprefix(_START_OF_PUBLISHED_IDS)[:8]}.xlsx"
     try:
         url = urlsplit(source.strip())
-        # A `/` in the password makes the start of the password look like a port. Reading the port then
-        # raises.
+        # A `/` in the password makes its start look like a port. Reading the port then raises.
         _ = url.port
     except ValueError:
         return "https://…"

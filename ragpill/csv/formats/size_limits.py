@@ -4,7 +4,13 @@ import zipfile
 from collections.abc import Mapping
 
 from ragpill.csv.formats.details import Span
-from ragpill.csv.formats.grid import MAX_EMPTY_CELLS, MAX_REPEATED_BYTES, MAX_ROWS, MAX_UNPACKED_BYTES
+from ragpill.csv.formats.grid import (
+    MAX_EMPTY_CELLS,
+    MAX_REPEATED_BYTES,
+    MAX_ROWS,
+    MAX_UNPACKED_BYTES,
+    TOO_MANY_ROWS,
+)
 from ragpill.csv.formats.ods import OdsTab
 from ragpill.csv.problems import cell_name, place, refusal
 
@@ -27,7 +33,7 @@ def check_spans(path: str, spans: Mapping[str, Span]) -> None:
 
 def check_rows(path: str, tab: str, span: Span) -> None:
     if span.rows > MAX_ROWS:
-        raise refusal(place(path, tab), f"it has more than {MAX_ROWS:,} rows, which is the limit.")
+        raise refusal(place(path, tab), TOO_MANY_ROWS)
 
 
 def check_repeats(path: str, tabs: Mapping[str, OdsTab], written_bytes: int) -> None:

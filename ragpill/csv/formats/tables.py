@@ -5,7 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ragpill.csv.formats.grid import MAX_FILE_BYTES, MAX_ROWS, TOO_LARGE, Grid, cell_text, trimmed
+from ragpill.csv.formats.grid import (
+    MAX_FILE_BYTES,
+    MAX_ROWS,
+    TOO_LARGE,
+    TOO_MANY_ROWS,
+    Grid,
+    cell_text,
+    trimmed,
+)
 from ragpill.csv.formats.links import is_url, name_of
 from ragpill.csv.formats.text_file import read_text_file
 from ragpill.csv.formats.workbook import is_workbook, read_workbook
@@ -97,6 +105,6 @@ def frame_rows(frame: "pd.DataFrame") -> tuple[list[str], list[list[Any]]]:
 
 def _read_frame(frame: "pd.DataFrame") -> Grid:
     if len(frame) > MAX_ROWS:
-        raise refusal("DataFrame", f"it has more than {MAX_ROWS:,} rows, which is the limit.")
+        raise refusal("DataFrame", TOO_MANY_ROWS)
     header, rows = frame_rows(frame)
     return Grid("", "", [trimmed([cell_text(value) for value in row]) for row in [header, *rows]])

@@ -11,7 +11,14 @@ from typing import Any
 
 import chardet
 
-from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS, MAX_CELL_LENGTH, MAX_ROWS, Grid, trimmed
+from ragpill.csv.formats.grid import (
+    HEADER_WITHIN_ROWS,
+    MAX_CELL_LENGTH,
+    MAX_ROWS,
+    TOO_MANY_ROWS,
+    Grid,
+    trimmed,
+)
 from ragpill.csv.problems import place, refusal
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab"}
@@ -107,7 +114,7 @@ def _rows(path: str, text: str, separator: str) -> list[list[str]]:
         for row in _reader(text, separator, strict=True):
             rows.append(trimmed(row))
             if len(rows) > MAX_ROWS:
-                raise refusal(path, f"it has more than {MAX_ROWS:,} rows, which is the limit.")
+                raise refusal(path, TOO_MANY_ROWS)
     except csv.Error as error:
         if "field limit" in str(error):
             message = (

@@ -39,8 +39,7 @@ class ColumnFunction(FunctionAdapter):
 
     def run_many(self, batch: Sequence[tuple[Self, Context]]) -> list[Found | BaseException]:
         """Calls the function once, and returns a finding or an error for each item of `batch`, in order."""
-        # Each answer gets one row, even if it has several checks of this kind. More would look like
-        # duplicates.
+        # An answer with several checks of this kind still gets one row, or it would look duplicated.
         records: dict[int, Record | BaseException] = {}
         for evaluator, ctx in batch:
             try:

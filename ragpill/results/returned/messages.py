@@ -212,8 +212,7 @@ def conversation_in(messages: Any, question: object = None) -> Parts | None:
     artifacts = [first_at(message, "artifact") for message in latest if role_of(message) == "tool"]
     if found := [a for a in artifacts if isinstance(a, list) and first_at(a, "0.page_content") is not None]:
         whole.sources = [document for documents in found for document in documents]
-    # Finding no tool calls proves nothing if the list lacks the start of the turn, or if a node wrote a
-    # message.
+    # Finding no tool calls proves nothing if the turn's start is missing, or if a node wrote a message.
     if not whole.tool_calls and (asked_at < 0 or any(map(_is_made_by_a_node, latest))):
         whole.tool_calls = None
     return whole

@@ -22,8 +22,7 @@ class Parts:
     reasoning: str | None = None
     sources_error: str | None = None
     first_token_at: float | None = None  # on the monotonic clock
-    # What the answer was wrapped in. "object" means a framework's result, to which the app's spans may add
-    # more.
+    # What the answer was wrapped in. "object" is a framework's result, to which the app's spans may add.
     wrapper: Literal["Answer", "dict", "object"] | None = "object"
 
     def with_answer(self, inner: "Parts") -> Self:

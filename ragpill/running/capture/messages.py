@@ -18,8 +18,7 @@ from ragpill.running.capture.vocabulary import (
 )
 
 _ARGUMENTS = ("arguments", "args", "input", "tool_kwargs", "action")
-# These keys hold the tools on offer, a second copy of the reply, or a tool's own data. None is searched for
-# calls.
+# These keys are skipped. They hold the tools on offer, a second copy of the reply, or a tool's own data.
 _NOT_THE_REPLY = ("tools", "raw", "provider_data", *_ARGUMENTS)
 _HOLDS_A_CALL = ("function", "custom", "tool_call", "function_call", "functionCall", "toolUse")
 _RUN_BY_THE_APP = re.compile(

@@ -124,8 +124,7 @@ def _take(span: Span, names: tuple[str, ...], role: str, cut: set[str]) -> Any:
 
 
 def _read_mlflow(span: Span) -> None:
-    # MLflow encodes its own attributes as JSON. Haystack adds attributes to the same span without encoding
-    # them.
+    # MLflow encodes its own attributes as JSON. Those that Haystack adds to the span are not encoded.
     span.attributes = attributes = {
         name: value if name.startswith("haystack.") else decoded(value)
         for name, value in span.attributes.items()

@@ -117,8 +117,7 @@ def _arguments(span: Span, asked: list[Asked]) -> dict[str, Any] | None:
     given = whole(span, "inputs")
     if isinstance(given, dict) and given.keys() >= {"input_str", "inputs"}:  # OpenLLMetry
         given = given["input_str"] if given["inputs"] is None else given["inputs"]
-    # LangChain's tracers record a tool's only argument without its name. The model's reply still has the
-    # name.
+    # LangChain's tracers record a tool's only argument without its name, but the model's reply has it.
     for call in asked:
         if call.name == _name(span) and call.arguments is not None:
             values = [decoded(value) for value in call.arguments.values()]

@@ -16,8 +16,7 @@ def model_calls_in(timeline: Timeline) -> list[ModelCall]:
     said = {span.span_id: call for span in timeline.spans if (call := _model_call(span))}
     counted = timeline.innermost([span for span in timeline.spans if span.span_id in said])
     of_models = [span for span in counted if span.span_type in MODEL_TYPES]
-    # An agent's span may hold the sum of requests that another tracer recorded one by one. It is then left
-    # out.
+    # An agent's span is left out if it holds the sum of requests that another tracer recorded singly.
     counted = [
         span
         for span in counted
@@ -105,8 +104,7 @@ def _counts(counts: dict[str, Any]) -> ModelCall | None:
         cache_read_tokens=_number(counts, "cache_read_input_tokens", "cache_read_tokens", "cached_tokens"),
         cache_write_tokens=_number(counts, "cache_creation_input_tokens", "cache_write_tokens"),
     )
-    # The total may exceed input plus output. The rest is cached input with some providers, and reasoning with
-    # others.
+    # Tokens that are only in the total are cached input with some providers, and reasoning with others.
     rest = max(0, _number(counts, "total_tokens") - call.input_tokens - call.output_tokens)
     if rest == call.cache_read_tokens + call.cache_write_tokens:
         call.input_tokens += rest

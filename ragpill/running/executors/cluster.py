@@ -88,8 +88,7 @@ def _refuse_what_no_node_has(ray: Any, options: RunOptions, *, may_grow: bool) -
         raise UsageError(problem)
     waiting = probe.remote()  # the autoscaler decides only about work that is waiting
     try:
-        # This runs on a worker, because only the cluster's own machines are sure to reach Ray's control
-        # store.
+        # This runs on a worker, since only the cluster's machines are sure to reach Ray's control store.
         ruling = ray.remote(num_cpus=0)(_cannot_grow_to).remote(wanted)
         is_hopeless = ray.get(ruling, timeout=5 * _AUTOSCALER_SECONDS)
     except ray.exceptions.RayError:

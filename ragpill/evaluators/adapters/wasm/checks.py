@@ -98,8 +98,7 @@ class PluginDatasetCheck(_PluginCheck, ColumnFunction):
     function: _PluginFunction
 
     def run_many(self, batch: Sequence[tuple[Self, Context]]) -> list[Found | BaseException]:
-        # Each answer is sent once, even if it has several checks of this kind. More would look like
-        # duplicates.
+        # An answer with several checks of this kind is still sent once, or it would look duplicated.
         records: dict[int, Record] = {}
         left_out: dict[int, BaseException] = {}
         for check, ctx in batch:
