@@ -1,5 +1,6 @@
 """Builds a new sheet from a list of questions, with the notes and warnings to show about it."""
 
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -104,7 +105,7 @@ class Draft:
 def as_cell(text: str) -> str:
     """Masks keys in the text, and normalises it so that it reads back the same from any kind of file."""
     text = printable(redact(to_plain(text)).replace("\r\n", "\n").replace("\r", "\n"))
-    return unicodedata.normalize("NFC", text).strip(PADDING)
+    return sys.intern(unicodedata.normalize("NFC", text).strip(PADDING))  # many cells repeat
 
 
 def as_cells(texts: Iterable[str]) -> list[str]:
