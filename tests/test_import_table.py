@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
@@ -152,3 +153,63 @@ def test_gold_answers_are_not_scored_in_place_of_the_apps(write):
     with pytest.raises(UsageError, match="--column output=prediction"):
         ragpill.evaluate_sync(dataset, answers=path)
     assert ragpill.evaluate_sync(dataset, answers=path, columns={"output": "prediction"}).summary.failed == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```csv\nquestion,gold\nq1,a\nq2,b\n```\n",
+        "question,gold\nq1,a\nq2,b\n~~~",
+        "question,gold\n```\nq1,a\nq2,b\n```",
+        "```\ngold,question\na,q1\n```\n```\ngold,question\nb,q2\n```",
+    ],
+)
+def test_a_markdown_fence_is_no_question(text):
+    Path("qa.md").write_text(text)
+    assert list(ragpill.import_table("qa.md")["Question"]) == ["q1", "q2"]
+
+
+def test_text_after_the_closing_fence_is_left_out_with_a_warning():
+    Path("qa.md").write_text("Here they are:\n```csv\nquestion,gold\nq,a\n```\nIf you need more, ask!")
+    with pytest.warns(SheetWarning, match=r"text after the ``` that ends the table: 1 row \(6\)"):
+        made = ragpill.import_table("qa.md")
+    assert list(made["Question"]) == ["q"]
+
+
+def workbook(**columns):
+    pd.DataFrame({"question": ["q1", "q2"], "gold": ["a", "b"]} | columns).to_excel("qa.xlsx", index=False)
+    return "qa.xlsx"
+
+
+@pytest.mark.parametrize(("header", "cell"), [("question", "A3"), ("gold", "B3"), ("input.day", "C3")])
+def test_a_date_cell_costs_only_its_own_row(header, cell):
+    path = workbook(**{header: ["kept", date(2024, 1, 2)]})
+    with pytest.warns(SheetWarning, match=rf"(?s){cell} .*2024-01-02.*as text.*Left out.*1 row \(3\)"):
+        made = ragpill.import_table(path)
+    assert ["kept" in row for row in made.to_numpy().tolist()] == [True]
+
+
+@pytest.mark.parametrize("header", ["added", "answer"])
+def test_a_date_in_a_column_that_no_check_reads_is_kept(header):
+    made = ragpill.import_table(workbook(**{header: ["x", date(2024, 1, 2)]}))
+    assert list(made[header]) == ["x", "2024-01-02"]
+
+
+def test_a_date_in_a_turn_of_a_conversation_is_refused():
+    path = workbook(gold=[date(2024, 1, 2), "b"], conversation_id=["c", "c"])
+    with pytest.raises(UsageError, match=r"B2 .*date"):
+        ragpill.import_table(path)
+
+
+def test_recorded_answers_name_every_date_cell_at_once():
+    path = workbook(output=[date(2024, 1, 2), date(2024, 1, 3)])
+    with pytest.raises(UsageError, match=r"(?s)C2 .*date.*C3 .*date"):
+        ragpill.score(path, [lambda record: True], quiet=True)
+
+
+def test_each_repeat_of_a_question_joins_the_case_with_its_gold_answer():
+    rows = zip([None, "a", "b", "a", "b", None], "uvwxyz", strict=True)
+    with pytest.warns(SheetWarning, match=r"another gold answer.*1 row \(3\)"):
+        made = imported(*({"question": "q", "gold": gold, "doc_name": name} for gold, name in rows))
+    cases = made[["reference", "gold_sources"]].to_numpy().tolist()[:2]
+    assert cases == [["a", "u\nv\nx\nz"], ["b", "w\ny"]]

@@ -4,7 +4,13 @@ import zipfile
 from collections.abc import Mapping
 
 from ragpill.csv.formats.details import Span
-from ragpill.csv.formats.grid import MAX_EMPTY_CELLS, MAX_REPEATED_BYTES, MAX_ROWS, MAX_UNPACKED_BYTES
+from ragpill.csv.formats.grid import (
+    MAX_EMPTY_CELLS,
+    MAX_REPEATED_BYTES,
+    MAX_ROWS,
+    MAX_UNPACKED_BYTES,
+    TOO_MANY_ROWS,
+)
 from ragpill.csv.formats.ods import OdsTab
 from ragpill.csv.problems import cell_name, place, refusal
 
@@ -15,7 +21,7 @@ def check_unpacked_size(path: str, archive: zipfile.ZipFile) -> None:
 
 
 def check_spans(path: str, spans: Mapping[str, Span]) -> None:
-    """The workbook reader allocates the whole rectangle around a tab's filled cells."""
+    """Refuses too many empty cells. The workbook reader allocates every cell from A1 to the last one."""
     if sum(span.empty for span in spans.values()) > MAX_EMPTY_CELLS:
         tab, span = max(spans.items(), key=lambda item: item[1].empty)
         raise refusal(
@@ -27,11 +33,11 @@ def check_spans(path: str, spans: Mapping[str, Span]) -> None:
 
 def check_rows(path: str, tab: str, span: Span) -> None:
     if span.rows > MAX_ROWS:
-        raise refusal(place(path, tab), f"it has more than {MAX_ROWS:,} rows, which is the limit.")
+        raise refusal(place(path, tab), TOO_MANY_ROWS)
 
 
 def check_repeats(path: str, tabs: Mapping[str, OdsTab], written_bytes: int) -> None:
-    """An ods file can say in a few bytes that a cell is repeated millions of times."""
+    """Refuses an ods file that says, in a few bytes, that a cell is repeated millions of times."""
     if sum(tab.repeated_bytes for tab in tabs.values()) > written_bytes + MAX_REPEATED_BYTES:
         raise refusal(
             place(path, max(tabs, key=lambda name: tabs[name].repeated_bytes)),

@@ -13,6 +13,7 @@ import wasmtime
 
 from ragpill.common.forks import in_each_child
 from ragpill.common.plain import shorten
+from ragpill.common.stopwatch import current_stopwatch
 from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators.adapters.wasm.manifest import Limits
 from ragpill.evaluators.adapters.wasm.wasi import STDOUT_MB, WASI, World, define_wasi
@@ -22,7 +23,7 @@ _TICK_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Sandbox:
-    """Plain data, so that a check can be sent to a Ray worker."""
+    """A module and its limits. It holds only plain data, so that a check can be sent to a Ray worker."""
 
     name: str
     module: Path
@@ -49,14 +50,14 @@ class Sandbox:
         return code
 
     def call(self, verb: str, stdin: bytes) -> bytearray:
-        """What the module wrote to stdout. Raises `RagpillError` if it did not end well."""
+        """Runs the module, and returns its standard output. Raises `RagpillError` if the module failed."""
         runtime = _runtime()
-        if self.sha256 not in runtime.modules:  # in a worker's process
+        if self.sha256 not in runtime.modules:  # a Ray worker has not loaded it yet
             self.load()
         runtime.keep_time()
         with wasmtime.Store(runtime.engine) as store:
             store.set_limits(self.limits.megabytes << 20, table_elements=500_000, tables=4, memories=1)
-            store.set_epoch_deadline(math.ceil(self.limits.seconds / _TICK_SECONDS) + 1)
+            store.set_epoch_deadline(math.ceil(self._seconds_allowed() / _TICK_SECONDS) + 1)
             config = wasmtime.WasiConfig()
             config.argv = [self.name, verb]
             store.set_wasi(config)
@@ -67,13 +68,18 @@ class Sandbox:
             raise RagpillError(f"the plugin wrote more than {STDOUT_MB} MB of output")
         if problem:
             stderr = world.stderr.decode(errors="replace").strip()
-            if "out of memory" in stderr or "memory allocation" in stderr:  # Go's words, and Rust's
+            if "out of memory" in stderr or "memory allocation" in stderr:  # as Go and Rust word it
                 problem = f"ran out of its {self.limits.megabytes} MB of memory"
             raise RagpillError(f"the plugin {problem}" + (f": {shorten(stderr, 500)}" if stderr else ""))
         return world.stdout
 
+    def _seconds_allowed(self) -> float:
+        """The plugin's own limit, or the run's timeout if that is shorter."""
+        watch = current_stopwatch.get()
+        return min(self.limits.seconds, watch.timeout) if watch else self.limits.seconds
+
     def _run(self, module: wasmtime.InstancePre, store: wasmtime.Store) -> str | None:
-        """What went wrong, if anything did."""
+        """Runs the module. Returns a description of what went wrong, or `None` if it ended well."""
         try:
             start = module.instantiate(store).exports(store)["_start"]
             assert isinstance(start, wasmtime.Func)
@@ -82,7 +88,7 @@ class Sandbox:
             return f"exited with code {ended.code}" if ended.code else None
         except (wasmtime.Trap, wasmtime.WasmtimeError) as error:
             if isinstance(error, wasmtime.Trap) and error.trap_code is wasmtime.TrapCode.INTERRUPT:
-                return f"took longer than its limit of {self.limits.seconds:g} s"
+                return f"took longer than its limit of {self._seconds_allowed():g} s"
             # The cause comes last, after a backtrace.
             cause = shorten(str(error).strip("\0\n ").rpartition("\n")[2].strip(), 200)
             if "exceeds memory limits" in cause:
@@ -100,7 +106,7 @@ class _Runtime:
         config.wasm_threads = False  # a wait on shared memory would outlast the deadline
         config.wasm_gc = False  # its heap would be a second memory
         config.wasm_memory64 = False
-        with suppress(wasmtime.WasmtimeError):  # without a folder to write to, each process compiles
+        with suppress(wasmtime.WasmtimeError):  # without a writable cache, each process compiles anew
             config.cache = True
         self.engine = wasmtime.Engine(config)
         self.modules: dict[str, wasmtime.InstancePre] = {}
@@ -132,7 +138,7 @@ class _Runtime:
         return self._linker.instantiate_pre(module)
 
     def keep_time(self) -> None:
-        """Deadlines count the ticks of one thread, which the first call starts."""
+        """Starts the thread whose ticks measure all deadlines, unless it is running already."""
         if self._ticking.acquire(blocking=False):
             threading.Thread(target=self._tick, name="ragpill-wasm-clock", daemon=True).start()
 
