@@ -1,0 +1,14 @@
+"""Writes durations and money for people to read."""
+
+import math
+
+
+def time_text(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.{1 if seconds < 0.01 else 0}f} ms"
+
+
+def dollars(amount: float | None) -> str:
+    """With enough digits that only nothing reads as 0."""
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.{max(2, 2 - math.floor(math.log10(amount))) if 0 < amount < 1 else 2}f}"

@@ -1,0 +1,26 @@
+"""Says what a gate decided."""
+
+from collections.abc import Sequence
+
+from ragpill.reports.wording.amounts import dollars
+from ragpill.results.run_results import RunResults
+from ragpill.results.spending import Spending
+
+
+def gate_line(objections: Sequence[str]) -> str:
+    return f"The gate does not hold: {'; '.join(objections)}." if objections else "The gate holds."
+
+
+def gate_text(run: RunResults) -> str | None:
+    """What a gate that was asked for decided, for reports that do not have its baseline at hand."""
+    if run.gating is None or run.gating.is_default:
+        return None
+    gating, on = run.gating, f" on baseline {run.start.baseline}" if run.start.baseline else ""
+    parts = [f"does not hold{on}: {', and '.join(gating.objections)}" if gating.objections else f"holds{on}"]
+    for title, ids in (("regressed", gating.regressed), ("unstable", gating.unstable)):
+        names = ", ".join(repr(run.planned[case_id].label(50)) for case_id in ids[:3])
+        parts += [f"{title}: {names}" + (f" and {len(ids) - 3:,} more" if ids[3:] else "")] if ids else []
+    if replies := [each.reply for tries in run.tries.values() for each in tries]:
+        cost = Spending.of(replies).usage.cost
+        parts.append(f"{len(replies):,} further answers" + ("" if cost is None else f" for {dollars(cost)}"))
+    return "; ".join(parts)
