@@ -8,6 +8,8 @@ from typing import Any
 
 from ragpill.common.redaction import MASK
 from ragpill.csv.editing import RowEdit, Saved, save_edits
+from ragpill.csv.editing.handing_over import handed_over
+from ragpill.csv.editing.row_pairs import Cells, content, named_rows, paired_rows, telling_headers
 from ragpill.csv.formats.links import name_of
 from ragpill.csv.header import STANDARD, Tab
 from ragpill.csv.problems import Problem
@@ -15,9 +17,7 @@ from ragpill.csv.results_layout import authors_headers
 from ragpill.csv.sheet_options import BlankQuestion
 from ragpill.csv.testset import load_sheets, read_tabs
 from ragpill.evaluators.registry import Registry, name_key
-from ragpill.reports.read_back.handing_over import handed_over
 from ragpill.reports.read_back.row_changes import RowChange, quoted
-from ragpill.reports.read_back.row_pairs import Cells, content, named_rows, paired_rows, telling_headers
 from ragpill.reports.sheet_rows import CUT
 from ragpill.results.records import Table
 from ragpill.results.reviews import changes_taken_in

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ragpill.common.plain import digest, shorten
-from ragpill.csv.problems import Problem, SheetError, place
-from ragpill.csv.results_layout import OUTCOME, authors_headers, lists_answers, repeats_rows
-from ragpill.reports.read_back.lines import Line, ResultsFile, ResultsTab
-from ragpill.reports.read_back.row_pairs import (
+from ragpill.csv.editing.row_pairs import (
     Cells,
     differences,
     named_rows,
     paired_rows,
     telling_headers,
 )
+from ragpill.csv.problems import Problem, SheetError, place
+from ragpill.csv.results_layout import OUTCOME, authors_headers, lists_answers, repeats_rows
+from ragpill.reports.read_back.lines import Line, ResultsFile, ResultsTab
 from ragpill.results.run_results import RunResults
 
 RowId = tuple[int, int]  # the index of the run's table, and the row's number in it

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from ragpill.csv.editing.row_pairs import Cells
 from ragpill.csv.header import Tab, is_of_a_case
-from ragpill.reports.read_back.row_pairs import Cells
 
 
 def handed_over(
