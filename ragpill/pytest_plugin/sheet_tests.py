@@ -28,6 +28,8 @@ from ragpill.running.execution import Execution
 from ragpill.running.plan import Plan
 from ragpill.running.tasks.python import import_task
 
+_MOST_NAMED = 3
+
 
 class SheetTests:
     def __init__(
@@ -161,12 +163,20 @@ class SheetTests:
                     diagnosis.causes_line(run),
                     *wording.notices(run),
                     *(self._execution.notes if self._execution else ()),
-                    *(f"Unstable: {question}" for question in run.gate.unstable),
+                    _unstable_line(run),
                     str(run.gate),
                     run.mlflow_error,
                 ],
             ):
                 terminalreporter.write_line(printable(str(line)))
+
+
+def _unstable_line(run: Run) -> str | None:
+    if not (questions := run.gate.unstable):
+        return None
+    named = "; ".join(shorten(question, 120) for question in questions[:_MOST_NAMED])
+    others = len(questions) - _MOST_NAMED
+    return f"Unstable: {named}" + (f"; and {others:,} more, which `pytest -rx` lists" if others > 0 else "")
 
 
 def _is_settled(run: Run, case: PlannedCase) -> bool:

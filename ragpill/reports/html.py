@@ -11,6 +11,7 @@ from ragpill.analysis.differences import KINDS, Differences
 from ragpill.common.plain import shorten
 from ragpill.reports import counts, diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
+from ragpill.reports.excerpts import first_faults
 from ragpill.reports.page_cards import comparison_cards, run_cards
 from ragpill.reports.page_data import MOST_RENDERED, PageData
 from ragpill.results.groups import weakest_first
@@ -34,6 +35,7 @@ def templates() -> jinja2.Environment:
         "counts": counts,
         "KINDS": KINDS,
         "MOST_RENDERED": MOST_RENDERED,
+        "first_faults": first_faults,
         "shorten": shorten,
         "shown_analyses": shown_analyses,
     }

@@ -9,10 +9,13 @@ from ragpill.common.plain import printable, shorten
 from ragpill.reports import diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
 from ragpill.reports.counts import count_text
+from ragpill.reports.excerpts import first_cases, first_changes, first_faults
 from ragpill.results.groups import weakest_first
+from ragpill.results.records import PlannedCase
 from ragpill.results.run_results import RunResults
 
 _MOST_ITEMS = 12
+_MOST_FAULTS = 3
 _LONGEST = 60_000
 
 
@@ -71,22 +74,32 @@ def _run(run: RunResults, *, with_failures: bool) -> Iterator[str]:
         yield from _table(cells[0], cells[1:]) if cells else ()
     if not with_failures:
         return
-    if failed := wording.failed_cases(run):
-        yield f"### Failed cases ({len(failed):,})\n"
-        for case in failed[:_MOST_ITEMS]:
-            faults = wording.faults(run, case)
-            yield f"- {code_span(case.label(160))} {wording.attempts_text(run, case)}"
-            yield from (f"  - answer: {code_span(result.answer, 240)}" for result in faults[:1])
-            for result in faults[:3]:
-                yield (
-                    f"  - **{result.verdict.outcome}** {code_span(wording.check_label(run, result))}: "
-                    f"{code_span(result.verdict.reason, 240)}{diagnosis.mark(result.verdict)}"
-                )
-        yield _more(len(failed))
+    yield from _cases("Failed cases", run, wording.failed_cases(run))
+    yield from _cases("Cases that failed on some attempts", run, wording.failed_on_some_attempts(run))
     yield from _table(
         ["Tag or attribute", "Passed"],
         [[code_span(name), tally.rate_text] for name, tally in weakest_first(run)],
     )
+
+
+def _cases(title: str, run: RunResults, cases: list[PlannedCase]) -> Iterator[str]:
+    if not cases:
+        return
+    yield f"### {title} ({len(cases):,})\n"
+    shown, other_cases = first_cases(run, cases, _MOST_ITEMS)
+    for case in shown:
+        yield f"- {code_span(case.label(160))} {wording.attempts_text(run, case)}"
+        faults, other_faults = first_faults(wording.faults(run, case), _MOST_FAULTS)
+        for answer, results in wording.by_answer(faults):
+            yield f"  - {answer}: {code_span(results[0].answer, 240)}"
+            for result in results:
+                yield (
+                    f"  - **{result.verdict.outcome}** {code_span(wording.check_label(run, result))}: "
+                    f"{code_span(result.verdict.reason, 240)}{diagnosis.mark(result.verdict)}"
+                )
+        if other_faults:
+            yield f"  - {other_faults}"
+    yield f"\n{other_cases}.\n" if other_cases else ""
 
 
 def _comparison(comparison: Differences) -> Iterator[str]:
@@ -97,6 +110,8 @@ def _comparison(comparison: Differences) -> Iterator[str]:
         yield f"{wording.overall_text(comparison.overall)}\n"
     if causes := diagnosis.moved_line(comparison):
         yield f"- {diagnosis.MOVED_TITLE}: {causes}"
+    if unchecked := wording.unchecked_text(comparison):
+        yield f"- Not checked: {unchecked}"
     yield from (
         f"- {code_span(measure.name)}: {wording.measure_text(measure)}" for measure in comparison.measures
     )
@@ -116,7 +131,8 @@ def _comparison(comparison: Differences) -> Iterator[str]:
                 f"<details{' open' if kind == 'regressed' else ''}><summary>{KINDS[kind]} "
                 f"({count_text(comparison, kind)})</summary>\n"
             )
-            for change in changes[:_MOST_ITEMS]:
+            shown, rest = first_changes(changes, _MOST_ITEMS)
+            for change in shown:
                 yield (
                     f"- {code_span(change.label(160))} {code_span(wording.change_label(comparison, change))} "
                     f"{wording.cause_text(change)}"
@@ -124,8 +140,9 @@ def _comparison(comparison: Differences) -> Iterator[str]:
                 for label, side in (("before", change.base), ("now", change.new)):
                     if side:
                         yield (
-                            f"  - {label} **{side.outcome}**: "
+                            f"  - {label} **{side.outcome}**{wording.share_text(side)}: "
                             f"{code_span(side.shown.verdict.reason, 120)} "
                             f"on {code_span(side.shown.answer, 120)}{diagnosis.mark(side.shown.verdict)}"
                         )
-            yield f"{_more(len(changes))}\n</details>\n"
+            yield (f"\n{rest}.\n" if rest else "") + "\n</details>\n"
+    yield from _cases("Flaky cases", comparison.new, wording.unlisted_flaky_cases(comparison))

@@ -78,16 +78,14 @@ def report(
     """Show a run, or write it as a report."""
     from ragpill.api.runs import compare, load_run
     from ragpill.reports import save_run
-    from ragpill.reports.terminal import print_comparison, print_run
+    from ragpill.reports.terminal import print_report
 
     loaded = load_run(run)
     comparison = compare(baseline, loaded) if baseline else None
     for path in out or []:
         print(f"Wrote {save_run(loaded, path, comparison)}")
     if not out:
-        print_run(loaded)
-        if comparison:
-            print_comparison(comparison)
+        print_report(loaded, comparison)
 
 
 @app.command()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ragpill.analysis.board import Ranking
+from ragpill.reports import wording
 from ragpill.reports.board import sentences, tables
 from ragpill.reports.markdown import code_span, write_lines
 
@@ -23,7 +24,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str
 
 
 def _lines(board: Ranking) -> Iterator[str]:
-    yield f"## ragpill: {sentences.counted(len(board.runs), 'run')}\n"
+    yield f"## ragpill: {wording.counted(len(board.runs), 'run')}\n"
     yield f"**{code_span(sentences.headline(board), 800)}**\n"
     yield from (f"**Note.** {code_span(notice, 2000)}\n" for notice in sentences.notices(board))
     columns = tables.run_columns(board)
@@ -53,7 +54,7 @@ def _questions(board: Ranking) -> Iterator[str]:
             outcome, names = sentences.outcome_text(same[0]), code_span(tables.run_names(same), 200)
             yield f"  - **{outcome}** {names}: {code_span(same[0].answer)}"
         if others:
-            yield f"  - … and {sentences.counted(others, 'more run')}"
+            yield f"  - … and {wording.counted(others, 'more run')}"
     if len(board.questions) > _MOST_QUESTIONS:
         yield f"\n… and {len(board.questions) - _MOST_QUESTIONS:,} more."
     yield "\n</details>\n"

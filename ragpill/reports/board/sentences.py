@@ -7,15 +7,12 @@ from ragpill.analysis.board import Ranking
 from ragpill.analysis.board_entries import Entry, Side
 from ragpill.common.plain import shorten, to_text
 from ragpill.reports import wording
+from ragpill.reports.wording import counted
 
 METHOD = (
     "Intervals are 95%. p is from an exact sign test over cases against the first run, "
     "with Holm's adjustment for every pair of runs."
 )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _names(entries: Sequence[Entry], most: int = 3) -> str:
@@ -72,9 +69,7 @@ def standing_text(board: Ranking, entry: Entry) -> str:
 
 
 def p_text(entry: Entry) -> str:
-    if entry.adjusted_p_value is None:
-        return ""
-    return "p < 0.001" if entry.adjusted_p_value < 0.001 else f"p = {entry.adjusted_p_value:.3f}"
+    return "" if entry.adjusted_p_value is None else wording.p_text(entry.adjusted_p_value)
 
 
 def interval_text(entry: Entry) -> str:

@@ -6,12 +6,14 @@ from rich.cells import cell_len
 
 from ragpill.analysis.board import Ranking
 from ragpill.common.plain import shorten
+from ragpill.reports import wording
 from ragpill.reports.board import sentences, tables
+from ragpill.reports.excerpts import as_argument
 from ragpill.reports.terminal import Lines
 
-_MOST_QUESTIONS = 5
-_MOST_ANSWERS = 5
-_MOST_GROUPS = 10
+_MOST_QUESTIONS = 3
+_MOST_ANSWERS = 2
+_MOST_GROUPS = 3
 _STYLES = {"first": "bold", "unranked": "yellow"}
 
 
@@ -36,8 +38,12 @@ def print_board(board: Ranking) -> None:
     lines.add()
     for notice in sentences.notices(board):
         lines.add((notice, "bold yellow"))
+    if skipped := [f"{n:,} in #{e.number}" for e in board.entries if (n := e.run.summary.skipped)]:
+        lines.add(f"Skipped checks, which are in no pass rate: {', '.join(skipped)}.")
     lines.add((f"{sentences.headline(board)}.", "bold"))
     lines.add(sentences.basis(board))
+    if board.questions:
+        lines.add(f"To see all: ragpill compare {' '.join(map(as_argument, board.runs))} --out board.html")
     lines.print()
 
 
@@ -63,6 +69,6 @@ def _add_questions(lines: Lines, board: Ranking) -> None:
                 (shorten(same[0].answer, 120) or "(empty)", "dim"),
             )
         if others:
-            lines.add(f"    … and {sentences.counted(others, 'more run')}")
+            lines.add(f"    … and {wording.counted(others, 'more run')}")
     hidden = len(board.questions) - _MOST_QUESTIONS
-    lines.add(f"  … and {hidden:,} more. `--out board.html` lets you search them.\n" if hidden > 0 else "")
+    lines.add(f"  … and {hidden:,} more\n" if hidden > 0 else "")

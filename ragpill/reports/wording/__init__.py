@@ -1,6 +1,6 @@
 """The sentences that all reports share, so that no two formats can word a result differently."""
 
-from ragpill.reports.wording.amounts import dollars, time_text
+from ragpill.reports.wording.amounts import counted, dollars, p_text, time_text
 from ragpill.reports.wording.comparisons import (
     asked_again,
     cause_text,
@@ -8,14 +8,27 @@ from ragpill.reports.wording.comparisons import (
     comparison_notices,
     comparison_verdict,
     difference_text,
+    has_moved,
     measure_text,
     overall_text,
     rates_text,
+    share_text,
+    unchecked_text,
+    unlisted_flaky_cases,
     verdict_tone,
 )
-from ragpill.reports.wording.failures import attempts_text, check_label, failed_cases, failure_text, faults
-from ragpill.reports.wording.figures import measurements
-from ragpill.reports.wording.gates import gate_line, gate_text
+from ragpill.reports.wording.failures import (
+    attempts_text,
+    by_answer,
+    check_label,
+    failed_cases,
+    failed_on_some_attempts,
+    failure_text,
+    faults,
+    left_out_text,
+)
+from ragpill.reports.wording.figures import GATE, judge_text, measurements
+from ragpill.reports.wording.gates import further_answers_text, gate_line, gate_text
 from ragpill.reports.wording.runs import (
     cases_line,
     checks_line,
@@ -26,8 +39,10 @@ from ragpill.reports.wording.runs import (
 )
 
 __all__ = [
+    "GATE",
     "asked_again",
     "attempts_text",
+    "by_answer",
     "cases_line",
     "cause_text",
     "change_label",
@@ -35,21 +50,31 @@ __all__ = [
     "checks_line",
     "comparison_notices",
     "comparison_verdict",
+    "counted",
     "difference_text",
     "dollars",
     "failed_cases",
+    "failed_on_some_attempts",
     "failure_text",
     "faults",
+    "further_answers_text",
     "gate_line",
     "gate_text",
+    "has_moved",
     "interval_text",
+    "judge_text",
+    "left_out_text",
     "measure_text",
     "measurements",
     "notices",
     "overall_text",
+    "p_text",
     "partial_notice",
     "rates_text",
     "reviewed_line",
+    "share_text",
     "time_text",
+    "unchecked_text",
+    "unlisted_flaky_cases",
     "verdict_tone",
 ]

@@ -1,11 +1,13 @@
 """Says what changed between two runs."""
 
 from ragpill.analysis.differences import VERSION, Change, Differences
+from ragpill.analysis.pairing import Standing
 from ragpill.analysis.shifts import COST, FIRST_TOKEN, LATENCY, MeasureShift, RateShift
-from ragpill.reports.wording.amounts import dollars, time_text
-from ragpill.reports.wording.failures import check_label
+from ragpill.reports.wording.amounts import dollars, p_text, time_text
+from ragpill.reports.wording.failures import check_label, faults
 from ragpill.reports.wording.gates import gate_line
 from ragpill.reports.wording.runs import notices, partial_notice
+from ragpill.results.records import PlannedCase
 from ragpill.results.summary import format_rate
 
 
@@ -104,10 +106,9 @@ def rates_text(shift: RateShift) -> str:
 
 def difference_text(shift: RateShift) -> str:
     low, high = shift.interval
-    p_value = "p < 0.001" if shift.adjusted_p_value < 0.001 else f"p = {shift.adjusted_p_value:.3f}"
     return (
         f"{100 * shift.difference:+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f}), "
-        f"{p_value}"
+        f"{p_text(shift.adjusted_p_value)}"
     )
 
 
@@ -117,8 +118,48 @@ def overall_text(shift: RateShift) -> str:
 
 
 def measure_text(shift: MeasureShift) -> str:
+    return " → ".join(_before_and_now(shift)) + (f", {shift.direction}" if shift.direction else "")
+
+
+def has_moved(shift: MeasureShift) -> bool:
+    """Whether a reader would see a difference between the two figures."""
+    before, now = _before_and_now(shift)
+    return before != now or shift.direction is not None
+
+
+def _before_and_now(shift: MeasureShift) -> tuple[str, str]:
     shown = {LATENCY: time_text, FIRST_TOKEN: time_text, COST: dollars}.get(shift.name, "{:.4g}".format)
-    return f"{shown(shift.base)} → {shown(shift.new)}" + (f", {shift.direction}" if shift.direction else "")
+    return shown(shift.base), shown(shift.new)
+
+
+def unchecked_text(comparison: Differences) -> str:
+    """How many checks had an error or were skipped in each run, such as `errors 0 → 2, skipped 6 → 6`."""
+    before, now = comparison.base.summary, comparison.new.summary
+    counts = {"errors": (before.error, now.error), "skipped": (before.skipped, now.skipped)}
+    return ", ".join(f"{name} {pair[0]:,} → {pair[1]:,}" for name, pair in counts.items() if any(pair))
+
+
+def share_text(standing: Standing) -> str:
+    """Follows the outcome of a check that passed on only some attempts, as in `failed (2 of 3 passed)`."""
+    is_mixed = 0 < standing.passed < standing.decided
+    return f" ({standing.passed} of {standing.decided} passed)" if is_mixed else ""
+
+
+def unlisted_flaky_cases(comparison: Differences) -> list[PlannedCase]:
+    """The new run's flaky cases that have a failing check which no list of changes shows."""
+    new = comparison.new
+    listed = {
+        (change.case_id, change.check_id)
+        for changes in comparison.changes.values()
+        for change in changes
+        if change.new and change.new.outcome in ("failed", "error")
+    }
+    return [
+        case
+        for case in comparison.flaky
+        if case.case_id in new.planned
+        and any((case.case_id, fault.check.check_id) not in listed for fault in faults(new, case))
+    ]
 
 
 def change_label(comparison: Differences, change: Change) -> str:

@@ -15,6 +15,8 @@ from ragpill.results.run_results import RunResults
 from ragpill.results.spending import Spending
 from ragpill.results.summary import Metric
 
+GATE = "Gate"
+
 
 def measurements(run: RunResults) -> Iterator[tuple[str, str]]:
     """The experts' pass rate, causes, scores, latency and tokens, each with its name."""
@@ -41,9 +43,13 @@ def measurements(run: RunResults) -> Iterator[tuple[str, str]]:
         tokens = f"{spent.usage.total_tokens:,} tokens, " if spent.usage.total_tokens else ""
         yield "App", tokens + _cost_text(spent)
     if text := gate_text(run):
-        yield "Gate", text
-    if run.start.judge_model:
-        yield "Judge", f"{run.start.judge_model}: {_usage_text(run.judge_usage)}"
+        yield GATE, text
+    if text := judge_text(run):
+        yield "Judge", text
+
+
+def judge_text(run: RunResults) -> str | None:
+    return run.start.judge_model and f"{run.start.judge_model}: {_usage_text(run.judge_usage)}"
 
 
 def _cost_text(spent: Spending) -> str:

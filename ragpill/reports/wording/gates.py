@@ -20,7 +20,12 @@ def gate_text(run: RunResults) -> str | None:
     for title, ids in (("regressed", gating.regressed), ("unstable", gating.unstable)):
         names = ", ".join(repr(run.planned[case_id].label(50)) for case_id in ids[:3])
         parts += [f"{title}: {names}" + (f" and {len(ids) - 3:,} more" if ids[3:] else "")] if ids else []
-    if replies := [each.reply for tries in run.tries.values() for each in tries]:
-        cost = Spending.of(replies).usage.cost
-        parts.append(f"{len(replies):,} further answers" + ("" if cost is None else f" for {dollars(cost)}"))
-    return "; ".join(parts)
+    return "; ".join(filter(None, [*parts, further_answers_text(run)]))
+
+
+def further_answers_text(run: RunResults) -> str:
+    """How often the gate asked the app again, and what that cost. Empty if it never did."""
+    if not (replies := [each.reply for tries in run.tries.values() for each in tries]):
+        return ""
+    cost = Spending.of(replies).usage.cost
+    return f"{len(replies):,} further answers" + ("" if cost is None else f" for {dollars(cost)}")
