@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ragpill import reports
 from ragpill.analysis.board import Ranking
+from ragpill.reports.wording import counted
 from ragpill.results.run_results import RunResults
 
 if TYPE_CHECKING:
@@ -49,4 +50,4 @@ class Board(Ranking):
     def __repr__(self) -> str:
         from ragpill.reports.board.sentences import headline
 
-        return f"<Board of {len(self.runs)} run{'s' * (len(self.runs) > 1)}: {headline(self)}>"
+        return f"<Board of {counted(len(self.runs), 'run')}: {headline(self)}>"

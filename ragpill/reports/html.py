@@ -1,6 +1,5 @@
 """`.html`: one file that needs no network. Results travel as data, and the page draws a few at a time."""
 
-import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -39,9 +38,7 @@ def templates() -> jinja2.Environment:
         "shorten": shorten,
         "shown_analyses": shown_analyses,
     }
-    environment.filters["date"] = lambda time: datetime.datetime.fromtimestamp(time).strftime(
-        "%Y-%m-%d %H:%M"
-    )
+    environment.filters["date"] = wording.date_text
     return environment
 
 

@@ -1,7 +1,7 @@
 """`.md`: short enough for a pull-request comment, which GitHub limits to 65,536 characters."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ragpill.analysis.differences import KINDS, Differences
@@ -26,10 +26,14 @@ def code_span(text: str, width: int = 160) -> str:
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
+def table_lines(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    for cells in (header, ["---"] * len(header), *rows):
+        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
 def _table(header: list[str], rows: list[list[str]]) -> Iterator[str]:
     if rows:
-        for cells in (header, ["---"] * len(header), *rows[:_MOST_ITEMS]):
-            yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+        yield from table_lines(header, rows[:_MOST_ITEMS])
         yield _more(len(rows))
 
 

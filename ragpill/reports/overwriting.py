@@ -13,6 +13,7 @@ from ragpill.reports.sealing import is_sealed
 from ragpill.results.reviews import changes_taken_in, read_reviews
 from ragpill.results.run_results import RunResults
 from ragpill.results.runfile import RUN_FILE, read_ends
+from ragpill.results.stored_runs import find_run_file
 from ragpill.settings import home
 
 # A board's workbook has this in its first cell, and its CSV as the last header.
@@ -73,9 +74,12 @@ def keep_if_edited(path: Path) -> None:
 
 
 def _local_run(run_id: str) -> RunResults:
+    """Reads a run from this computer. Unlike `load_run`, it never asks MLflow for one."""
+    if path := find_run_file(run_id):
+        return RunResults.read(path)
+    # The folders of fetched runs and of the workbench's runs are not named after the run.
     for path in home().glob(f"*/*/{RUN_FILE}"):
-        start, _ = read_ends(path) if path.parent.parent.name != "runs" else (None, None)
-        if run_id in (path.parent.name, start and start.run_id):
+        if path.parent.parent.name != "runs" and (start := read_ends(path)[0]) and start.run_id == run_id:
             return RunResults.read(path)
     raise FileNotFoundError(run_id)
 

@@ -1,6 +1,5 @@
 """The tabs of a results workbook that sum the run up."""
 
-import datetime
 import itertools
 from typing import Any
 
@@ -34,7 +33,7 @@ def _write_summary(book: Book, run: RunResults, comparison: Differences | None) 
         book.style(text_wrap=False, bottom=0, bold=True, font_color="#B91C1C"),
     )
     book.write_row(tab, 0, [run.name], [book.style(text_wrap=False, bottom=0, bold=True, font_size=16)])
-    started = datetime.datetime.fromtimestamp(run.started).strftime("%Y-%m-%d %H:%M")
+    started = wording.date_text(run.started)
     facts = [
         ("Run", f"{run.run_id}, {started}"),
         ("Checks", ", ".join(filter(None, [wording.checks_line(run), wording.interval_text(run)]))),

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ragpill.common.files import replacing
+from ragpill.csv.editing.row_pairs import content, equal_rows
 from ragpill.errors import UsageError
 
 DRAFT_FORMAT = 1
@@ -71,20 +72,19 @@ class Draft:
 
         Such an edit becomes a new row, so that it is not lost. `ends` has each tab's last row number.
         """
-        places: dict[frozenset[tuple[str, str]], list[RowKey]] = {}
-        for key, cells in rows.items():
-            places.setdefault(_content(cells), []).append(key)
+        changes = self.changes
+        in_file = {key: change.before for key, change in changes.items() if change.before is not None}
+        moved = equal_rows(in_file, rows, lambda old, new: (old[0] != new[0], abs(old[1] - new[1])))
+        contents = set(map(content, rows.values()))
         ends, steps, homeless = dict(ends), [], []
-        for change in self.changes.values():
+        for key, change in changes.items():
             whole = (change.before or {}) | change.cells
-            same = places.get(_content(change.before), []) if change.before is not None else []
-            if same:
-                tab, row = min(same, key=lambda key: (key[0] != change.tab, abs(key[1] - change.row)))
-                same.remove((tab, row))
+            if key in moved:
+                tab, row = moved[key]
                 steps.append([replace(change, tab=tab, row=row)])
             elif change.is_deleted:
                 homeless.append(change)
-            elif _content(whole) not in places:  # or else the file has this edit already
+            elif content(whole) not in contents:  # Otherwise the file already has this edit.
                 tab = change.tab if change.tab in ends else next(iter(ends))
                 ends[tab] += 1
                 question = whole.get("question")
@@ -93,7 +93,3 @@ class Draft:
                 homeless += [change] * (change.before is not None)
         self.keep(edition, steps)
         return homeless
-
-
-def _content(cells: Cells) -> frozenset[tuple[str, str]]:
-    return frozenset((name, text) for name, text in cells.items() if text)

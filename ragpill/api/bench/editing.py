@@ -8,6 +8,7 @@ from ragpill.api.bench.draft import Cells, Change, RowKey
 from ragpill.api.bench.forms import Filled, cell_from, filled_from
 from ragpill.api.bench.sheet import Sheet
 from ragpill.common.redaction import MASK, redact
+from ragpill.csv.editing.handing_over import cells_to_hand_over
 from ragpill.csv.header import input_name, is_of_a_case
 from ragpill.csv.rows import GLOBAL
 from ragpill.csv.values import read_boolean
@@ -111,16 +112,10 @@ class Rows:
         return [deleted, *self._handing_over(key, siblings)]
 
     def _handing_over(self, key: RowKey, siblings: Sequence[RowKey]) -> list[Change]:
-        """A question's reference and the like may stand on any one of its rows, and must not go with it."""
-        others = [sibling for sibling in siblings if sibling != key]
-        if key not in siblings or not others:
-            return []
-        alone = {
-            name: text
-            for name, text in self.cells(key).items()
-            if text and is_of_a_case(name) and not any(self.cells(other).get(name) for other in others)
-        }
-        return [self._with(others[0], alone)] if alone else []
+        """Moves the question's reference and other settings from a row that leaves it to one that stays."""
+        others = [sibling for sibling in siblings if sibling != key] if key in siblings else []
+        cells = cells_to_hand_over(self.cells(key), [self.cells(other) for other in others])
+        return [self._with(others[0], cells)] if cells else []
 
     def _with(self, key: RowKey, cells: Cells) -> Change:
         before, earlier = self.sheet.cells(key), self.changes.get(key)

@@ -1,6 +1,5 @@
 """`ragpill runs`, `report`, `compare` and `review`."""
 
-import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,8 @@ from ragpill.errors import TrackingError, UsageError
 @app.command()
 def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest to list.")] = 30) -> None:
     """List the runs, with their params, cost, and change since the run before of the same sheet."""
-    from ragpill.common.plain import shorten, to_text
+    from ragpill.common.plain import shorten
+    from ragpill.reports.wording import date_text, params_text
     from ragpill.results.records import OUTCOMES
     from ragpill.results.stored_runs import stored_runs
     from ragpill.results.summary import Tally
@@ -33,9 +33,9 @@ def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest 
                 trend = "█" * round(10 * share) + "░" * (10 - round(10 * share))
                 trend += f" {100 * (share - earlier[series]):+.1f}" if series in earlier else ""
                 earlier[series] = share
-        started = datetime.datetime.fromtimestamp(start.time).strftime("%Y-%m-%d %H:%M")
+        started = date_text(start.time)
         sheets = shorten(", ".join(Path(sheet).name for sheet in start.sheets), 30)
-        params = shorten(", ".join(f"{name}={to_text(value)}" for name, value in start.params.items()), 60)
+        params = params_text(start.params, 60)
         about = [start.run_id, started, shorten(start.name, 30), sheets]
         rows.append([*about, rate or f"{status} (partial)", trend, costs.get(path, ""), params])
     if not rows:

@@ -72,7 +72,7 @@ def save_edits(tabs: list[Tab], edits: Sequence[RowEdit], *, blank_question: Bla
 
 def _edited(grid: Grid, changes: list[Changes]) -> bytes:
     data = grid.saved_file
-    if "://" in grid.path:
+    if is_url(grid.path):
         raise CannotKeep("it is on the web")
     if grid.separator:
         return edited_text_file(changes[0])
@@ -139,7 +139,7 @@ def keep_version(path: Path, content: bytes) -> Path:
 
 def _write_copy(grid: Grid, header: list[str], changes: list[Changes]) -> Path:
     """The texts of every tab, in a new workbook."""
-    beside = Path("sheet") if "://" in grid.path else Path(grid.path).expanduser()
+    beside = Path("sheet") if is_url(grid.path) else Path(grid.path).expanduser()
     names = (f"{beside.stem}-edited{'' if n == 1 else f'-{n}'}.xlsx" for n in itertools.count(1))
     path = next(path for path in map(beside.with_name, names) if not path.exists())
     edited = {each.grid.tab: each.filled_rows() for each in changes}

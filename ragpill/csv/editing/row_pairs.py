@@ -1,9 +1,10 @@
 """Finds the rows of a table again after someone has edited, moved, added and deleted some."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from itertools import combinations
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ragpill.csv.results_layout import authors_headers
 from ragpill.results.records import Table
@@ -30,19 +31,44 @@ def telling_headers(table: Table) -> list[str]:
 
 
 def content(cells: Cells) -> frozenset[tuple[str, str]]:
-    return frozenset(cells.items())
+    """What a row says, in a form that can be looked up. Empty cells do not count."""
+    return frozenset(cell for cell in cells.items() if cell[1])
 
 
 def differences(first: Cells, second: Cells) -> list[str]:
     return [name for name in first | second if first.get(name) != second.get(name)]
 
 
+def equal_rows(
+    old: Mapping[Old, Cells], new: Mapping[New, Cells], distance: Callable[[Old, New], Any] | None = None
+) -> dict[Old, New]:
+    """Pairs each old row with a new row that has the same cells.
+
+    Args:
+        old: The rows to find again.
+        new: The rows that there are now. Each is paired at most once.
+        distance: Chooses the nearest among several equal rows. Without it, equal rows pair in order.
+    """
+    equal: defaultdict[object, deque[New]] = defaultdict(deque)
+    for name, cells in new.items():
+        equal[content(cells)].append(name)
+    pairs = {}
+    for old_name, cells in old.items():
+        if same := equal.get(content(cells)):
+            pairs[old_name] = min(same, key=partial(distance, old_name)) if distance else same[0]
+            same.remove(pairs[old_name])
+    return pairs
+
+
 def paired_rows(old: Mapping[Old, Cells], new: Mapping[New, Cells], telling: list[str]) -> dict[Old, New]:
-    """Equal rows pair in order. Others pair if each is the other's only best match, so nothing is guessed."""
-    equal: defaultdict[object, list[New]] = defaultdict(list)
-    for name in reversed(list(new)):
-        equal[content(new[name])].append(name)
-    pairs = {name: same.pop() for name, cells in old.items() if (same := equal.get(content(cells)))}
+    """Pairs equal rows, and then edited ones. Those pair only if each is the best match of the other.
+
+    Args:
+        old: The rows to find again.
+        new: The rows that there are now.
+        telling: The headers from `telling_headers`. Two rows can match only if they agree in two of these.
+    """
+    pairs = equal_rows(old, new)
     taken = set(pairs.values())
     old_left = {name: cells for name, cells in old.items() if name not in pairs}
     new_left = {name: cells for name, cells in new.items() if name not in taken}

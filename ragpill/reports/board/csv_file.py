@@ -13,7 +13,7 @@ from ragpill.reports.overwriting import BOARD_MARK
 def write_board(board: Ranking, path: Path) -> None:
     records = tables.records(board)
     # A table has no place above it for what its reader must know, so the first line carries that.
-    remarks = " ".join([f"{sentences.headline(board)}.", sentences.basis(board), *sentences.notices(board)])
+    remarks = " ".join(sentences.remarks(board))
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the mark, Excel misreads UTF-8
         writer = csv.writer(file)
         writer.writerow(map(as_text_cell, [*records[0], BOARD_MARK]))

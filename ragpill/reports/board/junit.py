@@ -22,8 +22,7 @@ def write_board(board: Ranking, path: Path) -> None:
                 SubElement(properties, "property", name=printable(name), value=printable(to_text(value)))
         if fault := _fault(board, entry):
             SubElement(test, fault[0], message=printable(fault[1]))
-    remarks = [f"{sentences.headline(board)}.", sentences.basis(board), *sentences.notices(board)]
-    SubElement(suite, "system-out").text = printable("\n".join(remarks))
+    SubElement(suite, "system-out").text = printable("\n".join(sentences.remarks(board)))
     kinds = {"failures": "failure", "errors": "error", "skipped": "skipped"}
     totals = {name: str(len(suite.findall(f"testcase/{kind}"))) for name, kind in kinds.items()}
     root = Element("testsuites", {"tests": str(len(board.entries)), **totals})

@@ -6,7 +6,7 @@ from pathlib import Path
 from ragpill.analysis.board import Ranking
 from ragpill.reports import wording
 from ragpill.reports.board import sentences, tables
-from ragpill.reports.markdown import code_span, write_lines
+from ragpill.reports.markdown import code_span, table_lines, write_lines
 
 _MOST_GROUPS = 20
 _MOST_QUESTIONS = 12
@@ -17,10 +17,8 @@ def write_board(board: Ranking, path: Path) -> None:
     write_lines(path, list(_lines(board)))
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    for cells in (header, ["---"] * len(header), *rows):
-        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-    yield ""
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    return [*table_lines(header, rows), ""]
 
 
 def _lines(board: Ranking) -> Iterator[str]:

@@ -1,11 +1,9 @@
 """What every report of a board says."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from ragpill.analysis.board import Ranking
 from ragpill.analysis.board_entries import Entry, Side
-from ragpill.common.plain import shorten, to_text
 from ragpill.reports import wording
 from ragpill.reports.wording import counted
 
@@ -76,10 +74,6 @@ def interval_text(entry: Entry) -> str:
     return f"{entry.interval[0]:.1%} to {entry.interval[1]:.1%}" if entry.interval else ""
 
 
-def params_text(params: Mapping[str, Any], width: int = 200) -> str:
-    return shorten(", ".join(f"{name}={to_text(value)}" for name, value in params.items()), width)
-
-
 def outcome_text(side: Side) -> str:
     return side.outcome + (f" ({side.rate.passed}/{side.rate.decided})" if side.rate.decided > 1 else "")
 
@@ -120,6 +114,11 @@ def notices(board: Ranking) -> list[str]:
         for notice in (notice for notice in wording.notices(run) if notice != partial):
             about.setdefault(notice, []).append(entry)
     return found + [f"{_names(entries, len(entries))}: {notice}" for notice, entries in about.items()]
+
+
+def remarks(board: Ranking) -> list[str]:
+    """The headline, the basis of the ranking and the notices, for a format that has one place for text."""
+    return [f"{headline(board)}.", basis(board), *notices(board)]
 
 
 def _unlike(board: Ranking) -> Iterator[str]:

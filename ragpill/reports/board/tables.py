@@ -7,7 +7,7 @@ from ragpill.analysis.board_entries import Entry, Rate, Side
 from ragpill.common.plain import shorten
 from ragpill.reports.board import sentences
 from ragpill.reports.diagnosis import causes_text
-from ragpill.reports.wording import dollars, time_text
+from ragpill.reports.wording import dollars, params_text, time_text
 from ragpill.results.causes import failure_causes, has_known_causes
 from ragpill.results.records import CAUSES
 
@@ -75,7 +75,7 @@ def run_columns(board: Ranking) -> list[Column]:
         Column("why it failed", [causes_text(e.run) for e in entries] if _has_known_causes(board) else []),
         Column("latency", ["" if e.latency is None else time_text(e.latency) for e in entries]),
         Column("cost of 1,000", [dollars(entry.cost_per_1000) for entry in entries]),
-        Column("params", [sentences.params_text(entry.run.params) for entry in entries], True),
+        Column("params", [params_text(entry.run.params) for entry in entries], True),
     ]
     return [column for column in columns if any(column.cells)]
 

@@ -10,6 +10,7 @@ from ragpill.analysis.board import Ranking
 from ragpill.reports.board import sentences, tables
 from ragpill.reports.excel import ACCENT, INK, Book
 from ragpill.reports.overwriting import BOARD_MARK, BOARD_TABS
+from ragpill.reports.wording import params_text
 from ragpill.reports.xlsx_file import COLOURS
 
 _RUNS, _TAGS, _QUESTIONS = BOARD_TABS
@@ -67,7 +68,7 @@ def _write_runs(book: Book, board: Ranking) -> None:
     styles = [book.style(num_format=shown, align="left") for shown in formats]
     for row, entry in enumerate(board.entries, top + 1):
         figures = tables.figures(board, entry)
-        texts = [entry.label, sentences.params_text(entry.run.params, 2000), figures["standing"]]
+        texts = [entry.label, params_text(entry.run.params, 2000), figures["standing"]]
         book.write_wrapped_row(tab, row, texts, [book.text] * len(texts), widths)
         numbers = ["unknown" if figures[n] is None and "cost" in n else figures[n] for n in _FIGURES]
         numbers += [entry.scores.get(score.name) for score in board.scores]

@@ -1,6 +1,6 @@
 """The sentences that all reports share, so that no two formats can word a result differently."""
 
-from ragpill.reports.wording.amounts import counted, dollars, p_text, time_text
+from ragpill.reports.wording.amounts import counted, date_text, dollars, p_text, time_text
 from ragpill.reports.wording.comparisons import (
     asked_again,
     cause_text,
@@ -34,6 +34,7 @@ from ragpill.reports.wording.runs import (
     checks_line,
     interval_text,
     notices,
+    params_text,
     partial_notice,
     reviewed_line,
 )
@@ -51,6 +52,7 @@ __all__ = [
     "comparison_notices",
     "comparison_verdict",
     "counted",
+    "date_text",
     "difference_text",
     "dollars",
     "failed_cases",
@@ -69,6 +71,7 @@ __all__ = [
     "notices",
     "overall_text",
     "p_text",
+    "params_text",
     "partial_notice",
     "rates_text",
     "reviewed_line",

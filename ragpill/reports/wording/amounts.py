@@ -1,5 +1,6 @@
-"""Writes counts, durations, money and p-values for people to read."""
+"""Writes counts, dates, durations, money and p-values for people to read."""
 
+import datetime
 import math
 
 
@@ -9,6 +10,10 @@ def counted(count: int, noun: str) -> str:
 
 def p_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def date_text(timestamp: float) -> str:
+    return datetime.datetime.fromtimestamp(timestamp).strftime("%Y-%m-%d %H:%M")
 
 
 def time_text(seconds: float) -> str:

@@ -1,8 +1,11 @@
 """Says how a run did, and what a reader must know before trusting its figures."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from ragpill.analysis.recall import names_that_never_meet
 from ragpill.analysis.statistics import rate_interval
-from ragpill.common.plain import shorten
+from ragpill.common.plain import shorten, to_text
 from ragpill.results.reviews import reviewed_tally
 from ragpill.results.run_results import RunResults
 from ragpill.results.summary import format_rate
@@ -64,6 +67,10 @@ def cases_line(run: RunResults) -> str:
     counts = ", ".join(f"{count:,} {name}" for name, count in others.items() if count)
     rate = format_rate(summary.cases_passed, summary.cases_passed + summary.cases_failed)
     return f"{rate} passed" + (f"; {counts}" if counts else "")
+
+
+def params_text(params: Mapping[str, Any], width: int = 200) -> str:
+    return shorten(", ".join(f"{name}={to_text(value)}" for name, value in params.items()), width)
 
 
 def reviewed_line(run: RunResults) -> str | None:
