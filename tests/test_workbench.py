@@ -231,3 +231,15 @@ def test_deleting_a_check_does_not_reorder_a_conversation(workbench):
     assert "would come later in the conversation" in bench.post("delete", first).json()["error"]
     bench.call("delete", **later)
     assert bench.labels() == ["q1", "q2"]
+
+
+def test_edits_after_a_save_into_a_copy_stay_with_the_copy(workbench, cli):
+    Path("old.csv").write_bytes(f"{','.join(HEADER)}\nq1,Contains,,,Größe\n".encode("cp1252"))
+    bench = workbench("old.csv")
+    edit(bench, "q1", 0, value="размер")
+    bench.call("save")
+    edit(bench, "q1", 0, value="unsaved")
+    assert "another workbench" in cli("workbench", "old-edited.xlsx", timeout=60).stderr
+    bench.kill()
+    assert workbench("old.csv").call("overview")["unsaved"] == 0
+    assert forms(workbench("old-edited.xlsx").question("q1"))[0]["check"]["values"]["value"] == "unsaved"

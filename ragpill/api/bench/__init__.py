@@ -35,6 +35,7 @@ from ragpill.settings import home
 # So that the count for a `*` row never keeps a keystroke waiting for long.
 _QUESTIONS_A_STEP = 10
 _MOST_PROBLEMS = 50
+_DRAFT_FILE = "draft.json"
 
 
 @contextmanager
@@ -62,7 +63,8 @@ class Workbench:
         keep_environment_secrets()
         self._options, self._asking = options, asking
         self._registry = Registry(None, options.get("evaluators") or (), options.get("sandboxed") or ())
-        self._draft, self._notes = Draft(asking.folder / "draft.json"), list[str]()
+        self._draft, self._notes = Draft(asking.folder / _DRAFT_FILE), list[str]()
+        self._open_copies = ExitStack()  # These stay locked for as long as the workbench runs.
         self._sheet = Sheet(sheet, options, self._registry)
         latest = None if run else latest_run_of(name_of(sheet))
         self._run = load_run(run) if run else RunResults.read(latest) if latest else None
@@ -240,10 +242,18 @@ class Workbench:
         saved = self._sheet.save(self._draft.changes.values())
         self._draft.keep(self._sheet.edition, [])
         self._notes = [f"{saved.why_a_copy} You are now working on that copy."] if saved.why_a_copy else []
+        if saved.why_a_copy:
+            self._move_to_copy(saved.path)
         self._sheet = Sheet(str(saved.path), self._options, self._registry)
         self._load()
         before = f" The version before is kept as {saved.backup}." if saved.backup else ""
         return {"message": f"Saved to {saved.path.name}.{before}"}
+
+    def _move_to_copy(self, copy: Path) -> None:
+        """Keeps later edits in the copy's own folder, or the next start would apply them to the original."""
+        self._asking.folder = self._open_copies.enter_context(folder_of(str(copy)))
+        self._draft = Draft(self._asking.folder / _DRAFT_FILE)
+        self._draft.keep("", [])  # The folder may still have edits of a deleted file of the same name.
 
     def reload(self) -> Data:
         """Read the file again, and keep the unsaved edits."""
