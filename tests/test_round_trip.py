@@ -165,6 +165,17 @@ def test_a_deleted_row_leaves_its_reference_and_gold_sources_to_the_question():
     assert rows_of() == [[*ROWS[1], "a month", "returns.md"]]
 
 
+def test_a_deleted_rows_extra_columns_are_its_own_and_stay_in_the_version_before():
+    before = run_sheet(sheet([*ROWS[0], "high"], [*ROWS[1], ""], extra=["priority"]), app)
+    with Expert(before.save("r.xlsx")) as file:
+        file.lines = [file["never"]]
+    outcome = review("r.xlsx", update="sheet.csv")
+    [kept] = run_sheet("sheet.csv", app).results()
+    assert kept.check.attributes == list(before.results())[1].check.attributes
+    assert "30 days | high" in str(outcome)
+    assert "high" in outcome.saved.backup.read_text()
+
+
 def test_a_bad_new_row_is_named_at_once():
     @evaluator
     def own(output):
