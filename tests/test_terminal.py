@@ -105,3 +105,11 @@ def test_checks_that_fail_on_different_attempts_are_all_named(printed, where, ha
         text = run_sheet(path, lambda _: next(answers), **options).save("r.md", baseline=baseline).read_text()
     assert text.count("did not find 'red'") == 1
     assert text.count("did not find 'blue'") == 1
+
+
+def test_showing_stored_runs_does_not_wait_for_the_evaluators_to_be_imported(cli, monkeypatch):
+    base, new = (run_sheet(numbered_sheet(2), task).run_id for task in (right, wrong))
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imports = cli("report", new, "--baseline", base).stderr
+    assert "ragpill.reports.terminal" in imports
+    assert "pydantic_evals" not in imports

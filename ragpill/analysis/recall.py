@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from statistics import fmean
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ragpill.evaluators.ranking import RankedDocuments
 from ragpill.results.run_results import RunResults
+
+if TYPE_CHECKING:
+    from ragpill.evaluators.ranking import RankedDocuments
 
 MOST_K = 100
 _FEWEST_TO_DOUBT_NAMES = 3
@@ -17,9 +19,15 @@ class RecallCurve(NamedTuple):
     left_out: int  # answers to questions with gold sources whose own sources are not known by name
 
 
-def _rankings(run: RunResults) -> Iterator[RankedDocuments | None]:
-    for case in run.planned.values():
-        for attempt in range(case.repeat if case.gold_sources else 0):
+def _rankings(run: RunResults) -> Iterator["RankedDocuments | None"]:
+    """The ranking of each answer that has gold sources, or `None` where its own sources are not known."""
+    if not (cases := [case for case in run.planned.values() if case.gold_sources]):
+        return
+    # Importing the evaluators takes a second, which a report of a run without gold sources is spared.
+    from ragpill.evaluators.ranking import RankedDocuments
+
+    for case in cases:
+        for attempt in range(case.repeat):
             if reply := run.replies.get((case.case_id, attempt)):
                 evidence = reply.evidence
                 if reply.error or not evidence or evidence.sources_error or evidence.recorded_sources is None:

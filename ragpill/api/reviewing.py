@@ -46,19 +46,19 @@ def review(
     has_work = bool(work.reviews or work.changes or work.strays)
     if not has_work and not any(VERDICT in line.added or COMMENT in line.added for line in file.lines):
         raise refusal(file.path, f"{VERDICT!r} is empty in every row, and no row was changed.")
-    add_reviews(work.run.path, work.reviews)
+    if work.reviews:  # These are stored first, so that they are kept even if the sheet cannot be updated.
+        add_reviews(work.run.path, work.reviews)
     outcome = _measured(load_run(run)) if run else ReviewOutcome(work.run)
     outcome.stored, outcome.changes, outcome.strays = work.reviews, work.changes, work.strays
+    taken_in = {*map(stray_mark, work.strays), *filter(None, (change.listed_mark for change in work.changes))}
     if update is not None:
-        _update(work, os.fspath(update), file.path, outcome)
+        taken_in |= _update(work, os.fspath(update), file.path, outcome)
     elif waiting := not_in_the_sheet(work, work.changes):
         sheet = work.run.tables[waiting[0].table].path or "SHEET"
-        outcome.waiting, outcome.command = (
-            waiting,
-            shlex.join(["ragpill", "review", file.path, "--update", sheet]),
-        )
-    listed = [*map(stray_mark, work.strays), *filter(None, (change.listed_mark for change in work.changes))]
-    add_reviews(work.run.path, [], listed)
+        outcome.waiting = waiting
+        outcome.command = shlex.join(["ragpill", "review", file.path, "--update", sheet])
+    if taken_in:
+        add_reviews(work.run.path, [], taken_in)
     if work.reviews and work.run.mlflow_run_id and with_settings({})["mlflow"]:
         try:
             publish(work.run, quiet=True)
@@ -76,15 +76,16 @@ def _measured(run: Run) -> ReviewOutcome:
     return outcome
 
 
-def _update(work: ExpertsWork[Run], sheet: str, results: str, outcome: ReviewOutcome) -> None:
+def _update(work: ExpertsWork[Run], sheet: str, results: str, outcome: ReviewOutcome) -> set[str]:
+    """Applies the changed rows to the sheet, and returns the marks of the changes that it now has."""
     from ragpill.reports.read_back.merging import Merge
 
     if Path(sheet).resolve() == Path(results).resolve():
         raise UsageError(f"{sheet} is the results file itself. Name the sheet that was run.")
     merge = Merge(work.run, work.changes, sheet)
     outcome.saved, outcome.applied, outcome.conflicts = merge.save(), merge.applied, merge.conflicts
-    add_reviews(work.run.path, [], merge.settled)
     outcome.problems = merge.problems_of(outcome.saved.path) if outcome.saved else []
+    return merge.settled
 
 
 def publish(run: Run, *, tracker: Tracker | None = None, quiet: bool = False) -> str:

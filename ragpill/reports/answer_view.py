@@ -57,6 +57,8 @@ _MARKED = (
     *(Contains, ContainsAll, ContainsAny, Number),
     *(RegexInOutputEvaluator, RegexInSourcesEvaluator, SourceRank),
 )
+# All checks of an answer look at the same few texts, so each text is parsed only once.
+_reading_of = lru_cache(maxsize=64)(Reading)
 
 
 class Span(NamedTuple):
@@ -146,7 +148,7 @@ def marks_of(result: Result) -> list[Span]:
     if check is None or not isinstance(answer, str) or not result.answer.endswith(answer):
         return []
     shift = len(result.answer) - len(answer)  # the note on an answer that was cut off
-    return [_span(found, result, shift) for found in _found_in(Reading(answer), check, result) if found]
+    return [_span(found, result, shift) for found in _found_in(_reading_of(answer), check, result) if found]
 
 
 def source_marks_of(result: Result, source_text: str) -> list[Span]:
@@ -154,7 +156,7 @@ def source_marks_of(result: Result, source_text: str) -> list[Span]:
     check = _built_in(result)
     if isinstance(check, RegexInSourcesEvaluator) or (isinstance(check, SourceRank) and check.key is None):
         try:
-            found = check.compiled.find_in(Reading(source_text))
+            found = check.compiled.find_in(_reading_of(source_text))
         except RagpillError:  # it timed out
             return []
         return [_span(found, result, 0)] if found else []

@@ -63,6 +63,7 @@ class ResultRows:
         self._reviews = reviews_for(run)
         self._for_people = for_people
         self._has_sources = for_people and any(map(_sources, run.replies.values()))
+        self._sources_cells: dict[tuple[str, int], str] = {}
         self._changes = None
         if comparison:
             self._changes = {
@@ -126,13 +127,19 @@ class ResultRows:
         verdict = result.verdict
         return [
             result.answer,
-            *([_sources_text(result.reply)] if self._has_sources else []),
+            *([self._sources_cell(result.reply)] if self._has_sources else []),
             verdict.outcome,
             reason_of(result),
             *[verdict.cause or ""] * self._has_causes,
             *([] if self._changes is None else [self.change(result)]),
             *_review_cells(LineKey.of(self.run.run_id, result), self._reviews.get(key_of(result))),
         ]
+
+    def _sources_cell(self, reply: Reply) -> str:
+        """Every check of an answer shows the same sources, so their text is made only once."""
+        if (key := (reply.case_id, reply.attempt)) not in self._sources_cells:
+            self._sources_cells[key] = _sources_text(reply)
+        return self._sources_cells[key]
 
     def review_cells_of_a_whole_row(self, check_id: str) -> list[str]:
         """The last three of `header`, for a row that checked several questions."""

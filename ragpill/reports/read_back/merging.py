@@ -68,15 +68,15 @@ class Merge:
     def problems_of(self, sheet: Path) -> list[Problem]:
         """What the next run would refuse. The team's own evaluators are not loaded, so they go unchecked."""
         used = {check.test_type for case in self._run.planned.values() for check in case.checks}
-        options = self._headers | {"blank_question": self._blank_question}
+        loaded = load_sheets(sheet, None, self._headers | {"blank_question": self._blank_question})
         own = {name_key(name) for name in used} - {name_key(entry.name) for entry in Registry().entries()}
         unchecked = {
             tab.grid.place(number, at)
-            for tab in read_tabs(sheet, options)
+            for tab in loaded.tabs
             for number, cells in tab.table.rows.items()
             if name_key("".join(cells[(at := tab.table.columns["test_type"]) : at + 1])) in own
         }
-        return [each for each in load_sheets(sheet, None, options).problems if each.place not in unchecked]
+        return [each for each in loaded.problems if each.place not in unchecked]
 
     @cached_property
     def _blank_question(self) -> BlankQuestion:
