@@ -1,1 +1,1 @@
-"""What runs mean: their differences, gates, statistics, and agreement with the experts."""
+"""Works out what runs mean: how they differ, whether they pass a gate, and how far experts agree."""

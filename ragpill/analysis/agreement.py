@@ -1,4 +1,4 @@
-"""How far a run's verdicts agree with the experts'."""
+"""Measures how far a run's verdicts agree with those of the experts."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,11 @@ from ragpill.results.summary import format_rate
 
 @dataclass
 class EvaluatorAgreement:
-    """A false pass is one that the expert failed. Errors and skips are `undecided`, and in no rate."""
+    """Counts how often one kind of check agreed with the expert.
+
+    A false pass is a result that the check passed and the expert failed. A result that was an error or was
+    skipped is `undecided`, and counts in no rate.
+    """
 
     true_passes: int = 0
     true_fails: int = 0
@@ -28,7 +32,7 @@ class EvaluatorAgreement:
 
     @property
     def kappa(self) -> float | None:
-        """Cohen's. Undefined where both sides always give one and the same verdict."""
+        """Cohen's kappa, or `None` if the check and the expert both gave the same verdict every time."""
         passed, failed = self.true_passes + self.false_passes, self.true_fails + self.false_fails
         spread = passed * (self.true_fails + self.false_passes) + failed * (
             self.true_passes + self.false_fails
@@ -42,6 +46,8 @@ class EvaluatorAgreement:
 
 @dataclass
 class OverruledRow:
+    """A row of the sheet on which the expert disagreed with the check at least once."""
+
     place: str
     question: str
     test_type: str
@@ -52,7 +58,10 @@ class OverruledRow:
 
 
 class Agreement:
-    """Uses every stored review of the same answer to the same question, whichever run it was given on."""
+    """Compares a run's verdicts with the experts' reviews.
+
+    A review counts if it is about the same answer to the same question, even if it was given on another run.
+    """
 
     def __init__(self, run: RunResults) -> None:
         self.run = run
@@ -60,7 +69,7 @@ class Agreement:
         self.by_evaluator: dict[str, EvaluatorAgreement] = {}
         rows: dict[object, OverruledRow] = {}
         for result, review in reviewed_results(run):
-            # Attempts may give the same answer, and each verdict counts once.
+            # A review applies to every attempt with the same answer, but it must be counted only once.
             if review.passes is None or review.attempt != result.reply.attempt:
                 continue
             check, outcome = result.check, result.verdict.outcome

@@ -1,4 +1,4 @@
-"""Many runs side by side: their order, which cannot be told from the best, and where they differ."""
+"""Ranks many runs, tests which of them are really worse than the best, and finds where they differ."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -15,12 +15,20 @@ from ragpill.results.groups import Group, grouping_attributes, groups_of
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.spending import Spending
 
-# A run with fewer verdicts than this share of the fullest run's would shrink what the rest are ranked on.
+# Runs are ranked on the checks that all of them decided. A run that decided less than this share of what the
+# fullest run did is not ranked, because it would shrink that common ground too much.
 LEAST_COVERAGE = 0.9
 
 
 class Ranking:
-    """`given` has an entry for each run in the order given, and `entries` has them best first."""
+    """Ranks runs on the checks that all of them decided.
+
+    Attributes:
+        given: An entry for each run, in the order in which the runs were given.
+        entries: The same entries with the best first, and those that could not be ranked last.
+        ranked: The entries that could be ranked, with the best first.
+        shared: The checks that the ranking rests on.
+    """
 
     def __init__(self, runs: Sequence[RunResults]) -> None:
         _refuse_repeats(runs)
@@ -49,13 +57,15 @@ class Ranking:
         """The positions of the runs that have a verdict on nearly all the checks that most runs have."""
         usual = [line for line in self._lines if line.is_assertion and 2 * len(line.passes) > len(whole)]
         for at in whole:
-            kinds = Counter(_gap(line, at, self.runs[at]) for line in usual if not line.passes.get(at))
+            kinds = Counter(
+                _why_no_verdict(line, at, self.runs[at]) for line in usual if not line.passes.get(at)
+            )
             self.given[at].gaps = Gaps(len(usual), **kinds)
         fullest = max((self.given[at].gaps.covered for at in whole), default=0)
         return [at for at in whole if self.given[at].gaps.covered >= LEAST_COVERAGE * fullest]
 
     def _totals_passed(self) -> dict[int, tuple[float, int]]:
-        """How many checks each run passed and decided, shared or not, with each counted once."""
+        """How many checks each run passed and decided, shared or not. A repeated check counts once."""
         totals = {}
         for at in self._positions:
             decided = [passes for line in self._lines if (passes := line.passes.get(at))]
@@ -63,8 +73,12 @@ class Ranking:
         return totals
 
     def _order(self, shared: list[SharedCheck]) -> Callable[[int], tuple[float, ...]]:
-        """By passes. A tie goes to the run that was checked more, and then to the cheaper."""
-        passed = dict(zip(self._positions, _column_sums(shared), strict=False))
+        """Gives the key that sorts runs by their passes on the shared checks.
+
+        A tie goes to the run that passed more checks in all, then to the one that decided more, and then to
+        the cheaper one.
+        """
+        passed = dict(zip(self._positions, _passes_by_run(shared), strict=False))
 
         def key(at: int) -> tuple[float, ...]:
             cost, (all_passed, all_decided) = self.given[at].cost_per_1000, self._totals[at]
@@ -75,16 +89,17 @@ class Ranking:
 
     def _rank(self) -> None:
         sizes = [sum(check.attempts for check in checks) for checks in self._by_case.values()]
-        columns = list(zip(*map(_column_sums, self._by_case.values()), strict=True))
+        columns = list(zip(*map(_passes_by_run, self._by_case.values()), strict=True))
         totals = [sum(column) for column in columns]
         for entry, column, total in zip(self.ranked, columns, totals, strict=True):
             entry.rate, entry.rank = Rate(total, sum(sizes)), 1 + totals.index(total)
             entry.interval = rate_interval(list(zip(column, sizes, strict=True)))
-        # The first run was picked after looking, so any pair could have been the one that is tested.
+        # The first run is known only after seeing the results, so the p-values are adjusted for all pairs of
+        # runs, and not only for the pairs that include it.
         wins = [(sum(map(gt, b, a)), sum(map(gt, a, b))) for a, b in combinations(columns, 2)]
         p_values = [sign_test(*pair) for pair in wins]
         self.ranked[0].standing = "first"
-        # The pairs with the first run come first.
+        # `combinations` yields the pairs that include the first run before all the others.
         for entry, (better, worse), p_value, adjusted in zip(
             self.ranked[1:], wins, p_values, holm(p_values), strict=False
         ):
@@ -101,7 +116,7 @@ class Ranking:
         groups = sorted(members, key=lambda group: (group.attribute or "", group.value))
         for group in groups:
             decided = sum(check.attempts for check in members[group])
-            for entry, passed in zip(self.ranked, _column_sums(members[group]), strict=True):
+            for entry, passed in zip(self.ranked, _passes_by_run(members[group]), strict=True):
                 entry.groups[str(group)] = Rate(passed, decided)
         return list(dict.fromkeys(map(str, groups)))
 
@@ -120,7 +135,10 @@ class Ranking:
         return scores
 
     def _measure_spending(self) -> None:
-        """Over the cases that the comparable runs all have, since some questions cost more than others."""
+        """Measures latency and cost.
+
+        Only the cases that all comparable runs have count, because some questions cost more than others.
+        """
         cases = [set(self.runs[at].planned) for at in self._positions]
         common = set.intersection(*cases) if cases else set()
         for at, entry in enumerate(self.given):
@@ -172,23 +190,30 @@ class Ranking:
 
     @cached_property
     def best_entry(self) -> Entry | None:
+        """The first run, unless it passed nothing or another run passed more checks in all."""
         first = self.ranked[0] if self.ranked else None
         has_passed = first and first.rate and first.rate.passed
         return first if has_passed and not self.passed_more_elsewhere else None
 
     @cached_property
     def questions(self) -> list[Question]:
-        """Those that the first run does worse on come first, and then those that split the runs most."""
+        """The questions on which the runs differ.
+
+        Those on which another run beats the first one come first. Within that, the wider the runs differ, the
+        earlier a question comes.
+        """
         found = []
         for case_id, checks in self._by_case.items():
             differing = {(c.line.check.check_id, c.line.name) for c in checks if len(set(c.passed)) > 1}
             if differing:
                 case, decided = self.ranked[0].run.planned[case_id], sum(c.attempts for c in checks)
-                found.append(Question(case, decided, _column_sums(checks), differing))
-        return sorted(found, key=lambda question: (not question.is_lost_by_the_first, -_spread(question)))
+                found.append(Question(case, decided, _passes_by_run(checks), differing))
+        return sorted(
+            found, key=lambda question: (not question.is_lost_by_the_first, -_disagreement(question))
+        )
 
     def sides(self, question: Question) -> list[Side]:
-        """Each ranked run's answer. With repeats, it is from an attempt that shows the outcome."""
+        """Each ranked run's answer to a question. With repeats, it is from an attempt that shows the outcome."""
         sides, ids = [], {check_id for check_id, _ in question.checks}
         for entry, passed in zip(self.ranked, question.passed, strict=True):
             attempts: defaultdict[int, list[Result]] = defaultdict(list)
@@ -215,18 +240,19 @@ def _refuse_repeats(runs: Sequence[RunResults]) -> None:
             )
 
 
-def _gap(line: Line, at: int, run: RunResults) -> str:
+def _why_no_verdict(line: Line, at: int, run: RunResults) -> str:
+    """Names the field of `Gaps` that says why a run has no verdict on this check."""
     if at in line.passes:
         return "skipped"
     case = run.planned.get(line.case_id)
-    twins = (check for check in (case.checks if case else ()) if check.check_id == line.check.check_id)
-    return "other_version" if any(check.version != line.check.version for check in twins) else "absent"
+    same_id = (check for check in (case.checks if case else ()) if check.check_id == line.check.check_id)
+    return "other_version" if any(check.version != line.check.version for check in same_id) else "absent"
 
 
-def _column_sums(checks: Sequence[SharedCheck]) -> list[int]:
+def _passes_by_run(checks: Sequence[SharedCheck]) -> list[int]:
     return [sum(column) for column in zip(*(check.passed for check in checks), strict=True)]
 
 
-def _spread(question: Question) -> float:
+def _disagreement(question: Question) -> float:
     mean = fmean(question.passed)
     return sum((passed - mean) ** 2 for passed in question.passed) / question.decided**2

@@ -1,4 +1,4 @@
-"""Lines up the checks of many runs, so that only like is compared with like."""
+"""Matches the checks of many runs, so that a check is compared only with the very same check."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,20 +18,26 @@ _Sides = dict[int, list[Result]]
 
 
 class Line(msgspec.Struct, gc=False):
-    """One result of one check of one case. Each dict is by the position of a run."""
+    """One result of one check of one case, across all runs. Each dict is keyed by a run's position."""
 
     case_id: str
     check: Check
     name: str
-    passes: dict[int, tuple[bool, ...]]  # of each attempt that was decided; empty if the run skipped it
+    # Whether each decided attempt passed. It is empty if the run skipped the check.
+    passes: dict[int, tuple[bool, ...]]
     scores: dict[int, float]
     higher_is_better: bool
-    is_assertion: bool  # some run passed or failed it, so it is more than a measurement that broke
-    has_other_columns: bool  # its extra columns are not the same in all runs
+    # True if some run passed or failed it. A measurement that had an error is not an assertion.
+    is_assertion: bool
+    has_other_columns: bool  # True if the row's extra columns differ between the runs.
 
 
 def line_up(runs: dict[int, RunResults]) -> list[Line]:
-    """A check with another question, reference, gold sources or evaluator version is another line."""
+    """Gives a line for each check.
+
+    A check whose question, reference, gold sources or evaluator version differs between runs gets a separate
+    line for each form.
+    """
     usual_names: dict[str, list[str]] = {}
     for run in runs.values():
         usual_names |= run.result_names
@@ -60,7 +66,10 @@ def _has_other_columns(sides: _Sides) -> bool:
 
 
 def _split_by_columns(sides: _Sides) -> list[_Sides]:
-    """Most extra columns are notes. One is part of the check if it changed the verdict on the same answer."""
+    """Splits a check by its extra columns, if those changed the verdict on the same answer.
+
+    Most extra columns are only notes, so a difference in them is not enough by itself.
+    """
     firsts = [results[0] for results in sides.values()]
     if not (_has_other_columns(sides) and any(means_otherwise(*pair) for pair in combinations(firsts, 2))):
         return [sides]
@@ -88,16 +97,20 @@ def _lines(sides: _Sides, usual_names: dict[str, list[str]]) -> Iterator[Line]:
 
 
 class SharedCheck(msgspec.Struct, gc=False):
-    """A line that every ranked run decided, on as many attempts as each of them has."""
+    """A check that every ranked run decided. `attempts` is the fewest that any of those runs has."""
 
     line: Line
     attempts: int
-    passed: list[int]  # by each ranked run
+    passed: list[int]  # How many of those attempts each ranked run passed.
     has_spare_attempts: bool
 
 
 def shared_checks(lines: Sequence[Line], positions: Sequence[int]) -> list[SharedCheck]:
-    """Spare attempts are left out, since a sign test of one attempt against a mean of five is biased."""
+    """The lines that all the runs at these positions decided.
+
+    Each run counts with the same number of attempts, because a sign test of one attempt against the mean of
+    five would be biased.
+    """
     shared = []
     for line in lines if positions else ():
         passes = [line.passes.get(at, ()) for at in positions]

@@ -1,4 +1,4 @@
-"""What a board says of one run, and of one question."""
+"""The data that a board holds about one run, and about one question."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,8 @@ from ragpill.results.records import PlannedCase
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import format_rate
 
-# `first` has the highest rate. `close` cannot be told from it, and `split` wins on more cases than it.
+# `first` has the highest pass rate. A `close` run differs from it by no more than chance would give. A
+# `split` run has a lower rate, but beats it on more cases than it loses.
 Standing = Literal["first", "close", "split", "worse", "unranked"]
 
 _LONGEST_NAME = 60
@@ -30,7 +31,10 @@ class Rate(NamedTuple):
 
 
 class Gaps(NamedTuple):
-    """How many of the checks that most runs have are without a verdict in one run, by the reason."""
+    """Counts the checks that most runs have but on which this run has no verdict, by the reason.
+
+    `of` is the number of checks that most runs have.
+    """
 
     of: int = 0
     skipped: int = 0
@@ -44,34 +48,34 @@ class Gaps(NamedTuple):
 
 @dataclass(eq=False)
 class Entry:
-    """One run. Its rate, groups and scores are on what all ranked runs share."""
+    """One run on a board. Its rate, groups and scores cover only the checks that all ranked runs share."""
 
     run: RunResults
     label: str
-    number: int = 0  # its line on the board, which also marks it in charts
+    number: int = 0  # The run's line on the board. Charts label it with this number.
     standing: Standing = "unranked"
-    rank: int | None = None  # runs with the same rate have the same
+    rank: int | None = None  # Runs with the same pass rate share a rank.
     rate: Rate | None = None
     interval: Interval | None = None
     gaps: Gaps = field(default_factory=Gaps)
-    cases_better: int | None = None  # than the first run
+    cases_better: int | None = None  # On how many cases it did better than the first run.
     cases_worse: int | None = None
     p_value: float | None = None
     adjusted_p_value: float | None = None
     groups: dict[str, Rate] = field(default_factory=dict)
     scores: dict[str, float] = field(default_factory=dict)
-    latency: float | None = None  # the median, in seconds
+    latency: float | None = None  # The median, in seconds.
     cost_per_1000: float | None = None
 
 
 class Score(NamedTuple):
     name: str
     higher_is_better: bool
-    results: int  # how many every run that has this score was scored on
+    results: int  # The number of results that the mean is taken over.
 
 
 class Side(NamedTuple):
-    """How one run did on a question. `results` are of one attempt, on the checks that the runs differ on."""
+    """How one run did on a question. `results` are from one attempt, for the checks on which runs differ."""
 
     entry: Entry
     rate: Rate
@@ -95,8 +99,8 @@ class Question:
 
     case: PlannedCase
     decided: int
-    passed: list[int]  # by each ranked run, in the board's order
-    checks: set[tuple[str, str]]  # the id and the result's name of each that they differ on
+    passed: list[int]  # How many checks each ranked run passed, in the board's order.
+    checks: set[tuple[str, str]]  # The check id and result name of each check on which the runs differ.
 
     @property
     def is_lost_by_the_first(self) -> bool:
@@ -104,7 +108,7 @@ class Question:
 
 
 def labels_of(runs: Sequence[RunResults]) -> list[str]:
-    """Each run's name, with its id where another would read the same."""
+    """Each run's name. Runs that have the same name also get their id."""
     names = [shorten(run.name, _LONGEST_NAME) for run in runs]
     counts = Counter(names)
     return [

@@ -1,4 +1,4 @@
-"""Two runs side by side."""
+"""Finds what changed between two runs, check by check and case by case."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -22,9 +22,10 @@ from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import CaseOutcome, case_outcome, saw_nothing
 from ragpill.results.tries import passing_try
 
-# The lists of a comparison, in the order in which reports show them.
+# The name under which `Change.causes` lists a change of the evaluator itself.
 VERSION = "judge or evaluator version"
-_SOON = 3  # tries
+_FEW_TRIES = 3  # A case that needed at most this many further tries to pass is taken to have been unlucky.
+# The lists of a comparison, in the order in which reports show them.
 KINDS = {
     "regressed": "Regressed",
     "no_longer_checked": "No longer checked",
@@ -46,10 +47,11 @@ class Change:
     new: Standing | None
     name: str
     flaky: bool
-    unstable: bool = False  # its case passed when a gate asked it again
+    unstable: bool = False  # True if its case passed when a gate asked it again.
 
     @property
     def latest(self) -> Result:
+        """The result in the new run, or in the base if the row was removed."""
         side = self.new or self.base
         assert side
         return side.shown
@@ -59,6 +61,7 @@ class Change:
         return self.latest.case.question
 
     def label(self, width: int | None = None) -> str:
+        """The question with its inputs, cut to `width` characters if that is given."""
         return self.latest.case.label(width)
 
     @property
@@ -78,6 +81,7 @@ class Change:
         return [name for name in now if before[name] != now[name]]
 
     def as_dict(self) -> dict[str, Any]:
+        """The change as plain data, as a JSON report has it."""
         check = self.latest.check
         fields = {
             "question": self.question,
@@ -91,8 +95,8 @@ class Change:
             "causes": self.causes,
             "flaky": self.flaky,
             "unstable": self.unstable,
-            "base": _side(self.base),
-            "new": _side(self.new),
+            "base": _side_as_dict(self.base),
+            "new": _side_as_dict(self.new),
         }
 
     def __getitem__(self, name: str) -> Any:
@@ -100,11 +104,12 @@ class Change:
 
 
 def _facets(result: Result) -> dict[str, object]:
+    """The things that a verdict depends on, under the names that `Change.causes` uses."""
     evidence = result.reply.evidence
     return {
         "question": result.case.asked,
         "answer": (result.reply.output, result.reply.error, result.reply.cut_off),
-        # By text and by textual metadata: a retriever's scores differ from run to run.
+        # Floats in the metadata are ignored, because a retriever's scores differ from run to run.
         "sources": [
             (
                 source.text,
@@ -119,7 +124,7 @@ def _facets(result: Result) -> dict[str, object]:
     }
 
 
-def _side(standing: Standing | None) -> dict[str, Any] | None:
+def _side_as_dict(standing: Standing | None) -> dict[str, Any] | None:
     if standing is None:
         return None
     shown = standing.shown
@@ -134,6 +139,7 @@ def _side(standing: Standing | None) -> dict[str, Any] | None:
 
 
 def _kind(pair: Pair) -> str | None:
+    """Names the list in `KINDS` that a pair belongs in, or gives `None` if it needs no listing."""
     before, now = pair.base, pair.new
     if before is None or now is None:
         return "added" if now else "removed"
@@ -147,7 +153,11 @@ def _kind(pair: Pair) -> str | None:
 
 
 class Differences:
-    """Each name in `KINDS` is a list of `Change`s. Statistics cover the checks that both runs decided."""
+    """Compares two runs.
+
+    For each name in `KINDS` there is an attribute with a list of `Change`s. The statistics cover only the
+    checks that both runs decided.
+    """
 
     regressed: list[Change]
     no_longer_checked: list[Change]
@@ -163,9 +173,9 @@ class Differences:
         self.changes: dict[str, list[Change]] = {kind: [] for kind in KINDS}
         vars(self).update(self.changes)
         self.flaky: list[PlannedCase] = []
-        self.not_compared: list[PlannedCase] = []  # unfinished in one of the runs
+        self.not_compared: list[PlannedCase] = []  # These are unfinished in one of the runs.
         self.cases_regressed: list[PlannedCase] = []
-        self.unstable: list[PlannedCase] = []  # those of them that passed when they were asked again
+        self.unstable: list[PlannedCase] = []  # These regressed, but passed when they were asked again.
         # For each regressed case, the checks that it passed in the base.
         self.checks_to_pass: dict[str, set[str]] = {}
         self.is_gated = is_gated or new.start.baseline == base.run_id
@@ -174,7 +184,7 @@ class Differences:
         only_before = {case_id: case for case_id, case in base.planned.items() if case_id not in new.planned}
         for case_id, case in (new.planned | only_before).items():
             if any(run.start.only_some_cases and case_id not in run.planned for run in (base, new)):
-                continue  # left out by a filter, which is no change to the sheet
+                continue  # A filter left the case out. It was not added or removed.
             if "unfinished" in (base.case_outcomes.get(case_id), new.case_outcomes.get(case_id)):
                 self.not_compared.append(case)
             else:
@@ -204,7 +214,7 @@ class Differences:
             return
         if shared:
             before, now = (_outcome_on([pair[side] for pair in shared], sides[side][1]) for side in (0, 1))
-        else:  # every row was edited, which is no excuse for the app failing outright
+        else:  # Every row was edited, so no check can be compared. A failure of the app still counts.
             has_failed = any(self.new.replies[case.case_id, attempt].error for attempt in range(case.repeat))
             before, now = (self.base.case_outcomes[case.case_id] if has_failed else "skipped"), "failed"
         lost_its_record = any(_lost_its_record(*pair) for pair in shared)
@@ -224,22 +234,28 @@ class Differences:
                 self.unstable.append(case)
 
     def _was_only_unstable(self, case: PlannedCase) -> bool:
-        """Such a case stays guarded, or one bad answer in the base would drop it for good."""
+        """Whether the case failed in the base run, but soon passed when that run's gate asked it again.
+
+        The gate treats such a case as passed. Otherwise one unlucky answer in the baseline would leave the
+        case unprotected from then on.
+        """
         gating, tries = self.base.gating, self.base.tries.get(case.case_id)
         if not (self.is_gated and gating and tries and case.case_id in gating.unstable):
             return False
-        return max(each.number for each in tries) < _SOON
+        return max(each.number for each in tries) < _FEW_TRIES
 
     def tries_of(self, case: PlannedCase) -> list[Try]:
+        """The further tries that the gate gave a case and that were graded."""
         tries = self.new.tries.get(case.case_id, ())
         return [each for each in tries if each.number < self.new.start.confirm and each.verdicts]
 
     def passing_try(self, case: PlannedCase) -> int | None:
+        """The number of the first further try on which a regressed case passed, counted from 0."""
         return passing_try(case, self.tries_of(case), self.checks_to_pass[case.case_id])
 
     @property
     def standing_regressions(self) -> list[PlannedCase]:
-        """The regressed cases that have not passed since."""
+        """The regressed cases that did not pass on any further try."""
         unstable = {case.case_id for case in self.unstable}
         return [case for case in self.cases_regressed if case.case_id not in unstable]
 
@@ -251,12 +267,12 @@ class Differences:
 
     @property
     def got_worse(self) -> bool:
-        """Whether the paired test shows a drop."""
+        """Whether the pass rate dropped by more than chance would give."""
         return self.overall is not None and self.overall.direction == "worse"
 
     @property
     def lost_their_record(self) -> list[Result]:
-        """The checks that passed in the base, and now have nothing to look at."""
+        """The checks that passed in the base, but now lack the sources or other record that they need."""
         return [now.shown for before, now in self._shared if _lost_its_record(before, now)]
 
     @property
@@ -309,7 +325,7 @@ def _lost_its_record(before: Standing, now: Standing) -> bool:
 
 
 def _outcome_on(standings: list[Standing], case: PlannedCase) -> CaseOutcome:
-    """A case's outcome by some of its checks."""
+    """The outcome that a case would have if these were its only checks."""
     verdicts: defaultdict[int, list[Verdict]] = defaultdict(list)
     for standing in standings:
         for result in standing.results:

@@ -11,9 +11,10 @@ from ragpill.results.run_results import RunResults
 
 @dataclass
 class Gate:
-    """With neither minimums nor a baseline, the gate is that no case fails."""
+    """The conditions that a run must meet. Without minimum pass rates or a baseline, no case may fail."""
 
-    min_pass_rates: dict[str | None, float] = field(default_factory=dict)  # by tag; `None` for the whole run
+    # The keys are tags. The key `None` stands for the whole run.
+    min_pass_rates: dict[str | None, float] = field(default_factory=dict)
     baseline: RunResults | None = None
 
     def __post_init__(self) -> None:
@@ -23,6 +24,7 @@ class Gate:
             )
 
     def require_tags(self, known: Collection[str]) -> None:
+        """Raises `UsageError` if a minimum pass rate names a tag that is not among the `known` ones."""
         for tag in self.min_pass_rates:
             if tag is not None and tag not in known:
                 raise UsageError(
@@ -30,7 +32,7 @@ class Gate:
                 )
 
     def require_a_fitting_baseline(self, start: Start) -> None:
-        """Raise if the baseline could not show a regression in some part of the run that `start` opens."""
+        """Raises `UsageError` if the baseline covers less than the run that begins with `start`."""
         if self.baseline is None:
             return
         base = self.baseline.start
@@ -47,7 +49,7 @@ class Gate:
             )
 
     def objections(self, run: RunResults, comparison: Differences | None = None) -> list[str]:
-        """Why the gate does not hold; empty if it does."""
+        """The reasons why the gate does not hold, or an empty list if it does."""
         summary = run.summary
         if not summary.complete:
             return ["the run is partial"]
@@ -73,7 +75,7 @@ class Gate:
         return {key: checks for key, checks in comparison.checks_to_pass.items() if key not in evaluator_only}
 
     def decide(self, run: RunResults) -> tuple[Gating, bool]:
-        """What the gate makes of a run that has ended, and whether the part on the baseline holds."""
+        """Gives the gate's decision on a finished run, and whether the baseline's condition alone holds."""
         if self.baseline is None:
             return Gating(self.objections(run), is_default=not self.min_pass_rates), False
         comparison = Differences(self.baseline, run, is_gated=True)

@@ -12,7 +12,7 @@ from ragpill.results.summary import Tally, worst_outcome
 
 
 class Standing(msgspec.Struct, gc=False):
-    """How one result of one check fared over a case's attempts."""
+    """How one result of one check did over all the attempts of its case."""
 
     results: list[Result]
     passed: int
@@ -28,12 +28,15 @@ class Standing(msgspec.Struct, gc=False):
 
     @property
     def shown(self) -> Result:
-        """An attempt that shows the outcome."""
+        """The first attempt that has the overall outcome, which reports show as the example."""
         return next(result for result in self.results if result.verdict.outcome == self.outcome)
 
 
 class Pair(msgspec.Struct, gc=False):
-    """A check in both runs, or in one. `is_edited` marks two versions of a row."""
+    """A check in the base run and in the new one. A side is `None` if that run lacks the check.
+
+    `is_edited` means that the two sides are different versions of one row.
+    """
 
     base: Standing | None
     new: Standing | None
@@ -49,6 +52,7 @@ def _by_check(run: RunResults, case: PlannedCase | None) -> dict[str, list[Resul
 
 
 def pair_case(base: RunResults, new: RunResults, case_id: str) -> Iterator[Pair]:
+    """Yields a pair for each result of each check that the case has in either run."""
     before, now = base.planned.get(case_id), new.planned.get(case_id)
     old, fresh = _by_check(base, before), _by_check(new, now)
     gone = [results[0].check for check_id, results in old.items() if check_id not in fresh]
@@ -63,7 +67,11 @@ def pair_case(base: RunResults, new: RunResults, case_id: str) -> Iterator[Pair]
 
 
 def means_otherwise(before: Result, now: Result) -> bool:
-    """The id covers type, check and expected. The reference and other columns can matter too."""
+    """Whether two checks with the same id nevertheless test different things.
+
+    The id covers only test_type, check and expected. A check can also depend on the reference, on the gold
+    sources, or on an extra column. An extra column counts only if the same answer got another verdict.
+    """
     reads_reference = before.check.reads_reference or now.check.reads_reference
     if reads_reference and before.case.reference != now.case.reference:
         return True
@@ -78,7 +86,11 @@ def means_otherwise(before: Result, now: Result) -> bool:
 
 
 def _pairs(before: list[Result], now: list[Result], is_edited: bool, usual: list[str]) -> Iterator[Pair]:
-    """`usual` names the results that the check gives on other answers, in case it gave none on these."""
+    """Pairs one check's results by their names.
+
+    `usual` has the names that the check gives on other answers. They are used if it gave no named result
+    here, as after an error.
+    """
     names = dict.fromkeys(r.verdict.name for r in (*now, *before) if r.verdict.name)
     for name in names or usual or [""]:
         # An error or a skip of the whole check has no name, and stands for each of its results.

@@ -1,4 +1,4 @@
-"""Recall against k, from the sources that one run retrieved."""
+"""Computes recall against k from the sources that one run retrieved."""
 
 from collections.abc import Iterator
 from statistics import fmean
@@ -14,9 +14,9 @@ _FEWEST_TO_DOUBT_NAMES = 3
 
 
 class RecallCurve(NamedTuple):
-    recall: dict[int, float]  # the mean, by k
+    recall: dict[int, float]  # The mean recall at each k.
     answers: int
-    left_out: int  # answers to questions with gold sources whose own sources are not known by name
+    left_out: int  # Answers that have gold sources, but whose retrieved sources have no known names.
 
 
 def _rankings(run: RunResults) -> Iterator["RankedDocuments | None"]:
@@ -38,7 +38,7 @@ def _rankings(run: RunResults) -> Iterator["RankedDocuments | None"]:
 
 
 def recall_curve(run: RunResults) -> RecallCurve | None:
-    """It ends at the most documents that any answer had. Each point is the mean of `Recall` at that k."""
+    """The mean of `Recall` at each k, up to the largest number of documents that any answer had."""
     rankings = list(_rankings(run))
     if not (known := list(filter(None, rankings))):
         return None
@@ -48,7 +48,10 @@ def recall_curve(run: RunResults) -> RecallCurve | None:
 
 
 def names_that_never_meet(run: RunResults) -> tuple[str, str] | None:
-    """A gold source and a retrieved one, if no gold source was ever retrieved: the names may be to blame."""
+    """Gives an example of a gold name and of a retrieved name, if no gold source was ever retrieved.
+
+    In that case the sheet probably spells the names differently from the app.
+    """
     misses = []
     for ranked in filter(None, _rankings(run)):
         if ranked.gold_ranks:

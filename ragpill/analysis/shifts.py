@@ -1,4 +1,4 @@
-"""Tells change from noise: in pass rates, scores, latency, tokens and cost."""
+"""Tells real changes from noise in pass rates, scores, latency, tokens and cost."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -21,7 +21,7 @@ _TINY = 1e-12
 
 @dataclass
 class RateShift:
-    """The pass rate on the checks that both runs decided."""
+    """The change in the pass rate, on the checks that both runs decided."""
 
     group: str
     base_passed: int
@@ -38,7 +38,7 @@ class RateShift:
 
     @property
     def direction(self) -> str | None:
-        """`better` or `worse`, where chance is no likely explanation."""
+        """`better` or `worse`, or `None` if chance could explain the change."""
         if self.adjusted_p_value >= ALPHA:
             return None
         return "better" if self.cases_better > self.cases_worse else "worse"
@@ -46,7 +46,7 @@ class RateShift:
 
 @dataclass
 class MeasureShift:
-    """A score, latency or token count, over the cases that have it in both runs."""
+    """The change in a score, a latency, a token count or a cost, over the cases that have it in both runs."""
 
     name: str
     base: float
@@ -61,7 +61,7 @@ def rate_shift(group: str, shared: Sequence[Shared]) -> RateShift | None:
     by_case: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
     for before, now in shared:
         totals = by_case[now.results[0].case.case_id]
-        size = (before.decided + now.decided) / 2  # the runs may differ in their repeats
+        size = (before.decided + now.decided) / 2  # The runs may have different numbers of attempts.
         totals[0] += size * (now.passed / now.decided - before.passed / before.decided)
         totals[1] += size
     if not by_case:
@@ -86,7 +86,7 @@ def rate_shift(group: str, shared: Sequence[Shared]) -> RateShift | None:
 
 
 def group_shifts(shared: Sequence[Shared]) -> list[RateShift]:
-    """By the new run's tags and attributes, the worst first."""
+    """The change in the pass rate of each of the new run's tags and attributes, largest drop first."""
     attributes = grouping_attributes(now.results[0].check for _, now in shared)
     members = defaultdict(list)
     for pair in shared:

@@ -1,4 +1,8 @@
-"""Intervals and tests, with the case as the unit: its checks and repeats rise and fall together."""
+"""Confidence intervals and significance tests.
+
+The unit is the case and not the check, because the checks and repeats of one case tend to pass or fail
+together.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +15,10 @@ Interval = tuple[float, float]
 
 
 def rate_interval(cases: Sequence[tuple[float, float]]) -> Interval | None:
-    """Wilson's 95% interval from each case's passed and decided checks, at the effective sample size."""
+    """Wilson's 95% interval for a pass rate, from each case's numbers of passed and decided checks.
+
+    It uses the effective sample size, which is smaller the more a case's checks pass or fail together.
+    """
     cases = [case for case in cases if case[1]]
     total = sum(decided for _, decided in cases)
     if not total:
@@ -27,11 +34,12 @@ def rate_interval(cases: Sequence[tuple[float, float]]) -> Interval | None:
 def difference_interval(cases: Sequence[tuple[float, float]]) -> Interval:
     """A 95% interval for the change in pass rate, from each case's change in passed checks and its size.
 
-    Agresti and Min's interval, for cases of any size: half a case is added that got better, half that
-    got worse, and one that stayed, so that a few cases never give an interval without width.
+    This is Agresti and Min's interval, extended to cases of any size. It adds half a case that got better,
+    half a case that got worse and one that stayed the same, so that a small sample never gives an interval of
+    zero width.
     """
     checks = sum(size for _, size in cases)
-    typical = sum(size**2 for _, size in cases) / checks  # the size of a typical check's case
+    typical = sum(size**2 for _, size in cases) / checks  # The mean size of the case that a check belongs to.
     weighted = [(1.0, change, size) for change, size in cases]
     weighted += [(0.5, typical, typical), (0.5, -typical, typical), (1.0, 0.0, typical)]
     total = sum(weight * size for weight, _, size in weighted)
@@ -46,7 +54,7 @@ def difference_interval(cases: Sequence[tuple[float, float]]) -> Interval:
 
 
 def sign_test(better: int, worse: int) -> float:
-    """The exact two-sided p-value. With one check a case, this is McNemar's exact test."""
+    """The exact two-sided p-value of the sign test. If each case has one check, this is McNemar's test."""
     count, fewer = better + worse, min(better, worse)
     if count <= 1000:
         return min(1.0, 2 * sum(math.comb(count, k) for k in range(fewer + 1)) / (1 << count))
@@ -58,7 +66,7 @@ def sign_test(better: int, worse: int) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted for looking at many groups, one of which would otherwise differ by chance."""
+    """Adjusts p-values by Holm's method, because one of many groups would otherwise differ by chance."""
     adjusted, floor = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         floor = adjusted[index] = max(floor, min(1.0, p_values[index] * (len(p_values) - rank)))
@@ -66,5 +74,5 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def percentile(values: Sequence[float], share: float) -> float:
-    """By nearest rank."""
+    """The value below which this share of the values lies, by the nearest-rank method."""
     return sorted(values)[max(0, math.ceil(share * len(values)) - 1)]

@@ -1,4 +1,4 @@
-"""Several runs side by side, as users hold them."""
+"""The public `Board`, which `compare` and `sweep` return for several runs."""
 
 import os
 from functools import cached_property
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 
 class Board(Ranking):
-    """Runs ranked on the checks that they share. `runs` has them in the order given."""
+    """Runs ranked on the checks that they share. `runs` has them in the order in which they were given."""
 
     @property
     def best(self) -> RunResults | None:
         """The run with the highest pass rate, or `None` where no run can fairly be called the best.
 
-        Its lead may be chance. `table` says which runs cannot be told from it.
+        Its lead may be chance. `table` says which runs are too close to it to tell apart.
         """
         return self.best_entry.run if self.best_entry else None
 

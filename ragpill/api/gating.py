@@ -12,7 +12,10 @@ from ragpill.running.execution import Execution
 
 
 def baseline_gate(reference: RunReference, start: Start) -> tuple[Gate, list[str]]:
-    """The gate of the run that `start` opens, and what to say of the runs that were passed over."""
+    """Builds the baseline gate for the run that begins with `start`.
+
+    It also returns the notes that tell the user why newer runs of that name were not chosen.
+    """
     baseline, passed_over = load_baseline(reference, start, for_a_gate=True)
     gate = Gate(baseline=baseline)
     gate.require_a_fitting_baseline(start)
@@ -21,6 +24,7 @@ def baseline_gate(reference: RunReference, start: Start) -> tuple[Gate, list[str
 
 
 def set_up_gate(execution: Execution) -> None:
+    """Gives a run the gate that its `baseline` and `min_pass_rate` options ask for."""
     options: Mapping[str, Any] = execution.options
     gate = Gate()
     if options["baseline"]:

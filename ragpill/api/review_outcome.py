@@ -1,4 +1,4 @@
-"""What `review` gives back."""
+"""The result of `review`, and how it is printed."""
 
 from collections.abc import Iterator, Sequence
 
@@ -33,7 +33,7 @@ class ReviewOutcome(Agreement):
         self.strays: list[Problem] = []
         self.saved: Saved | None = None
         self.waiting: list[RowChange] = []
-        self.command = ""  # applies what is waiting
+        self.command = ""  # The command that would apply the waiting changes.
 
     def __str__(self) -> str:
         return "\n".join(self._lines())

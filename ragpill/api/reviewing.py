@@ -1,4 +1,4 @@
-"""`review` and `publish`: what is done with a run after it has ended."""
+"""`review` and `publish`, which work on a run after it has ended."""
 
 import os
 import shlex
@@ -36,7 +36,7 @@ def review(
     if results is None:
         if update is not None:
             raise UsageError("to update a sheet, also name the results file that has the changes.")
-        return _measured(load_run(run or "latest"))
+        return _agreement_of(load_run(run or "latest"))
     file = read_results_file(Path(results))
     if not file.tabs:
         raise refusal(
@@ -48,7 +48,7 @@ def review(
         raise refusal(file.path, f"{VERDICT!r} is empty in every row, and no row was changed.")
     if work.reviews:  # These are stored first, so that they are kept even if the sheet cannot be updated.
         add_reviews(work.run.path, work.reviews)
-    outcome = _measured(load_run(run)) if run else ReviewOutcome(work.run)
+    outcome = _agreement_of(load_run(run)) if run else ReviewOutcome(work.run)
     outcome.stored, outcome.changes, outcome.strays = work.reviews, work.changes, work.strays
     taken_in = {*map(stray_mark, work.strays), *filter(None, (change.listed_mark for change in work.changes))}
     if update is not None:
@@ -69,7 +69,7 @@ def review(
     return outcome
 
 
-def _measured(run: Run) -> ReviewOutcome:
+def _agreement_of(run: Run) -> ReviewOutcome:
     outcome = ReviewOutcome(run)
     if not outcome.by_evaluator:
         raise UsageError(f"no stored review is about an answer of run {run.run_id}.")
@@ -89,6 +89,13 @@ def _update(work: ExpertsWork[Run], sheet: str, results: str, outcome: ReviewOut
 
 
 def publish(run: Run, *, tracker: Tracker | None = None, quiet: bool = False) -> str:
+    """Uploads what MLflow still lacks of a run, and returns a line that says where it is.
+
+    Args:
+        run: The run.
+        tracker: An upload process that has been started already. It is closed afterwards.
+        quiet: Whether to show no progress bar.
+    """
     with tracker or Tracker() as tracker, Progress("MLflow", len(run.gradings), quiet=quiet) as progress:
         tracker.follow(run.path)
         return tracker.finish(run, progress.reach)

@@ -1,4 +1,4 @@
-"""Stored runs and their comparison, as users hold them."""
+"""The public `Run` and `Comparison`, and the functions that load and compare stored runs."""
 
 import os
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ class GateResult:
 class Run(RunResults):
     """The results of running a testset. `evaluate_sync` and `score` make one, and `load_run` reads one."""
 
-    # Why MLflow does not have this run, where that was tried in this process.
+    # Why the upload to MLflow failed, if this process tried one and it did.
     mlflow_error: str | None = None
 
     @cached_property
@@ -67,7 +67,7 @@ class Run(RunResults):
 
     @property
     def gate(self) -> GateResult:
-        """Whether the run is good enough, by `baseline` and `min_pass_rate`, or else by no case failing."""
+        """Whether the run meets its `baseline` and `min_pass_rate`. Without those, no case may fail."""
         gating = self.gating or Gating(Gate().objections(self))
         named = ([self.planned[key].label() for key in ids] for ids in (gating.regressed, gating.unstable))
         return GateResult(gating.objections, *named)
@@ -87,7 +87,7 @@ class Run(RunResults):
     def to_report(self) -> "EvaluationReport[Any, Any, Any]":
         """The run as pydantic-evals' own report, with its `print`, `averages` and `analyses`.
 
-        A check that was an error is a false assertion there, and an evaluator failure too. An attempt in
+        There, a check that had an error is both a false assertion and an evaluator failure. An attempt in
         which the app failed is among the report's `failures`, which its averages leave out.
         """
         from ragpill.results.evaluation_report import evaluation_report
@@ -113,7 +113,7 @@ RunReference = Run | str | os.PathLike[str]
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a run. `run` has what was finished, as does `load_run("latest")`."""
+    """Raised on Ctrl-C during a run. `run` has what was finished, and so does `load_run("latest")`."""
 
     def __init__(self, run: Run) -> None:
         super().__init__(f"load_run({run.run_id!r}) has what was finished; pass resume=True to go on")
@@ -165,10 +165,13 @@ def load_run(reference: RunReference = "latest") -> Run:
 def load_baseline(
     reference: RunReference, of_run: Start, *, for_a_gate: bool = False
 ) -> tuple[Run, list[str]]:
-    """The baseline of the run that `of_run` opens, and a sentence on each run that was passed over.
+    """Loads the baseline for a run, and gives a sentence on each newer candidate that was passed over.
 
-    A name or `latest` never means that run itself. For a gate it also never means a run that failed its own
-    baseline gate, or running twice would turn any red gate green.
+    Args:
+        reference: The baseline. A name or `latest` never means the run itself.
+        of_run: The first record of the run that is to be compared with it.
+        for_a_gate: Whether to also pass over runs that failed their own baseline gate or were filtered
+            differently. Otherwise a failing gate would pass simply by being run twice.
     """
     candidates = runs_called(reference) if isinstance(reference, str) else []
     passed_over = []

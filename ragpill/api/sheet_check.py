@@ -1,4 +1,4 @@
-"""`check_testset`: what a sheet says, what is wrong with it, and whether its rows pass their own examples."""
+"""`check_testset`, which describes a sheet, finds its problems, and tries its rows on their own examples."""
 
 import math
 from collections import Counter, defaultdict
@@ -39,7 +39,17 @@ _UNLIKE_TEXTS = ("x", "7", "Any other answer.")
 
 @dataclass
 class SheetReport:
-    """`problems` keep a sheet from running. `wrong_examples` are rows that misjudge their own examples."""
+    """What `check_testset` found. Print it to read it.
+
+    Attributes:
+        problems: What keeps the sheet from running.
+        warnings: What is allowed, but is probably a mistake.
+        sources: A line on each file or tab that was read.
+        app_calls: How many times a run would call the app.
+        judge_calls: The most requests that a run would send to the judge.
+        wrong_examples: The good answers that their row did not pass, and the bad ones that it did not fail.
+        untried_examples: The examples that could not be tried, each with the reason.
+    """
 
     problems: list[Problem]
     warnings: list[Problem]
@@ -55,6 +65,7 @@ class SheetReport:
 
     @property
     def ok(self) -> bool:
+        """Whether the sheet can be run, and every example that was tried came out right."""
         return not self.problems and not self.wrong_examples
 
     def __str__(self) -> str:
@@ -137,6 +148,7 @@ def _describe(tab: Tab) -> str:
 
 
 def _judge_calls(evaluators: list[BaseEvaluator], judge: Judge) -> int:
+    """The most requests that these checks send for one answer. Rubrics that see the same texts share one."""
     judged = [leaf for evaluator in evaluators for leaf in leaves(evaluator) if isinstance(leaf, JudgedCheck)]
     rubrics: defaultdict[object, set[str]] = defaultdict(set)
     for leaf in judged:
@@ -151,6 +163,7 @@ def _judge_calls(evaluators: list[BaseEvaluator], judge: Judge) -> int:
 
 
 def _doubtful_rows(loaded: Loaded) -> Iterator[Problem]:
+    """Warns of rows that repeat or contradict each other, and of patterns that match anything."""
     for_all: dict[object, Row] = {}
     for rows in [[row for row in loaded.rows if row.question == GLOBAL], *loaded.case_rows]:
         seen = for_all if rows and rows[0].question == GLOBAL else dict(for_all)

@@ -25,7 +25,7 @@ def refuse_unfit_path(path: Path) -> None:
 
 
 def fit_cells(draft: Draft, path: Path | None) -> None:
-    """Cuts what is too long in the columns that no check reads. Anywhere else, it is refused."""
+    """Shortens cells that are too long, in columns that no check reads. Raises `UsageError` for any other."""
     if len(draft.rows) >= MAX_ROWS:
         raise UsageError(f"the sheet would have more than {MAX_ROWS:,} rows, which is the limit.")
     is_a_workbook, cut = path is not None and path.suffix.lower() == ".xlsx", 0
@@ -50,12 +50,13 @@ def write_sheet(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
         (_write_csv if path.suffix.lower() == ".csv" else _write_workbook)(draft, header, rows)
-        path.touch(exist_ok=False)  # fails if another process has made the file meanwhile
+        path.touch(exist_ok=False)  # This fails if another process has made the file meanwhile.
 
 
 def _write_csv(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the mark, Excel misreads UTF-8
-        # A space keeps a spreadsheet from running the text as a formula, and ragpill reads it without.
+    # Without a byte order mark, Excel misreads UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        # A leading space keeps a spreadsheet from running the text as a formula. ragpill trims it on reading.
         csv.writer(file).writerows(
             [f" {cell}" if READ_AS_FORMULA.match(cell) else cell for cell in row] for row in (header, *rows)
         )

@@ -46,6 +46,7 @@ def answer(question: str) -> Answer:
 
 
 def write_starter(folder: Path) -> tuple[Path, Path]:
+    """Writes the workbook and the app into a folder, and returns their paths."""
     workbook, program = folder / "testset.xlsx", folder / "app.py"
     for path in (workbook, program):
         if path.exists():

@@ -22,7 +22,7 @@ SheetsArgument = Annotated[
     typer.Argument(
         metavar="SHEET...",
         help="CSV, TSV, xlsx, xls or ods files, their URLs, or links to Google Sheets.",
-        # `./a.csv` and `a.csv` are one sheet, but `Path` would drop a slash from a URL.
+        # `Path` makes `./a.csv` and `a.csv` the same sheet. URLs skip it, since it would drop a slash.
         callback=lambda given: [sheet if is_url(sheet) else str(Path(sheet)) for sheet in given],
     ),
 ]
@@ -33,6 +33,7 @@ OutOption = Annotated[
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    """Reads the values of a repeated `NAME=VALUE` option into a dict."""
     if any(not text.partition("=")[0] or "=" not in text for text in given or ()):
         raise UsageError(f"{option} takes NAME=VALUE.")
     return dict(text.partition("=")[::2] for text in given or ())
@@ -73,7 +74,8 @@ def _prices(given: list[str]) -> dict[str, tuple[float, float]]:
     return prices
 
 
-# Options that a command takes in another form than Python does: that form, and how it is converted.
+# Some options are typed in another form than Python takes them in. This has the type on the command line, and
+# the function that converts it.
 _AS_TYPED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "task_factory": (str, str),
     "answers": (str, str),
@@ -95,7 +97,13 @@ _AS_TYPED: dict[str, tuple[Any, Callable[[Any], Any]]] = {
 
 
 def taking(argument: str, declared: type, *only: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Gives a command the flags of a `TypedDict` of options, or `only` some, as one `argument`."""
+    """A decorator that gives a command a flag for each option in a `TypedDict`.
+
+    Args:
+        argument: The command's parameter that receives the given options as one dict.
+        declared: The `TypedDict` of options.
+        only: The options to offer. The default is all that have a flag.
+    """
     flags = {
         name: pair for name, pair in options_of(declared).items() if pair[1].flag and name in (only or [name])
     }

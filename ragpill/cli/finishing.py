@@ -1,4 +1,4 @@
-"""What `run` and `score` share: an early start for MLflow, the gate, the reports and the exit code."""
+"""The steps that `run` and `score` share: starting MLflow early, writing reports, and the exit code."""
 
 import gc
 import os
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def tracker_started_early(options: RunOptions) -> Iterator["Tracker | None"]:
-    """Before anything slow is imported here, so that the two processes import side by side."""
+    """Starts the MLflow process before this one's slow imports, so that both import at the same time."""
     from ragpill.tracking import Tracker
 
     is_off = options.get("mlflow") is False or os.environ.get("RAGPILL_MLFLOW", "").lower() in ("0", "false")
@@ -39,6 +39,14 @@ def tracker_started_early(options: RunOptions) -> Iterator["Tracker | None"]:
 def finish_run(
     execution: "Execution", tracker: "Tracker | None", out: list[Path] | None, can_resume: bool = False
 ) -> NoReturn:
+    """Performs a prepared run, writes its reports, prints the gate's decision, and exits.
+
+    Args:
+        execution: The prepared run.
+        tracker: The MLflow process, or `None` if MLflow is off.
+        out: The report files to write.
+        can_resume: Whether to print the command that continues a partial run.
+    """
     from ragpill.api.evaluating import perform
     from ragpill.common.loops import run_here
     from ragpill.reports import check_destination, save_run
@@ -57,12 +65,13 @@ def finish_run(
             print(shown(f"To go on: {_resume_command(run)}"))
 
     _collect_only_the_apps_garbage()
-    with execution.stop.on_signal(signal.SIGTERM):  # how CI and containers cancel a job
+    with execution.stop.on_signal(signal.SIGTERM):  # CI systems and containers cancel a job with this signal.
         run = run_here(perform(execution, tracker=tracker, on_end=conclude))
     _leave([run], run.gate.objections, unwritten, execution.stop.is_interrupted)
 
 
 def finish_sweep(sweep: "Sweep", tracker: "Tracker | None", out: list[Path] | None) -> NoReturn:
+    """Performs a prepared sweep, writes its board to the `out` files, and exits."""
     from ragpill.common.loops import run_here
     from ragpill.reports import check_destination
 
@@ -85,7 +94,7 @@ def finish_sweep(sweep: "Sweep", tracker: "Tracker | None", out: list[Path] | No
 
 
 def _collect_only_the_apps_garbage() -> None:
-    """The sheet and the libraries need not be walked for it."""
+    """Turns garbage collection on for the run, but exempts the sheet and libraries that are loaded."""
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
@@ -115,15 +124,17 @@ def _resume_command(run: "Run") -> str:
         words += ["--resume", run.run_id]
     if run.status == "stopped" and run.summary.error and "--retry-errors" not in words:
         words.append("--retry-errors")
-    if (
-        run.start.baseline and find_run_file(run.start.baseline) and "--baseline" in words
-    ):  # `latest`, or a name, may now mean this very run
+    if run.start.baseline and find_run_file(run.start.baseline) and "--baseline" in words:
+        # By now `latest`, or a name, may mean this very run, so the baseline is given by its id.
         words[words.index("--baseline") + 1] = run.start.baseline
     return shlex.join(words)
 
 
 def _without_credentials(word: str, run: "Run") -> str:
-    """Also those that are too short for `redact`, and those in a sheet's URL that no name gives away."""
+    """Masks the credentials in one word of a command line.
+
+    Unlike `redact`, this also covers very short ones, and a sheet's URL, any part of which may be a secret.
+    """
     if (name := name_of(word)) != word and name in run.start.sheets:
         return f"URL-OF-{file_name(name)}"
     for secret, marked in secrets_within(word):

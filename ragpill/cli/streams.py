@@ -1,4 +1,4 @@
-"""Standard output and error that cannot make the command, or the app inside it, fail."""
+"""Keeps a broken standard output or error from making the command, or the app inside it, fail."""
 
 import io
 import sys
@@ -6,7 +6,7 @@ from typing import Any
 
 
 class _Forgiving(io.FileIO):
-    """Drops what cannot be written, as after `| head` has left or when a log's disk is full."""
+    """Drops what cannot be written, as when `| head` has closed the pipe or a log's disk is full."""
 
     def write(self, data: Any) -> int:
         try:

@@ -1,4 +1,4 @@
-"""The task that `--task URL` and its options stand for."""
+"""Builds the task that `--task URL` and its options describe."""
 
 from collections.abc import Collection
 from typing import Annotated, Any
@@ -17,6 +17,16 @@ ModelOption = Annotated[
 def http_task(
     url: str, request: dict[str, Any], header: list[str], model: str | None, swept: Collection[str]
 ) -> Any:
+    """Builds the `HttpTask` for a URL.
+
+    Args:
+        url: The app's address.
+        request: The values of the options in `OF_A_REQUEST`.
+        header: The `--header` options.
+        model: The model to ask, if the URL is an OpenAI-compatible server.
+        swept: The names of a sweep's arguments. With a model, each becomes a field of the request, unless the
+            body already has a placeholder for it.
+    """
     from ragpill.running.tasks.http import HttpTask, headers_from_environment
 
     body = request["body"]

@@ -8,12 +8,13 @@ ANSWER, SOURCES, OUTCOME, REASON, CAUSE, CHANGE = "Answer", "Sources", "Outcome"
 KEY, VERDICT, COMMENT = "ragpill key", "Your verdict", "Your comment"
 ASKED, ATTEMPT = "Asked", "Attempt"
 ADDED_COLUMNS = (ASKED, ATTEMPT, ANSWER, SOURCES, OUTCOME, REASON, CAUSE, CHANGE, KEY, VERDICT, COMMENT)
-CLASH = " (sheet)"  # ends an author's header that is also one of ours
+CLASH = " (sheet)"  # This is appended to an author's header that is also one of ragpill's.
 
 READ_AS_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠](?!\d+(?:[.,]\d+)?$)")
 
 
 def is_results(header: list[str]) -> bool:
+    """Whether this is the header of a results file that ragpill wrote."""
     return KEY in header and VERDICT in header
 
 
@@ -23,7 +24,7 @@ def lists_answers(header: list[str]) -> bool:
 
 
 def repeats_rows(header: list[str]) -> bool:
-    """Whether this is a results CSV, which has a row once for each answer that it checked."""
+    """Whether this is a results CSV, which repeats a row for each answer that the row checked."""
     return is_results(header) and ASKED in header
 
 
@@ -40,18 +41,19 @@ def authors_headers(header: list[str]) -> list[str | None]:
 
 
 def guarded(cell: str) -> str:
-    """For a CSV file, in which a spreadsheet would run a cell that looks like a formula."""
+    """Puts an apostrophe before a CSV cell that a spreadsheet would otherwise run as a formula."""
     return f"'{cell}" if READ_AS_FORMULA.match(cell) else cell
 
 
 def unguarded(cell: str) -> str:
+    """Removes the apostrophe that `guarded` added."""
     return cell[1:] if cell.startswith("'") and READ_AS_FORMULA.match(cell, 1) else cell
 
 
 def rows_of_the_sheet(grid: Grid, header_row: int) -> dict[int, list[str]]:
-    """The rows below the header, by number. Those of a results CSV come once each, as they were typed."""
+    """The rows below the header, by number. A results CSV's repeated rows come once, as they were typed."""
     header = grid.rows[header_row - 1]
-    # A header comes again where files were joined.
+    # The header is repeated where several files were joined into one.
     rows = {n: row for n, row in enumerate(grid.rows[header_row:], header_row + 1) if row and row != header}
     if not repeats_rows(header):
         return rows
@@ -62,7 +64,8 @@ def rows_of_the_sheet(grid: Grid, header_row: int) -> dict[int, list[str]]:
     previous: tuple[str, ...] = ()
     for number, row in rows.items():
         typed = tuple("".join(row[at : at + 1]) for at in own)
-        # A row with an empty question may come again under another question.
+        # A row with an empty question may rightly come again under another question, so it counts as a repeat
+        # only if it directly follows its twin.
         if typed not in seen if any(row[question : question + 1]) else typed != previous:
             kept[number] = [unguarded(cell) for cell in row]
         seen.add(typed)

@@ -1,4 +1,4 @@
-"""Makes each case of a sheet a pytest test. Until a sheet is named, nothing more of ragpill is imported."""
+"""Makes each case of a sheet a pytest test. The rest of ragpill is imported only if a sheet is named."""
 
 import os
 from pathlib import Path
@@ -35,7 +35,7 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     from ragpill.csv.formats.links import is_url, name_of
 
-    # pytest wants a path for each test, so a URL gets one that no file has.
+    # pytest needs a path for each test, so a URL gets a made-up one.
     paths = [
         config.rootpath / name_of(sheet).partition("://")[2]
         if is_url(sheet)
@@ -50,7 +50,10 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _wanted(config: pytest.Config, sheets: list[Path]) -> list[Path]:
-    """Someone who names tests wants those, and not the cost of calling the app for other sheets."""
+    """The sheets to collect.
+
+    If the user names particular tests, other sheets are left out, to save app calls.
+    """
     if sheets and config.args_source == pytest.Config.ArgsSource.ARGS:
         named = [_absolute(config, argument.partition("::")[0]) for argument in config.args]
         names_a_sheet = any(sheet.resolve() == path.resolve() for sheet in sheets for path in named)
@@ -65,5 +68,5 @@ def _is_within(sheet: Path, paths: list[Path]) -> bool:
 
 
 def _absolute(config: pytest.Config, path: str | Path) -> Path:
-    """Links are not followed, as in pytest's own node ids."""
+    """Makes a path absolute without following links, as pytest does for its node ids."""
     return Path(os.path.normpath(config.invocation_params.dir / path))

@@ -1,4 +1,4 @@
-"""The tests of a sheet. They share one ragpill run, and each test drives it until its own case is done."""
+"""The tests of a sheet. They share one ragpill run, which each test advances until its own case is done."""
 
 import asyncio
 import os
@@ -32,13 +32,18 @@ _MOST_NAMED = 3
 
 
 class SheetTests:
+    """The plugin that collects the sheets' cases and performs their run.
+
+    Args:
+        config: pytest's configuration.
+        sheets: All sheets. Each is loaded, because one may hold checks for the questions of another.
+        paths: Each sheet's path as pytest knows it.
+        wanted: The sheets whose cases become tests.
+    """
+
     def __init__(
         self, config: pytest.Config, sheets: Sequence[str], paths: Sequence[Path], wanted: Sequence[Path]
     ) -> None:
-        """All `sheets` are loaded, since one may hold checks for another. Only the `wanted` give tests.
-
-        `paths` has each sheet's path as pytest knows it.
-        """
         if getattr(config.option, "numprocesses", None):
             raise pytest.UsageError(
                 "ragpill runs a sheet's cases concurrently itself. Leave out -n, or pass -n 0."
@@ -52,7 +57,10 @@ class SheetTests:
         self._run: Run | None = None
 
     def _setting(self, name: str) -> str | None:
-        """A file named in the configuration is relative to it."""
+        """An option from the command line, or else from the configuration.
+
+        A file that the configuration names is relative to pytest's root folder.
+        """
         if given := self._config.getoption(f"ragpill_{name}"):
             return str(given)
         value = self._config.getini(f"ragpill_{name}")
@@ -62,7 +70,10 @@ class SheetTests:
 
     @cached_property
     def cases_by_sheet(self) -> dict[Path, list[PlannedCase]]:
-        """A case with rows in several sheets is under each, so that naming a sheet runs all its rows."""
+        """Each sheet's cases.
+
+        A case with rows in several sheets is under each of them, so that naming any one runs all its rows.
+        """
         spec, evaluators = self._setting("task"), self._setting("evaluators")
         if not spec:
             raise UsageError("name the app with --ragpill-task, or ragpill_task in pytest's configuration.")
@@ -95,7 +106,7 @@ class SheetTests:
             named = {node.path.resolve() for node in report.result}
             for sheet in self._wanted:
                 if sheet.resolve() not in named:
-                    # This is the path that --lf makes of the node id, also for a sheet outside the root.
+                    # `--lf` derives this same path from the node id, even for a sheet outside the root.
                     path = self._config.rootpath / self._node_id(sheet)
                     report.result.append(self._file(collector, path))
         return report
@@ -108,10 +119,11 @@ class SheetTests:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """The run stands still during any other test, so those come first, whatever has reordered them."""
+        """Puts the sheets' tests last, because the run would stand still during any other test between them."""
         items.sort(key=lambda item: isinstance(item, CaseTest))
 
     def wait_for(self, session: pytest.Session, case_id: str) -> tuple[Run, PlannedCase]:
+        """Starts the run if this is the first test, and advances it until the case has its outcome."""
         if self._execution is None or self._performing is None:
             chosen = {item.case_id for item in session.items if isinstance(item, CaseTest)}
             gate: Any = {name: self._setting(name) for name in ("baseline", "confirm")}
@@ -130,7 +142,7 @@ class SheetTests:
         return run, run.planned[case_id]
 
     async def _until_done(self, performing: "asyncio.Task[Run]", case_id: str | None) -> Run:
-        """Until the case has its outcome, or the run has ended. Without a case, until MLflow is done too."""
+        """Waits until the case has its outcome, or without a case until the run and its upload have ended."""
         while not performing.done():
             run = self._run
             if run and case_id and (run.gating or _is_settled(run, run.planned[case_id])):
@@ -144,14 +156,15 @@ class SheetTests:
                 if (
                     "unfinished" in self._run.case_outcomes.values()
                     or session.exitstatus == pytest.ExitCode.INTERRUPTED
-                ):  # after -x or Ctrl-C
+                ):  # pytest stopped early, after -x or Ctrl-C.
                     self._execution.stop.interrupt()
                 run = run_here(self._until_done(self._performing, None), self._performing.get_loop())
-                # No one test fails for a row that saw nothing, or for a run that checked nothing.
+                # The gate can fail although no test did, as when a row never had a record to check.
                 if session.exitstatus == pytest.ExitCode.OK and not run.gate:
                     session.exitstatus = pytest.ExitCode.TESTS_FAILED
                 if run.mlflow_error and session.exitstatus == pytest.ExitCode.OK:
-                    session.exitstatus = pytest.ExitCode.INTERNAL_ERROR  # 3, as for `ragpill run`
+                    # This is exit code 3, as for `ragpill run`.
+                    session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if run := self._run:
@@ -180,7 +193,7 @@ def _unstable_line(run: Run) -> str | None:
 
 
 def _is_settled(run: Run, case: PlannedCase) -> bool:
-    """Against a baseline, a failure counts only once the gate has decided on it."""
+    """Whether a case's test can report. With a baseline, a failure must wait for the gate's decision."""
     outcome = run.case_outcome(case)
     return outcome != "unfinished" and not (run.start.baseline and outcome != "passed")
 
@@ -205,7 +218,7 @@ class SheetFile(pytest.File):
 
 
 def _test_names(cases: list[PlannedCase]) -> Iterator[str]:
-    """Cases that would share a name all get their id too, so that no name depends on the rows' order."""
+    """Names the tests. Cases with the same label all get their id too, so that row order changes no name."""
     labels = [_as_name(case.label(100)) for case in cases]
     counts = Counter(labels)
     taken: set[str] = set()
@@ -218,7 +231,7 @@ def _test_names(cases: list[PlannedCase]) -> Iterator[str]:
 
 
 def _as_name(text: str) -> str:
-    """In a node id, pytest reads `::` as a separator and `[` as the start of parameters."""
+    """Replaces `::` and brackets, which pytest would read as a separator and as parameters in a node id."""
     return re.sub(":{2,}", ":", printable(shorten(text, 100))).replace("[", "(").replace("]", ")")
 
 
@@ -247,5 +260,5 @@ class CaseTest(pytest.Item):
             pytest.fail(printable(text or ""), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        # If the node id ended in this heading, -v would print each of its dots as `::`.
+        # The heading differs from the node id's end, or `-v` would print each of its dots as `::`.
         return self.path, 0, f"{self.path.name}: {self.name}"

@@ -27,7 +27,7 @@ _EDITABLE = (".csv", ".xlsx")
 
 
 def check_destination(path: Path) -> None:
-    """Raise `UsageError` if a report cannot go there, or would replace someone's work."""
+    """Raises `UsageError` if a report cannot be written to this path, or would replace someone's work."""
     if path.suffix.lower() not in _MODULES:
         raise UsageError(
             f"cannot tell the format of {path}. End its name with one of: {', '.join(_MODULES)}."
@@ -42,10 +42,13 @@ def check_destination(path: Path) -> None:
 
 
 def save_run(run: RunResults, path: Path, comparison: Differences | None = None) -> Path:
+    """Writes a run's report, with the `comparison` if one is given, and returns its path."""
     return _save(path, lambda module, draft: module.write_run(run, comparison, draft))
 
 
 def save_comparison(comparison: Differences, path: Path) -> Path:
+    """Writes a comparison. A format that has no layout for one gets the new run with its changes marked."""
+
     def write(module: Any, draft: Path) -> None:
         if hasattr(module, "write_comparison"):
             module.write_comparison(comparison, draft)

@@ -1,4 +1,4 @@
-"""What a dataset's report evaluators found, in one form that every report can show."""
+"""Puts what a dataset's report evaluators found into one form that every report can show."""
 
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ _MOST_ROWS = 50
 class Shown(NamedTuple):
     title: str
     text: str
-    table: list[list[str]]  # with its header first; empty where the text says all
+    table: list[list[str]]  # The first row is the header. It is empty if the analysis is only a text.
 
 
 def shown_analyses(run: RunResults) -> list[Shown]:

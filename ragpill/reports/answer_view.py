@@ -1,4 +1,4 @@
-"""An answer as a page shows it: its markdown as a tree of harmless nodes, with what checks found marked.
+"""Prepares an answer for a page: parses its markdown into harmless nodes, and marks what checks found.
 
 A node is a string, or a dict with a `tag` and `children`. `templates/answer.js` draws them.
 """
@@ -66,12 +66,16 @@ class Span(NamedTuple):
 
     start: int
     end: int
-    check: str  # as a reader knows it, such as `Contains 30 days`
-    is_wanted: bool = True  # false where the check says that this must not be there
+    check: str  # The check's label, such as `Contains 30 days`.
+    is_wanted: bool = True  # False if the check says that this must not be there.
 
 
 def answer_nodes(text: str, marks: Sequence[Span] = ()) -> list[Node]:
-    """HTML stays text. A link or an image is a node with its `address`, which nothing opens or loads."""
+    """Parses markdown into nodes, with these parts of the text marked.
+
+    HTML stays plain text. A link or an image becomes a node with its `address`, which is never opened or
+    loaded.
+    """
     if _is_json(text):
         return [{"tag": "pre", "children": list(_pieces(text, 0, marks))}]
     positions = [at for at, character in enumerate(text) for _ in character.encode()] + [len(text)]
@@ -82,7 +86,8 @@ def answer_nodes(text: str, marks: Sequence[Span] = ()) -> list[Node]:
         parent = open_nodes[min(len(open_nodes) - 1, _MAX_DEPTH)]
         if kind == "Start":
             node = _opened(content, parent)
-            if node["tag"] == "em" and text[start - 1 : start].isdigit():  # as in 2*3*4
+            # The stars in 2*3*4 are not emphasis.
+            if node["tag"] == "em" and text[start - 1 : start].isdigit():
                 node |= {"tag": "span", "children": [text[start]], "closing": text[start]}
             if len(open_nodes) <= _MAX_DEPTH:
                 parent["children"].append(node)
@@ -123,12 +128,13 @@ def _leaves(kind: str, shown: str, text: str, start: int, end: int, marks: Seque
     if kind in ("SoftBreak", "HardBreak") or (kind == "InlineHtml" and _LINE_BREAK.fullmatch(shown)):
         return [{"tag": "br", "children": []}]
     at = text.find(shown, start, end)
-    # An entity such as &amp; is not written as it is shown, so it is marked whole or not at all.
+    # An entity such as &amp; is shown differently from how it is written, so it is marked as a whole.
     pieces = list(_pieces(shown, at, marks)) if at >= 0 else [_marked(shown, start, end, marks)]
     return [{"tag": "code", "children": pieces}] if kind == "Code" else pieces
 
 
 def _pieces(shown: str, at: int, marks: Sequence[Span]) -> Iterator[Node]:
+    """Splits a text that starts at position `at` of the answer wherever a mark begins or ends."""
     inside = {edge - at for mark in marks for edge in mark[:2] if 0 < edge - at < len(shown)}
     for start, end in pairwise(sorted({0, len(shown), *inside})):
         yield _marked(shown[start:end], at + start, at + end, marks)
@@ -143,11 +149,11 @@ def _marked(shown: str, start: int, end: int, marks: Sequence[Span]) -> Node:
 
 
 def marks_of(result: Result) -> list[Span]:
-    """What a built-in check found, as places in `result.answer`. Empty where that is not known for sure."""
+    """The places in `result.answer` that a built-in check found. Empty if they are not known for sure."""
     check, answer = _built_in(result), result.reply.answer
     if check is None or not isinstance(answer, str) or not result.answer.endswith(answer):
         return []
-    shift = len(result.answer) - len(answer)  # the note on an answer that was cut off
+    shift = len(result.answer) - len(answer)  # An answer that was cut off is shown with a note in front.
     return [_span(found, result, shift) for found in _found_in(_reading_of(answer), check, result) if found]
 
 
@@ -157,7 +163,7 @@ def source_marks_of(result: Result, source_text: str) -> list[Span]:
     if isinstance(check, RegexInSourcesEvaluator) or (isinstance(check, SourceRank) and check.key is None):
         try:
             found = check.compiled.find_in(_reading_of(source_text))
-        except RagpillError:  # it timed out
+        except RagpillError:  # The search timed out.
             return []
         return [_span(found, result, 0)] if found else []
     return []
@@ -170,7 +176,7 @@ def _span(found: Found, result: Result, shift: int) -> Span:
 
 
 def _built_in(result: Result) -> BaseEvaluator | None:
-    """The check again, unless it is of another version, which may have found something else."""
+    """Rebuilds a result's check, unless its version has changed and so it might now find something else."""
     if result.verdict.outcome not in ("passed", "failed") or result.reply.is_masked:
         return None
     check = _rebuilt(result.check.test_type, result.check.check)
@@ -202,14 +208,14 @@ def _found_in(reading: Reading, check: BaseEvaluator, result: Result) -> Iterato
     elif isinstance(check, RegexInOutputEvaluator):
         try:
             yield check.compiled.find_in(reading)
-        except RagpillError:  # it timed out
+        except RagpillError:  # The search timed out.
             return
     elif isinstance(check, Number) and not check.conclusion:
         yield _named_quantity(reading, check, result.verdict.reason)
 
 
 def _named_quantity(reading: Reading, check: Number, reason: str) -> Found | None:
-    """The quantity that the verdict's reason names, if the answer has only one that is written so."""
+    """The quantity that the verdict's reason names, if the answer has just one that is written that way."""
     text, named = reading.shown.text, []
     for quantity in stated_quantities(reading, check.decimal):
         start, end = quantity.start, quantity.end

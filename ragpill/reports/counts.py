@@ -1,4 +1,4 @@
-"""How many of each kind of change a comparison has. Edits to the sheet count in rows, the rest in checks."""
+"""Counts a comparison's changes. Edits to the sheet are counted in rows, and all others in checks."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -26,13 +26,16 @@ def count_of(comparison: Differences, kind: str) -> Count:
 
 
 def count_text(comparison: Differences, kind: str) -> str:
-    """To head a list that has an entry for each check."""
+    """The count for the heading of a list of changes, with the number of checks if that is different."""
     number, checks = count_of(comparison, kind).number, len(comparison.changes[kind])
     return f"{number:,}" if number == checks else f"{number:,}, with {Count(checks, 'check')}"
 
 
 def _rows(comparison: Differences, kind: str) -> int:
-    """A `*` row counts once, and not at all where it merely came or went with a question."""
+    """Counts the rows behind one kind of change.
+
+    A `*` row counts once. It does not count if it only applies to a question that was added or removed.
+    """
     other = comparison.new if kind == "removed" else comparison.base
     kept = {(c.test_type, c.check) for case in other.planned.values() for c in case.checks if c.is_global}
     by_case: defaultdict[str, list[Check]] = defaultdict(list)
@@ -47,5 +50,5 @@ def _rows(comparison: Differences, kind: str) -> int:
             else:
                 rows.update(check.member_rows or [(check.table, check.row)])
         if not own or (case_id not in other.planned and all(check.is_global for check in checks)):
-            rows.add(case_id)  # the question itself, which has no check of its own
+            rows.add(case_id)  # A question with no check of its own counts as one row.
     return len(rows)

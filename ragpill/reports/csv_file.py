@@ -1,4 +1,4 @@
-"""`.csv`: the author's rows, each repeated for every answer that it checked."""
+"""Writes a run as `.csv`: the author's rows, each repeated for every answer that it checked."""
 
 import csv
 from collections.abc import Sequence
@@ -21,7 +21,8 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
     pages = list(rows.pages())
     header = list(dict.fromkeys(name for page in pages for name in page.header))
     key, seal = rows.header.index(KEY), BLANK_SEAL
-    with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the mark, Excel misreads UTF-8
+    # Without a byte order mark, Excel misreads UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(as_text_cell, [*header, ASKED, ATTEMPT, *rows.header]))
         for page in pages:

@@ -1,4 +1,4 @@
-"""What every report says about causes and about recall."""
+"""Words the causes of failures, and lays out the chart of recall, for every report."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ _MOST_LABELS = 10
 
 
 def causes_text(run: RunResults) -> str:
-    """Such as `11 retrieval, 2 generation`. The parts add up to the failed checks."""
+    """Counts all the failed checks by their cause, as in `11 retrieval, 2 generation`."""
     counts = failure_causes(run)
     parts = [f"{count:,} {cause}" for cause, count in counts.items() if count]
     others = run.summary.failed - sum(counts.values())
@@ -27,6 +27,7 @@ def causes_line(run: RunResults) -> str:
 
 
 def moved_line(comparison: Differences) -> str:
+    """Each cause's count in the base and in the new run, as in `retrieval 0 → 13`."""
     moved = comparison.failure_causes.items()
     return ", ".join(f"{cause} {before:,} → {now:,}" for cause, (before, now) in moved if before or now)
 
@@ -36,11 +37,12 @@ def explained(verdict: Verdict) -> str:
 
 
 def mark(verdict: Verdict) -> str:
-    """To follow a reason, where there is a cause to name."""
+    """The cause in brackets, to follow a verdict's reason. Empty if the cause is not known."""
     return f" [{verdict.cause}]" if verdict.has_known_cause else ""
 
 
 def basis(curve: RecallCurve) -> str:
+    """Says which answers a recall curve is the mean of."""
     left_out = f"; {curve.left_out:,} more had no sources that are known by name" if curve.left_out else ""
     return f"mean over {curve.answers:,} answer{'s' * (curve.answers != 1)} with gold sources{left_out}"
 

@@ -1,4 +1,4 @@
-"""Writes workbooks in which text is always text."""
+"""Writes workbooks in which no text can be taken for a formula, a number or a date."""
 
 import re
 import zipfile
@@ -19,6 +19,7 @@ LAST_ROW = 1_048_575
 
 
 def _lines(text: str, width: float) -> int:
+    """Estimates how many lines a text takes in a column of this width."""
     if len(text) < width - 1 and "\n" not in text:
         return 1
     return sum(1 + int(len(line) * 1.15 / width) for line in text[:1000].split("\n"))
@@ -27,7 +28,7 @@ def _lines(text: str, width: float) -> int:
 class Book:
     def __init__(self, path: Path) -> None:
         self.workbook = xlsxwriter.Workbook(path, {"use_zip64": True})
-        self._titles = {"history"}  # Excel keeps this name for itself
+        self._titles = {"history"}  # Excel reserves this name.
         self.text = self.style()
 
     def style(self, **more: Any) -> Any:
@@ -44,6 +45,7 @@ class Book:
         return self.style(bold=True, font_color="white", bg_color=colour, valign="vcenter")
 
     def add_tab(self, title: str) -> Any:
+        """Adds a tab. Its title is changed as needed to be valid in Excel and unique."""
         stem = re.sub(r"[\[\]:*?/\\]", " ", printable(title))[:31].strip("' ") or "Results"
         title, number = stem, 1
         while title.casefold() in self._titles:
@@ -58,7 +60,7 @@ class Book:
     def write_wrapped_row(
         self, tab: Any, row: int, cells: Sequence[str], styles: Sequence[Any], widths: Sequence[float]
     ) -> None:
-        """With a height that shows its text. Not every program fits rows when it opens a file."""
+        """Writes a row, and sets its height to fit the text, because not every program does so on opening."""
         lines = max(
             (_lines(cell, width) for cell, width in zip(cells, widths, strict=False) if width), default=1
         )
@@ -78,6 +80,6 @@ class Book:
 
     def close(self) -> None:
         self.workbook.close()
-        # A program that saves the workbook drops the archive's comment, or changes the bytes around it.
+        # The seal goes into the archive's comment. Saving the workbook in any program breaks it.
         with zipfile.ZipFile(self.workbook.filename, "a") as archive:
             archive.comment = BLANK_SEAL.encode()

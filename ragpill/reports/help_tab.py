@@ -18,7 +18,10 @@ _ROWS_TO_GROW = 5000
 
 
 def write_help(book: Book, used: Iterable[str] = ()) -> str:
-    """Gives the range with the checks' names. `used` may add the team's own."""
+    """Writes the Help tab, and returns the range of cells that has the checks' names, for the dropdown.
+
+    `used` may name the team's own checks, which are then listed too.
+    """
     tab = book.add_tab("Help")
     for column, width in enumerate(_WIDTHS):
         tab.set_column(column, column, width)
@@ -45,6 +48,6 @@ def write_help(book: Book, used: Iterable[str] = ()) -> str:
 def add_dropdowns(tab: Any, columns: dict[str, int], names: str, filled_rows: int) -> None:
     for name, source in (("test_type", names), ("expected", ["true", "false"])):
         if (at := columns.get(name)) is not None:
-            # Only a warning, since the lists lack other spellings and the team's newest evaluators.
+            # Other values only cause a warning, because the lists lack other spellings and new evaluators.
             rule = {"validate": "list", "source": source, "error_type": "warning"}
             tab.data_validation(1, at, min(filled_rows + _ROWS_TO_GROW, LAST_ROW), at, rule)

@@ -1,4 +1,4 @@
-"""`.html`: one file that needs no network. Results travel as data, and the page draws a few at a time."""
+"""Writes `.html`: one file that needs no network. It holds the results as data, and draws a few at a time."""
 
 from functools import cache
 from pathlib import Path

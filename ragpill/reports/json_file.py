@@ -1,4 +1,4 @@
-"""`.json`: everything, for other programs."""
+"""Writes all of a run or a comparison as `.json`, for other programs."""
 
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,8 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
     if comparison:
         head["comparison"] = _comparison(comparison)
     encode = msgspec.json.encode
-    with path.open("wb") as file:  # row by row, since each repeats its answer
+    # Rows are written one at a time to save memory, since each repeats its answer.
+    with path.open("wb") as file:
         file.write(encode(head)[:-1])
         for name, columns, rows in (
             ("cases", CASE_COLUMNS, case_rows(run)),

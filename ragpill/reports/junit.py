@@ -1,4 +1,4 @@
-"""`.xml`: JUnit, with a test for each case."""
+"""Writes a run as JUnit `.xml`, with a test for each case."""
 
 from collections import Counter
 from pathlib import Path
@@ -9,7 +9,7 @@ from ragpill.common.plain import printable, shorten
 from ragpill.reports import wording
 from ragpill.results.run_results import RunResults
 
-# GitLab pairs the tests of two runs by their class and name, so this is never the run's name.
+# GitLab matches the tests of two runs by class and name, so the class must be the same in every run.
 _CLASS = "ragpill"
 
 

@@ -1,4 +1,4 @@
-"""`.md`: short enough for a pull-request comment, which GitHub limits to 65,536 characters."""
+"""Writes `.md` that is short enough for a pull-request comment, which GitHub limits to 65,536 characters."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ _LONGEST = 60_000
 
 
 def code_span(text: str, width: int = 160) -> str:
-    """As a code span, in which no link, mention, image or tag is live."""
+    """Wraps a user's text in a code span, so that no link, mention, image or tag in it takes effect."""
     text = printable(shorten(text, width)) or "(empty)"
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"

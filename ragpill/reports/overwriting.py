@@ -16,13 +16,13 @@ from ragpill.results.runfile import RUN_FILE, read_ends
 from ragpill.results.stored_runs import find_run_file
 from ragpill.settings import home
 
-# A board's workbook has this in its first cell, and its CSV as the last header.
+# A board's workbook has this mark in its first cell, and a board's CSV has it as its last header.
 BOARD_MARK = "ragpill board"
 BOARD_TABS = ("Board", "Tags", "Questions")
 
 
 def _is_a_board(grids: list[Grid]) -> bool:
-    """A board to which someone has added a tab, or a column after a CSV's last, is their work."""
+    """Whether a file is a board as ragpill wrote it, with no tab or last column that someone added."""
     if not (grids and grids[0].rows and all(grid.tab in ("", *BOARD_TABS) for grid in grids)):
         return False
     first = grids[0].rows[0]
@@ -32,6 +32,7 @@ def _is_a_board(grids: list[Grid]) -> bool:
 
 
 def refuse_to_overwrite(path: Path) -> None:
+    """Raises `UsageError` unless the file is ragpill's own and all work in it has been taken in."""
     if not path.stat().st_size or is_sealed(path):
         return
     try:
@@ -68,7 +69,7 @@ def refuse_to_overwrite(path: Path) -> None:
 
 
 def keep_if_edited(path: Path) -> None:
-    """People leave more in a file than can be read back, such as colours and notes on cells."""
+    """Keeps a copy of a results file that someone has saved, as its colours and notes would be lost."""
     if path.exists() and path.stat().st_size and not is_sealed(path):
         keep_version(path, path.read_bytes())
 

@@ -1,4 +1,4 @@
-"""Which answers the page of a run or a comparison has, and on which cards."""
+"""Decides which answers go on the page of a run or a comparison, and groups them into cards."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ def comparison_cards(comparison: Differences, *, with_unchanged: bool) -> Iterat
     """A card for each answer of the new run, with the earlier answer beside it where a check changed."""
     base, new = comparison.base, comparison.new
     on_answer: defaultdict[tuple[str, int], list[Change]] = defaultdict(list)
-    for changes in comparison.changes.values():  # the worst kind first
+    for changes in comparison.changes.values():  # These are ordered with the worst kind first.
         for change in changes:
             on_answer[change.case_id, change.new.shown.reply.attempt if change.new else 0].append(change)
     for results, note in _answers(new):
@@ -30,7 +30,7 @@ def comparison_cards(comparison: Differences, *, with_unchanged: bool) -> Iterat
             yield Card(changes[0].kind, " · ".join(filter(None, notes)), [*_before(base, changes), now])
         elif with_unchanged:
             yield Card(worst_outcome(result.verdict for result in results), note, [Side(new, "", results)])
-    for changes in on_answer.values():  # of questions that are gone
+    for changes in on_answer.values():  # What is left belongs to questions that were removed.
         yield Card(changes[0].kind, "", _before(base, changes))
 
 
@@ -43,13 +43,16 @@ def _answers(run: RunResults) -> Iterator[tuple[list[Result], str]]:
 
 
 def _before(base: RunResults, changes: Sequence[Change]) -> list[Side]:
-    """With repeats, the checks may be shown by different attempts."""
+    """The base run's side of a card.
+
+    With repeats there can be several, as checks may show different attempts.
+    """
     by_attempt: defaultdict[int, dict[int, Result]] = defaultdict(dict)
     for change in changes:
         if change.base:
             shown = change.base.shown
             by_attempt[shown.reply.attempt][id(shown.verdict)] = shown
-    # Filters look at the new run's checks, and a removed one is not among those.
+    # The page's filters look at the new run's checks, so a removed check has to be marked on this side.
     removed = {id(c.base.shown.verdict): c.kind for c in changes if c.base and not c.new}
     return [
         Side(base, f"Before: {base.name}", list(results.values()), removed) for results in by_attempt.values()

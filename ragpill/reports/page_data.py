@@ -1,4 +1,4 @@
-"""The cards of an HTML page, as the data that `templates/page.js` draws."""
+"""Turns the cards of an HTML page into the data that `templates/page.js` draws."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import WORST_FIRST
 
 _LONGEST_SOURCE = 5000
-# Rendering and marking an answer takes ten times as long as all else that the page does with it.
+# Only this many answers are formatted and marked, since that takes ten times as long as all the rest.
 MOST_RENDERED = 500
 
 
@@ -34,7 +34,7 @@ class Card(msgspec.Struct, gc=False):
 
 
 class PageData:
-    """Each text is stored once, and referred to by its number."""
+    """Collects a page's cards. To keep the file small, each text is stored once and referred to by number."""
 
     def __init__(self, run: RunResults) -> None:
         self._numbers: dict[str, int] = {}
@@ -42,17 +42,23 @@ class PageData:
             check for case in run.planned.values() for check in case.checks
         )
         self._turns: list[tuple[int, int, int | None]] = []
-        self._turn_before: dict[str, dict[tuple[str, int], int | None]] = {}  # by run
+        self._turn_before: dict[str, dict[tuple[str, int], int | None]] = {}  # The key is the run's id.
         self._rendered = 0
         self.cards: list[Card] = []
 
     def as_script(self, kinds: dict[str, str], *, filters_checks: bool = True) -> Markup:
-        """Without `filters_checks`, a kind is a fact about a whole card, and not about its checks."""
+        """The page's data as JSON that is safe inside a script element.
+
+        Args:
+            kinds: The label of each kind of card, in the order in which cards are listed.
+            filters_checks: Whether the filter by kind looks at each check, or only at the card as a whole.
+        """
         order = list(kinds)
         cards = [self._card(card) for card in sorted(self.cards, key=lambda card: order.index(card.kind))]
         page = {"kinds": kinds, "filtersChecks": filters_checks, "cards": cards, "turns": self._turns}
         data = msgspec.json.encode(page | {"texts": list(self._numbers)})
-        return Markup(data.replace(b"<", b"\\u003c").decode())  # nothing in it can close its script element
+        # Without `<`, no text can close the script element.
+        return Markup(data.replace(b"<", b"\\u003c").decode())
 
     def _text(self, text: str) -> int:
         return self._numbers.setdefault(text, len(self._numbers))
@@ -119,7 +125,7 @@ class PageData:
         return self._turn_before[run.run_id].get((case.case_id, attempt))
 
     def _link_turns(self, run: RunResults) -> dict[tuple[str, int], int | None]:
-        """Each turn points to the one before it, so a long conversation is stored only once."""
+        """Stores each turn with a pointer to the one before it, so that no turn is stored twice."""
         before: dict[tuple[str, int], int | None] = {}
         latest: dict[tuple[str, int], int] = {}
         for case in run.planned.values():
@@ -150,7 +156,7 @@ def _rendering(side: Side) -> dict[str, Any]:
 def _source_marks(results: Sequence[Result], text: str) -> list[tuple[int, int, str, bool]]:
     from ragpill.reports.answer_view import source_marks_of
 
-    def in_utf16(place: int) -> int:  # as JavaScript counts
+    def in_utf16(place: int) -> int:  # JavaScript counts positions in UTF-16 units.
         return len(text[:place].encode("utf-16-le", "surrogatepass")) // 2
 
     return [

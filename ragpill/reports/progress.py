@@ -1,4 +1,4 @@
-"""A progress bar, where someone is watching."""
+"""Shows a progress bar in a terminal or a notebook, but not in a log."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ class Progress:
             from tqdm import tqdm
 
             layout = "{desc} {bar:30} {n_fmt}/{total_fmt} [{elapsed}<{remaining}]"
-            file = sys.stdout if in_notebook else sys.stderr  # a notebook shows stderr in red
+            file = sys.stdout if in_notebook else sys.stderr  # A notebook would show stderr in red.
             self._bar = tqdm(
                 desc=label,
                 total=total,

@@ -10,12 +10,12 @@ from ragpill.results.reviews import answer_digest, key_of
 
 class LineKey(NamedTuple):
     run_id: str
-    case_id: str  # empty where the line sums up several questions
+    case_id: str  # This is empty if the line sums up several questions.
     attempt: int
     check_id: str
     name: str
-    answer: str  # a digest
-    filled_in: str = ""  # a digest of the verdict and comment that ragpill put in the line, if it did
+    answer: str  # A digest of the answer.
+    filled_in: str = ""  # A digest of the verdict and comment that ragpill wrote into the line, if any.
 
     @classmethod
     def of(cls, run_id: str, result: Result) -> Self:

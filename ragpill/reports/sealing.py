@@ -1,4 +1,4 @@
-"""A results file holds a digest of its own bytes, which shows that nobody has saved it since."""
+"""Seals a results file with a digest of its own bytes, so that ragpill can tell if anyone has saved it."""
 
 import re
 from hashlib import blake2b
@@ -12,6 +12,7 @@ _SEAL_BYTES = re.compile(f"{_LABEL}[0-9a-f]{{16}}".encode())
 
 
 def _sealed(data: bytes) -> bytes | None:
+    """The data with the correct seal in place, or `None` if it has no place for a seal."""
     blank, found = _SEAL_BYTES.subn(BLANK_SEAL.encode(), data, count=1)
     mark = _LABEL + blake2b(blank, digest_size=8).hexdigest()
     return blank.replace(BLANK_SEAL.encode(), mark.encode(), 1) if found else None

@@ -1,4 +1,4 @@
-"""The author's rows with the results beside them, for the workbook and for CSV."""
+"""Puts the results beside the author's rows, for the workbook and for CSV."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ _MOST_SOURCES = 10
 
 @dataclass(slots=True)
 class Line:
-    cells: list[str]  # as the author typed them
+    cells: list[str]  # The cells as the author typed them.
     results: list[Result]
 
 
@@ -48,16 +48,19 @@ class Page:
     title: str
     header: list[str]
     lines: list[Line]
-    columns: dict[str, int]  # where the standard ones are: "question", "test_type", ...
+    columns: dict[str, int]  # The index of each standard column, such as "question".
 
 
 def fit(text: str) -> str:
+    """Cuts a text that is too long for an Excel cell, and says so at its end."""
     if len(text) <= LONGEST_CELL // 2 or len(units := text.encode("utf-16-le")) <= 2 * (LONGEST_CELL - 1):
         return text
     return units[: 2 * (LONGEST_CELL - 1 - len(CUT))].decode("utf-16-le", errors="ignore") + CUT
 
 
 class ResultRows:
+    """Makes the cells that ragpill adds to each row. With `for_people`, they include the sources."""
+
     def __init__(self, run: RunResults, comparison: Differences | None, *, for_people: bool = False) -> None:
         self.run = run
         self._reviews = reviews_for(run)
@@ -75,7 +78,7 @@ class ResultRows:
                 for result in (change.new.results if change.new else ())
             }
         self._has_causes = has_known_causes(run)
-        # The key stands between columns that people sort, so that no selection leaves it behind.
+        # The hidden key is between visible columns, so that it is included when someone selects them to sort.
         self.header = [
             ANSWER,
             *[SOURCES] * self._has_sources,
@@ -99,19 +102,19 @@ class ResultRows:
                 for place in check.member_rows or [(check.table, check.row)]:
                     by_row[place].append(result)
         for index, table in enumerate(self.run.tables):
-            # Where results were run as a sheet, the columns of that earlier run are left behind.
+            # If a results file was run as a sheet, the columns of that earlier run are left out.
             own = {at: name for at, name in enumerate(authors_headers(table.header)) if name is not None}
             lines = [
                 Line([cells[at] if at < len(cells) else "" for at in own], by_row.get((index, n), []))
                 for n, cells in table.rows.items()
             ]
             columns = {name: list(own).index(at) for name, at in table.columns.items()}
-            yield Page(table.tab or "Results", list(map(self._unlike_ours, own.values())), lines, columns)
+            yield Page(table.tab or "Results", list(map(self._without_clash, own.values())), lines, columns)
         if without_row or not self.run.tables:
             lines = [Line(bare_cells(found[0]), found) for found in without_row.values()]
             yield Page("Results", BARE_HEADER, lines, {"question": 0, "check": BARE_HEADER.index("check")})
 
-    def _unlike_ours(self, name: str) -> str:
+    def _without_clash(self, name: str) -> str:
         ours = ADDED_COLUMNS if self._for_people else (*self.header, ASKED, ATTEMPT)
         return name + CLASH if name in ours else name
 
@@ -121,7 +124,7 @@ class ResultRows:
         )
 
     def cells(self, result: Result | None) -> list[str]:
-        """For `header`. A row that was filtered out, or not reached, has no result."""
+        """The cells under `header`. The result is `None` for a row that was filtered out or not reached."""
         if result is None:
             return ["not run" if name == OUTCOME else "" for name in self.header]
         verdict = result.verdict
@@ -142,7 +145,7 @@ class ResultRows:
         return self._sources_cells[key]
 
     def review_cells_of_a_whole_row(self, check_id: str) -> list[str]:
-        """The last three of `header`, for a row that checked several questions."""
+        """The key, verdict and comment cells for a row that checked several questions."""
         return _review_cells(
             LineKey(self.run.run_id, "", 0, check_id, "", ""), self._row_comments.get(check_id)
         )
@@ -188,6 +191,7 @@ def _measured(result: Result) -> object:
 
 
 def bare_cells(result: Result) -> list[str]:
+    """The cells under `BARE_HEADER`, for a result that is shown without its row of the sheet."""
     check = result.check
     return [
         result.case.label(),

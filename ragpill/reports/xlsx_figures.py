@@ -1,4 +1,4 @@
-"""The tabs of a results workbook that sum the run up."""
+"""Writes the tabs of a results workbook that sum up the run."""
 
 import itertools
 from typing import Any

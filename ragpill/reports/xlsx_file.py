@@ -1,4 +1,4 @@
-"""`.xlsx`: the expert's own sheet, with results beside each row and room for their verdict."""
+"""Writes a run as `.xlsx`: the expert's own sheet, with results beside each row and room for a verdict."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -85,7 +85,7 @@ def write_run(run: RunResults, comparison: Differences | None, path: Path) -> No
 
 
 def _summed_up(rows: ResultRows, line: Line) -> list[str]:
-    """A row that checked several answers shows the worst, and says how many passed."""
+    """The result cells of a row. One that checked several answers shows the worst, and how many passed."""
     results = line.results
     if len(results) < 2:
         return rows.cells(results[0] if results else None)
@@ -120,13 +120,13 @@ def _summed_up(rows: ResultRows, line: Line) -> list[str]:
 
 
 def _width(header: str, cells: list[str]) -> int:
-    """For most of a column's cells, and narrow enough to leave the results on the screen."""
+    """A column width that fits most of its cells, but is narrow enough to leave the results on the screen."""
     usual = percentile([len(cell) for cell in cells] or [0], 0.85)
     return int(min(32, max(len(header) + 4, usual + 2, 16 * any(len(cell) > 16 for cell in cells))))
 
 
 def _column_order(page: Page, ours: list[str]) -> list[int]:
-    """The answer follows the question, and the outcome follows the check, so that few columns part them."""
+    """Puts the answer right after the question, and the outcome right after the check."""
     width = len(page.header)
     after_question = page.columns["question"] + 1
     after_check = (
@@ -151,7 +151,10 @@ class _TabWriter:
         }
 
     def write(self, page: Page, lines: Iterable[list[str]]) -> tuple[Any, list[int]]:
-        """Each line has the author's cells and then ours. Gives the tab, and the order that they stand in."""
+        """Writes a tab, and returns it with the order of its columns.
+
+        Each of the `lines` has the author's cells, followed by those that ragpill adds.
+        """
         book, ours = self._book, self._rows.header
         tab, start = book.add_tab(page.title), len(page.header)
         order = _column_order(page, ours)
@@ -171,7 +174,7 @@ class _TabWriter:
             tab, 0, header, arranged([book.heading()] * start + [book.heading(ACCENT)] * len(ours))
         )
         marked = [header.index(name) for name in ("Outcome", "Change") if name in ours]
-        # Sources are there to look up, and would make every row as high as it can be.
+        # The sources do not count towards a row's height, or every row would be as high as it can be.
         fitted = [0 if name == SOURCES else width for name, width in zip(header, widths, strict=True)]
         for number, cells in enumerate(map(arranged, lines), 1):
             styles = [book.text] * len(cells)

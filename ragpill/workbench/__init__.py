@@ -1,4 +1,4 @@
-"""`ragpill workbench`: a page on this computer, over `ragpill.api.bench`."""
+"""Serves the workbench's page on this computer. Its logic is in `ragpill.api.bench`."""
 
 import queue
 import secrets
@@ -25,7 +25,8 @@ def serve(bench: Workbench, port: int, on_ready: Callable[[str], None]) -> None:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
         raise UsageError(f"cannot listen on port {port}: {error}. Choose another with --port.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for its body
+    # Without this, the body of each reply is delayed by 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     jobs: queue.SimpleQueue[tuple[Job, Future[bytes]]] = queue.SimpleQueue()
 
@@ -36,15 +37,15 @@ def serve(bench: Workbench, port: int, on_ready: Callable[[str], None]) -> None:
     app = make_app(bench, submit, port, token)
     config = uvicorn.Config(app, log_level="warning", loop="asyncio", ws="none", lifespan="off")
     threading.Thread(target=uvicorn.Server(config).run, args=([listener],), daemon=True).start()
-    # After the #, so that the browser sends it to no log.
+    # The token comes after the #, a part that browsers do not send, so it ends up in no log.
     on_ready(f"http://127.0.0.1:{port}/#token={token}")
     with suppress(KeyboardInterrupt):
         while True:
             with suppress(queue.Empty):
-                _do(*jobs.get(timeout=0.5))  # on Windows, a wait without an end ignores Ctrl-C
+                _perform(*jobs.get(timeout=0.5))  # On Windows, a wait without a timeout ignores Ctrl-C.
 
 
-def _do(job: Job, future: Future[bytes]) -> None:
+def _perform(job: Job, future: Future[bytes]) -> None:
     if future.set_running_or_notify_cancel():
         try:
             future.set_result(job())

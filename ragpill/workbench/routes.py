@@ -1,4 +1,4 @@
-"""The workbench's methods as HTTP, for the one page that has the token."""
+"""Offers the workbench's methods over HTTP, to the page that has the token and to nothing else."""
 
 import asyncio
 import secrets
@@ -36,7 +36,14 @@ _HEADERS = {
 
 
 def make_app(bench: Workbench, submit: Callable[[Job], Future[bytes]], port: int, token: str) -> Starlette:
-    """The page's own files hold no data, so they need no token."""
+    """Builds the web app. Calls need the token. The page's own files hold no data, so they do not.
+
+    Args:
+        bench: The workbench.
+        submit: Runs a job on the workbench's thread.
+        port: The port that is served. Requests for any other host or port are refused.
+        token: The secret in the link that was printed.
+    """
     hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
     paths = [*Path(__file__).with_name("static").iterdir(), _SHARED / "answer.js", _SHARED / "answer.css"]
     files = {path.name: path for path in paths if path.suffix in _TYPES}
@@ -74,7 +81,7 @@ def make_app(bench: Workbench, submit: Callable[[Job], Future[bytes]], port: int
 
 
 def _taking_json(method: Callable[..., Any]) -> Callable[[bytes], bytes]:
-    """The body is an object of the method's arguments, checked against its annotations."""
+    """Wraps a method so that it takes its arguments as a JSON object, checked against its annotations."""
     hints = [(name, kind) for name, kind in get_type_hints(method).items() if name != "return"]
     arguments = msgspec.defstruct("Arguments", hints)
 

@@ -1,4 +1,4 @@
-"""All that the workbench does, apart from HTTP and the page. Its methods take and give plain data."""
+"""The workbench's logic, apart from HTTP and the page. Its methods take and return plain data."""
 
 import time
 from collections import Counter
@@ -32,7 +32,7 @@ from ragpill.results.run_results import RunResults
 from ragpill.results.stored_runs import find_run_file
 from ragpill.settings import home
 
-# So that the count for a `*` row never keeps a keystroke waiting for long.
+# A `*` row is tried on only this many questions in one request, so that typing never waits for long.
 _QUESTIONS_A_STEP = 10
 _MOST_PROBLEMS = 50
 _DRAFT_FILE = "draft.json"
@@ -40,7 +40,7 @@ _DRAFT_FILE = "draft.json"
 
 @contextmanager
 def folder_of(sheet: str) -> Iterator[Path]:
-    """Where a sheet's unsaved edits are kept. Only one workbench at a time may have it."""
+    """Gives the folder for a sheet's unsaved edits, and locks it against other workbenches."""
     name = name_of(sheet) if is_url(sheet) else str(Path(sheet).expanduser().resolve())
     folder = home(create=True) / "workbench" / digest(name)
     folder.mkdir(parents=True, exist_ok=True)
@@ -55,7 +55,15 @@ def folder_of(sheet: str) -> Iterator[Path]:
 
 
 class Workbench:
-    """Call it from one thread. `asking.folder` holds its unsaved edits."""
+    """An open sheet with its stored answers and unsaved edits. Call it from one thread only.
+
+    Args:
+        sheet: The sheet's path or URL.
+        options: How to read the sheet.
+        asking: Asks the app. Its folder also holds the unsaved edits.
+        run: The run whose answers are shown. The default is the sheet's latest.
+        baseline: The run whose answers are shown beside those. The default is the run's own baseline.
+    """
 
     def __init__(
         self, sheet: str, options: SheetOptions, asking: Asking, run: str | None, baseline: str | None
@@ -83,6 +91,7 @@ class Workbench:
         return RunAnswers(load_run(own)) if own and find_run_file(own) else None
 
     def _carry_edits_over(self) -> None:
+        """Finds the edited rows again if the file has changed, and notes those that cannot be found."""
         sheet = self._sheet
         if self._draft.steps and self._draft.edition != sheet.edition:
             rows = {key: redact(sheet.cells(key)) for key in sheet.row_keys()}
@@ -107,18 +116,20 @@ class Workbench:
             self._working.questions.values(), self._run or (sources[0].run if sources else None)
         )
 
-    def _add(self, step: list[Change]) -> None:
+    def _add_step(self, step: list[Change]) -> None:
         self._sheet.refuse_unless_savable(self._draft.changes_after(step).values())
-        self._take([*self._draft.steps, step])
+        self._set_steps([*self._draft.steps, step])
 
-    def _take(self, steps: list[list[Change]]) -> None:
+    def _set_steps(self, steps: list[list[Change]]) -> None:
         self._draft.keep(self._sheet.edition, steps)
         self._load()
 
     def kinds(self) -> Data:
+        """The kinds of check that the page offers, with the fields of their forms."""
         return {"kinds": describe_kinds(self._registry)}
 
     def overview(self) -> Data:
+        """What the top of the page shows: the counts, the notices and the sheet's problems."""
         working, run, sheet = self._working, self._run, self._sheet
         questions = working.questions.values()
         given = [pair for question in questions for pair in self._reviews.given(question)]
@@ -149,9 +160,11 @@ class Workbench:
         }
 
     def questions(self, wanted: Filter) -> Data:
+        """One page of the list of questions that meet the `wanted` filter."""
         return listing(self._working.questions.values(), wanted, self._reviews)
 
     def question(self, case_id: str) -> Data:
+        """One question with its checks, answers and verdicts."""
         return self._detail(self._working, case_id)
 
     def _detail(self, working: Working, case_id: str) -> Data:
@@ -160,16 +173,19 @@ class Workbench:
         return Detail(question, working.plan, working.rows, self._reviews).data(self._baseline)
 
     def review(self, case_id: str, result: str, passes: bool | None, comment: str) -> Data:
+        """Stores the expert's verdict and comment on a result. `passes=None` gives no verdict."""
         self._reviews.add(self._working.question(case_id), result, passes, comment)
         return self.question(case_id)
 
     def _step(self, form: Form, case_id: str | None) -> list[Change]:
+        """The changes to rows that keeping this form would make."""
         siblings = self._working.keys_of(self._working.question(case_id).case.case_id) if case_id else []
-        # The number of a new row that was deleted is not given again, since undo may bring that row back.
+        # A new row never reuses the number of a deleted new row, because undo may bring that one back.
         last = max((change.row for step in self._draft.steps for change in step), default=0)
         return self._working.rows.changed_by(form, siblings, last)
 
     def _tried(self, step: list[Change], case_id: str | None) -> Working:
+        """Loads only the question that a step affects, as it would be after the step."""
         working = self._working
         if case_id:
             return working.trying(step, [working.question(case_id)])
@@ -177,7 +193,7 @@ class Workbench:
         return working.trying(step, [q for q in working.questions.values() if q.case.question == asked])
 
     def preview(self, form: Form, case_id: str | None, ask_judge: bool = False) -> Data:
-        """The open question as it would be with this form kept, or else the loader's problems with it."""
+        """The open question as it would be if this form were kept, or the problems that the form has."""
         step = self._step(form, case_id)
         tried, key = self._tried(step, case_id), step[0].key
         problems = tried.messages_on(key, self._working)
@@ -192,46 +208,53 @@ class Workbench:
         return {"problems": [], "warnings": warnings} | found
 
     def effect(self, form: Form, case_id: str | None, start: int) -> Data:
-        """What a `*` row would do to the next few answers. `next` says where to go on."""
+        """Counts what a `*` row would do to the answers of a few questions, beginning at `start`.
+
+        `next` in the result is the `start` for the following call, or `None` after the last question.
+        """
         end, questions = start + _QUESTIONS_A_STEP, self._working.questions.values()
         counts = self._working.effect_of(self._step(form, case_id), list(islice(questions, start, end)))
         return {"counts": counts, "next": end if end < len(questions) else None}
 
     def keep(self, form: Form, case_id: str | None) -> Data:
-        """Add the form's row to the unsaved edits, unless the loader would refuse it."""
+        """Adds the form's row to the unsaved edits, unless the sheet could not be loaded with it."""
         step = self._step(form, case_id)
         if problems := self._tried(step, case_id).messages_on(step[0].key, self._working):
             raise UsageError(" ".join(problems))
-        self._add(step)
+        self._add_step(step)
         return {"case_id": case_id or self._working.case_with(step[0].key)}
 
     def delete(self, row: str, case_id: str | None) -> Data:
+        """Adds the deletion of a row to the unsaved edits."""
         rows = self._working.rows
-        self._add(rows.deleting(rows.key(row), self._working.keys_of(case_id)))
+        self._add_step(rows.deleting(rows.key(row), self._working.keys_of(case_id)))
         return {}
 
     def undo(self) -> Data:
-        self._take(self._draft.steps[:-1])
+        self._set_steps(self._draft.steps[:-1])
         return {}
 
     def add_question(self, text: str) -> Data:
-        """A question needs a row, so it starts with the check that there is an answer."""
+        """Adds a question. It needs at least one row, so it starts with a check that there is an answer."""
         for question in self._working.questions.values():
             if question.case.label() == text.strip() and not question.earlier:
                 return {"case_id": question.case.case_id}
         return self.keep(Form(Filled("NotEmpty"), question=text), None)
 
     def ask(self, case_id: str) -> Data:
+        """Asks the app this question, and shows the new answer from then on."""
         self._grader.sources.insert(0, RunAnswers(self._asking.ask(self._working.question(case_id))))
         self._load()
         return {}
 
     def ask_judge(self, case_id: str) -> Data:
+        """Asks the judge about those of the question's checks that are waiting for it."""
         self._grader.complete([self._working.question(case_id)], ask_judge=True)
         self._find_reviews()
         return {}
 
     def save(self) -> Data:
+        """Writes the unsaved edits into the sheet, or into a copy if the file cannot take them."""
         # Edits that were carried over to a changed file may no longer fit it.
         if (
             problems := self._sheet.with_changes(self._draft.changes).problems
@@ -256,7 +279,7 @@ class Workbench:
         self._draft.keep("", [])  # The folder may still have edits of a deleted file of the same name.
 
     def reload(self) -> Data:
-        """Read the file again, and keep the unsaved edits."""
+        """Reads the file again, and keeps the unsaved edits."""
         self._sheet, self._notes = Sheet(self._sheet.path, self._options, self._registry), []
         self._carry_edits_over()
         return {}

@@ -1,4 +1,4 @@
-"""The stored answers to a sheet's questions, and the runs that they come from."""
+"""Finds the stored answers to a sheet's questions, and the run to take them from."""
 
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,8 @@ class Stored(NamedTuple):
 
 
 class RunAnswers:
+    """Looks up one run's answers to the cases of a sheet that may have been edited since."""
+
     def __init__(self, run: RunResults) -> None:
         self.run = run
 
@@ -29,7 +31,7 @@ class RunAnswers:
         return StoredAnswers.of_run(self.run)
 
     def of(self, case: PlannedCase) -> list[Stored]:
-        """Empty if the run has no answer to this case."""
+        """The case's stored attempts, or an empty list if the run has no answer to it."""
         run, before = self.run, self.run.planned.get(case.case_id)
         if before and before.asked == case.asked:
             unchanged, found = unchanged_checks(before, case), []
@@ -38,7 +40,8 @@ class RunAnswers:
                 standing = [v for v in grading.verdicts if v.check_id in unchanged] if grading else []
                 found.append(Stored(run, attempt, run.replies.get((case.case_id, attempt)), standing))
             return found if any(stored.reply for stored in found) else []
-        # As `ragpill run --answers` finds them, such as for a case that was given a name since.
+        # The case's id may have changed, as when it got a case_id. Look it up by its question, as `ragpill
+        # run --answers` does.
         answers = self._by_question
         return [
             Stored(run, n, answers.reply(case, n, Paths()), answers.standing_verdicts(case, n))
@@ -47,7 +50,7 @@ class RunAnswers:
 
 
 def latest_run_of(sheet: str) -> Path | None:
-    """A finished run of the whole sheet comes before a newer one of only a part."""
+    """The file of the sheet's newest run. A finished run of the whole sheet is preferred to any other."""
 
     def is_this(other: str) -> bool:
         return other == sheet or Path(other).resolve() == Path(sheet).resolve()

@@ -17,18 +17,22 @@ from ragpill.running.tasks.python import ImportedTask
 
 
 class Asking:
-    """Its runs are moved beside `folder`, or a run of one question would become the `latest`."""
+    """Asks the app for the workbench.
+
+    Each answer is a run of one question. That run is moved next to `folder`, out of the stored runs, so that
+    it never becomes `latest`.
+    """
 
     def __init__(self, folder: Path, task: Task | ImportedTask | None, options: RunOptions) -> None:
         self.folder, self.task, self._options = folder, task, options
 
     def earlier_runs(self) -> list[RunResults]:
-        """Newest first."""
+        """The runs that this sheet's workbench has made before, newest first."""
         paths = self.folder.parent.glob(f"{self.folder.name}-*/{RUN_FILE}")
         return sorted(map(RunResults.read, paths), key=lambda run: -run.started)
 
     def ask(self, question: Question) -> RunResults:
-        """The earlier turns of its conversation are asked too. No check runs, so no judge is paid."""
+        """Asks a question after its conversation's earlier turns. No check runs, so no judge is called."""
         if self.task is None:
             raise UsageError("To ask the app, start the workbench with --task.")
         cases = [

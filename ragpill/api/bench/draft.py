@@ -1,4 +1,4 @@
-"""The edits that are not in the sheet yet. They are on disk before the page hears that they were made."""
+"""Keeps the edits that are not in the sheet yet. Each is written to disk before the page is answered."""
 
 from pathlib import Path
 
@@ -11,19 +11,20 @@ from ragpill.errors import UsageError
 
 DRAFT_FORMAT = 1
 
-Cells = dict[str, str]  # by a standard column's name, or else by the header as typed
-RowKey = tuple[str, int]  # the tab's name and the row's number
+Cells = dict[str, str]  # The key is a standard column's name, or else the header as it was typed.
+RowKey = tuple[str, int]  # The tab's name and the row's number.
 
 
 class Change(msgspec.Struct, omit_defaults=True):
-    """What has become of one row. A new row has a number beyond the end of its tab."""
+    """An edit, addition or deletion of one row. A new row has a number beyond the end of its tab."""
 
     tab: str
     row: int
-    cells: Cells  # those that differ from `before`
-    before: Cells | None = None  # the row in the file, by which it is found again; `None` for a new row
+    cells: Cells  # Only the cells that differ from `before`.
+    # The row as the file has it, which is used to find it again. It is `None` for a new row.
+    before: Cells | None = None
     is_deleted: bool = False
-    after: int | None = None  # the row of the file that a new row follows
+    after: int | None = None  # The row of the file that a new row follows.
 
     @property
     def key(self) -> RowKey:
@@ -37,7 +38,12 @@ class _File(msgspec.Struct):
 
 
 class Draft:
-    """`steps` are what undo takes back. `edition` stands for the file whose row numbers they use."""
+    """The unsaved edits of one sheet.
+
+    Attributes:
+        steps: The changes, grouped so that one undo takes back one step.
+        edition: A digest of the version of the file whose row numbers the changes use.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -56,10 +62,11 @@ class Draft:
 
     @property
     def changes(self) -> dict[RowKey, Change]:
-        """The last change to each row, unless it leaves the file as it is."""
+        """The latest change to each row, without those that would leave the file as it is."""
         return self.changes_after([])
 
     def changes_after(self, step: list[Change]) -> dict[RowKey, Change]:
+        """What `changes` would be after one more step."""
         last = {change.key: change for each in (*self.steps, step) for change in each}
         return {
             key: change
@@ -68,28 +75,33 @@ class Draft:
         }
 
     def move_to(self, edition: str, rows: dict[RowKey, Cells], ends: dict[str, int]) -> list[Change]:
-        """Carry the edits over to a file that has changed, and give those whose rows are no longer in it.
+        """Carries the edits over to a file that has changed, and returns those whose rows it no longer has.
 
-        Such an edit becomes a new row, so that it is not lost. `ends` has each tab's last row number.
+        An edit of such a row becomes a new row, so that it is not lost.
+
+        Args:
+            edition: The digest of the changed file.
+            rows: Its rows.
+            ends: The number of the last row of each of its tabs.
         """
         changes = self.changes
         in_file = {key: change.before for key, change in changes.items() if change.before is not None}
         moved = equal_rows(in_file, rows, lambda old, new: (old[0] != new[0], abs(old[1] - new[1])))
         contents = set(map(content, rows.values()))
-        ends, steps, homeless = dict(ends), [], []
+        ends, steps, unplaced = dict(ends), [], []
         for key, change in changes.items():
             whole = (change.before or {}) | change.cells
             if key in moved:
                 tab, row = moved[key]
                 steps.append([replace(change, tab=tab, row=row)])
             elif change.is_deleted:
-                homeless.append(change)
+                unplaced.append(change)
             elif content(whole) not in contents:  # Otherwise the file already has this edit.
                 tab = change.tab if change.tab in ends else next(iter(ends))
                 ends[tab] += 1
                 question = whole.get("question")
                 others = [n for (t, n), cells in rows.items() if t == tab and cells["question"] == question]
                 steps.append([Change(tab, ends[tab], whole, after=max(others, default=None))])
-                homeless += [change] * (change.before is not None)
+                unplaced += [change] * (change.before is not None)
         self.keep(edition, steps)
-        return homeless
+        return unplaced

@@ -1,4 +1,4 @@
-"""From what the expert fills in to changes of rows."""
+"""Turns a form that the expert has filled in into changes to the sheet's rows."""
 
 from collections.abc import Mapping, Sequence
 
@@ -20,11 +20,11 @@ class Form(msgspec.Struct):
     """One row, as the page shows and sends it."""
 
     check: Filled
-    row: str | None = None  # from `Rows.name`; `None` for a new row
+    row: str | None = None  # A name from `Rows.name`, or `None` for a new row.
     expected: bool = True
     tags: str = ""
     is_global: bool = False
-    question: str = ""  # counts only where the row does not belong to the open question
+    question: str = ""  # This is used only if the row does not belong to the open question.
 
 
 class Rows:
@@ -34,10 +34,11 @@ class Rows:
         self.sheet, self.changes, self.registry = sheet, changes, registry
 
     def name(self, key: RowKey) -> str:
-        """Row numbers shift when the file changes, so a name holds for one edition of it."""
+        """Names a row for the page. The name includes the file's edition, because row numbers can shift."""
         return f"{self.sheet.edition}:{key[1]}:{key[0]}"
 
     def key(self, name: str) -> RowKey:
+        """The row that a name stands for. Raises `UsageError` if the sheet has changed since it was given."""
         edition, _, rest = name.partition(":")
         number, _, tab = rest.partition(":")
         if edition == self.sheet.edition and tab in self.sheet.tabs and number.isdecimal():
@@ -61,10 +62,16 @@ class Rows:
         )
 
     def changed_by(self, form: Form, siblings: Sequence[RowKey], last_number: int) -> list[Change]:
-        """`siblings` are the open question's rows. The form's own row comes first in the result."""
+        """The changes that a form makes, with that of its own row first.
+
+        Args:
+            form: What the expert filled in.
+            siblings: The rows of the open question.
+            last_number: The highest row number that an unsaved edit has used.
+        """
         key = self.key(form.row) if form.row else None
         shown, cells = self.form(key) if key else None, {}
-        # A cell that the expert did not touch stays as it is typed, or as the formula that it may be.
+        # Only the cells that the expert changed are written, so the others keep their spelling or formula.
         if not shown or form.check.test_type != shown.check.test_type:
             cells["test_type"] = form.check.test_type
         if not shown or form.check != shown.check:
@@ -75,7 +82,7 @@ class Rows:
         if not shown or form.tags != shown.tags:
             cells["tags"] = form.tags.strip()
         if not shown or form.is_global != shown.is_global:
-            cells |= self._placing(form, key, siblings)
+            cells |= self._question_cells(form, key, siblings)
         elif not siblings and form.question != shown.question:
             cells["question"] = form.question.strip()
         if any(MASK in text for text in redact(list(cells.values()))):
@@ -89,9 +96,12 @@ class Rows:
             number = max(self.sheet.ends[tab], last_number) + 1
             return [Change(tab, number, {name: text for name, text in cells.items() if text}, after=after)]
         leaves_its_question = shown and form.is_global and not shown.is_global
-        return [self._with(key, cells), *(self._handing_over(key, siblings) if leaves_its_question else ())]
+        return [
+            self._change_to(key, cells),
+            *(self._handing_over(key, siblings) if leaves_its_question else ()),
+        ]
 
-    def _placing(self, form: Form, key: RowKey | None, siblings: Sequence[RowKey]) -> Cells:
+    def _question_cells(self, form: Form, key: RowKey | None, siblings: Sequence[RowKey]) -> Cells:
         """The cells that say which question a row is for."""
         if form.is_global:
             own = self.cells(key) if key else {}
@@ -108,16 +118,16 @@ class Rows:
         }
 
     def deleting(self, key: RowKey, siblings: Sequence[RowKey]) -> list[Change]:
-        deleted = msgspec.structs.replace(self._with(key, {}), is_deleted=True)
+        deleted = msgspec.structs.replace(self._change_to(key, {}), is_deleted=True)
         return [deleted, *self._handing_over(key, siblings)]
 
     def _handing_over(self, key: RowKey, siblings: Sequence[RowKey]) -> list[Change]:
         """Moves the question's reference and other settings from a row that leaves it to one that stays."""
         others = [sibling for sibling in siblings if sibling != key] if key in siblings else []
         cells = cells_to_hand_over(self.cells(key), [self.cells(other) for other in others])
-        return [self._with(others[0], cells)] if cells else []
+        return [self._change_to(others[0], cells)] if cells else []
 
-    def _with(self, key: RowKey, cells: Cells) -> Change:
+    def _change_to(self, key: RowKey, cells: Cells) -> Change:
         before, earlier = self.sheet.cells(key), self.changes.get(key)
         merged = (earlier.cells if earlier else {}) | cells
         differing = {name: text for name, text in merged.items() if text != (before or {}).get(name, "")}

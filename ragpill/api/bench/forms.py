@@ -1,4 +1,4 @@
-"""A form for each kind of check, made from its fields, and the way between a form and a `check` cell."""
+"""Makes a form for each kind of check, and converts between a filled form and a `check` cell."""
 
 import json
 import re
@@ -16,7 +16,8 @@ from ragpill.evaluators.registry import BUILT_IN, CheckDescription, Registration
 
 Values = dict[str, str | bool]
 
-# A pattern is written from the words in its field, unless this extra field says that they are one.
+# An extra field for checks that take a pattern. It says whether the text is plain words, which are then
+# escaped, or already a regular expression.
 MATCH = "pattern is"
 WHOLE_WORDS, ANY_TEXT, PATTERN = "whole words", "any part of a word", "a regular expression"
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
@@ -29,7 +30,7 @@ class Field(msgspec.Struct):
     kind: Literal["text", "number", "lines", "switch", "choice", "json"]
     default: str | bool = ""
     choices: tuple[str, ...] = ()
-    is_main: bool = False  # the others are folded away
+    is_main: bool = False  # The page folds the other fields away.
 
 
 class Filled(msgspec.Struct):
@@ -37,12 +38,12 @@ class Filled(msgspec.Struct):
 
     test_type: str
     values: Values = {}
-    cell: str | None = None  # the cell as typed, in place of `values`
-    is_literal: bool = False  # the text is meant as it stands, even with signs such as | in it
+    cell: str | None = None  # The cell as it was typed. If this is set, `values` are not used.
+    is_literal: bool = False  # True if the text is meant as it stands, even if it has signs such as |.
 
 
 def describe_kinds(registry: Registry) -> list[dict[str, Any]]:
-    """The everyday kinds come first."""
+    """Describes each kind of check and its form for the page, with the everyday kinds first."""
     order = {name: at for at, name in enumerate(EVERYDAY)}
     return [
         {
@@ -91,7 +92,7 @@ def _field(parameter: Parameter, default: object) -> Field:
 
 
 def filled_from(registry: Registry, test_type: str, cell: str) -> Filled:
-    """A cell that the form would not give back with the same meaning is shown as it is typed."""
+    """Fills a form from a cell. If the form would change the cell's meaning, the cell is shown as typed."""
     try:
         kind = registry.find(test_type)
     except UsageError:
@@ -121,7 +122,7 @@ def _shown(field: Field, value: Any) -> str | bool:
 
 
 def cell_from(registry: Registry, filled: Filled) -> str:
-    """Plain text where that says it all, since people will read it in the sheet. Otherwise JSON."""
+    """Writes a form as a cell: as plain text if that means the same, which reads better, or else as JSON."""
     if filled.cell is not None:
         return filled.cell.strip()
     kind = registry.find(filled.test_type)
@@ -140,7 +141,7 @@ def cell_from(registry: Registry, filled: Filled) -> str:
     plain = " | ".join(value) if form[0].kind == "lines" else str(value)
     with suppress(UsageError):
         if parse_json_check(plain) is None:
-            # Typed text goes to the loader as it is, which knows the common mistakes in it.
+            # Typed text is left as it is, so that the loader can point out common mistakes in it.
             if isinstance(value, str) and not filled.is_literal:
                 return plain
             if _meaning(registry, kind, plain) == _meaning(registry, kind, as_json):
@@ -152,12 +153,13 @@ def _read(field: Field, value: str | bool) -> Any:
     if isinstance(value, str) and field.kind == "lines":
         return [line.strip() for line in value.splitlines() if line.strip()]
     if isinstance(value, str) and field.kind in ("number", "json"):
-        with suppress(ValueError):  # the loader then says what is wrong with the text
+        with suppress(ValueError):  # The loader will say what is wrong with the text.
             return json.loads(value)
     return value
 
 
 def _meaning(registry: Registry, kind: Registration, cell: str) -> dict[str, Any]:
+    """The settings of the check that a cell builds. Two cells with equal settings mean the same."""
     return vars(registry.build(CheckDescription(kind.name, cell)))
 
 
@@ -169,19 +171,20 @@ def _pattern_for(words: str, match: str) -> str:
 
 
 def _words_in(pattern: str) -> tuple[str, str]:
+    """Reverses `_pattern_for`: gives the plain words of a pattern and how they are matched."""
     words = re.sub(r"\\b|\\(.)", lambda escape: escape[1] or "", pattern)
     matches = (match for match in (WHOLE_WORDS, ANY_TEXT) if words and _pattern_for(words, match) == pattern)
     return next(((words, match) for match in matches), (pattern, PATTERN))
 
 
 def without_escapes(text: str, values: Values) -> str:
-    """A reason quotes its check's pattern, which the form may show as plain words."""
+    """Replaces the pattern in a verdict's reason with the plain words that the form shows for it."""
     words, match = str(values.get("pattern", "")), str(values.get(MATCH, PATTERN))
     return text.replace(_pattern_for(words, match), words) if words else text
 
 
 def check_in_words(registry: Registry, test_type: str, cell: str) -> tuple[str, str]:
-    """The kind's label, and what it looks for without JSON or a pattern's escapes."""
+    """The label of the check's kind, and what it looks for, without JSON or escapes."""
     filled = filled_from(registry, test_type, cell)
     label = KIND_LABELS.get(filled.test_type, test_type)
     if filled.cell is not None:

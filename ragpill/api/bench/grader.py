@@ -1,4 +1,4 @@
-"""The verdicts of an edited sheet on stored answers, by the same `grade` as a run's."""
+"""Grades stored answers against the edited sheet, with the same `grade` function that a run uses."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -30,17 +30,20 @@ from ragpill.running.workers import work_through
 
 NEEDS_JUDGE = "The judge has not been asked about this yet."
 NEEDS_RUN = "This check compares all answers with each other, so only a whole run can decide it."
-# Each text that is typed into a `*` row adds a verdict for every answer.
+# The most verdicts to remember. Each keystroke in a `*` row adds one for every answer.
 _MOST_KNOWN = 200_000
 _PASSED = Verdict("passed", True, "")
 
 
 class _NotAsked(BaseException):
-    """It is no `Exception`, since a check that caught it would go on to a verdict without the judge."""
+    """Stops a check that needs the judge.
+
+    It is not an `Exception`, because a check might catch that and give a verdict without the judge.
+    """
 
 
 class _HeldJudge(Judge):
-    """Takes the judge's place until the expert clicks, whichever kind of check turns to it."""
+    """Stands in for the judge until the expert clicks "Ask the judge", so that typing costs nothing."""
 
     def require(self) -> None:
         raise _NotAsked(NEEDS_JUDGE)
@@ -50,14 +53,15 @@ class _HeldJudge(Judge):
 class Attempt:
     stored: Stored
     verdicts: list[Verdict]
-    waiting: dict[str, str] = field(default_factory=dict)  # why a check has no verdict, by its id
+    # Why a check has no verdict yet, by the check's id.
+    waiting: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
 class Question:
     item: Item
     attempts: list[Attempt]
-    earlier: tuple["Question", ...] = ()  # the turns before it in its conversation
+    earlier: tuple["Question", ...] = ()  # The turns before it in its conversation.
 
     @property
     def case(self) -> PlannedCase:
@@ -65,7 +69,7 @@ class Question:
 
     @property
     def outcome(self) -> str:
-        """As in a run, or else `unanswered`, or `waiting` while missing verdicts could still decide it."""
+        """The case's outcome as in a run, or `unanswered`, or `waiting` if it depends on missing verdicts."""
         if not self.attempts:
             return "unanswered"
         is_whole = all(attempt.stored.reply and not attempt.waiting for attempt in self.attempts)
@@ -90,15 +94,20 @@ class Question:
 
 
 class Grader:
-    """A check that has not changed keeps its run's verdict. Any other is graded once for each answer."""
+    """Gives each check a verdict on the stored answers.
+
+    A check that has not changed keeps its verdict from the run. Any other is graded once for each answer.
+    """
 
     def __init__(self, run: RunResults | None) -> None:
         self.run = run
-        self.sources = [RunAnswers(run)] if run else []  # the first that has an answer counts
+        # A question's answer comes from the first of these that has one.
+        self.sources = [RunAnswers(run)] if run else []
         self.judge = Judge(JudgeSettings())
         self._held = _HeldJudge(self.judge.settings, cache=False)
         self._options = with_settings({})
-        self._known: dict[tuple[object, ...], list[Verdict] | None] = {}  # `None` where the judge is needed
+        # The verdicts that were graded here. `None` means that the judge is needed.
+        self._known: dict[tuple[object, ...], list[Verdict] | None] = {}
         self._paid_for: set[tuple[object, ...]] = set()
 
     @property
@@ -109,7 +118,7 @@ class Grader:
         return Plan(dataset, self.judge, threshold=self.run.start.threshold if self.run else 1)
 
     def questions(self, plan: Plan) -> dict[str, Question]:
-        """With the verdicts that stand. `complete` gives them the others."""
+        """The plan's questions, with the run's verdicts that still apply. `complete` adds the others."""
         questions = {}
         for item in plan.items:
             if plan.uses_judge and self.lacks_the_runs_judge:
@@ -123,7 +132,7 @@ class Grader:
         return questions
 
     def _keep_judged_versions(self, item: Item) -> None:
-        """An expert needs no key to read what the run's judge found."""
+        """Keeps the run's judge verdicts valid when no judge is set up, so that reading them needs no key."""
         before = self.run.planned.get(item.record.case_id) if self.run else None
         versions = {check.check_id: check.version for check in before.checks} if before else {}
         judged = Question(item, []).judged_checks
@@ -132,6 +141,7 @@ class Grader:
                 check.version = versions.get(check.check_id, check.version)
 
     def complete(self, questions: Collection[Question], *, ask_judge: bool = False) -> None:
+        """Grades the checks that have no verdict yet. Only with `ask_judge` is the judge called."""
         if ask_judge:
             self.judge.require()
         if len(self._known) > _MOST_KNOWN:
@@ -161,7 +171,7 @@ class Grader:
             elif check.check_id in question.item.column_checks:
                 attempt.waiting[check.check_id] = NEEDS_RUN
             else:
-                known = self._known.get(key := _key(question, stored, check))
+                known = self._known.get(key := _verdict_key(question, stored, check))
                 attempt.verdicts += known or ()
                 if known is None:
                     attempt.waiting[check.check_id] = NEEDS_JUDGE
@@ -171,7 +181,7 @@ class Grader:
         return missing
 
     def _prepare(self, jobs: Sequence[tuple[Question, Attempt, list[int]]]) -> None:
-        """A check that cannot work gets errors, so that it does not keep the others from being shown."""
+        """Prepares the evaluators. One that cannot work gets an error verdict, and the others still run."""
         faults: dict[int, str | None] = {}
         with judging(self.judge):
             for question, attempt, missing in jobs:
@@ -181,7 +191,7 @@ class Grader:
                         faults[id(evaluator)] = _fault_in(leaves(evaluator))
                     if fault := faults[id(evaluator)]:
                         verdict = Verdict("error", False, fault, check_id=check.check_id)
-                        self._known[_key(question, attempt.stored, check)] = [verdict]
+                        self._known[_verdict_key(question, attempt.stored, check)] = [verdict]
                         missing.remove(at)
 
     def _grade_all(self, jobs: Sequence[tuple[Question, Attempt, list[int]]], judge: Judge) -> None:
@@ -208,24 +218,25 @@ class Grader:
         for check in checks:
             own = [verdict for verdict in grading.verdicts if verdict.check_id == check.check_id]
             is_held = any(v.outcome == "error" and NEEDS_JUDGE in v.reason for v in own)
-            self._known[_key(question, stored, check)] = None if is_held else own
+            self._known[_verdict_key(question, stored, check)] = None if is_held else own
             if current_judge() is self.judge:
-                self._paid_for.add(_key(question, stored, check))
+                self._paid_for.add(_verdict_key(question, stored, check))
 
 
 def _fault_in(evaluators: Sequence[Any]) -> str | None:
     try:
         for evaluator in evaluators:
             keep_secrets_of(getattr(evaluator, "inner", evaluator))
-            if not isinstance(evaluator, JudgedCheck):  # the click says if there is no judge
+            # A missing judge is reported when the expert asks for it.
+            if not isinstance(evaluator, JudgedCheck):
                 evaluator.prepare()
     except UsageError as error:
         return str(error)
     return None
 
 
-def _key(question: Question, stored: Stored, check: Check) -> tuple[object, ...]:
-    """All that a verdict rests on."""
+def _verdict_key(question: Question, stored: Stored, check: Check) -> tuple[object, ...]:
+    """Everything that a verdict depends on, as the key under which it is remembered."""
     case = question.case
     rest = digest(
         case.asked, case.reference, case.gold_sources, case.attributes, check.attributes, check.tags

@@ -1,4 +1,4 @@
-"""The expert's own verdicts. They are the reviews that `ragpill review` stores."""
+"""Reads and stores the expert's own verdicts. These are the same reviews that `ragpill review` stores."""
 
 import time
 from collections.abc import Collection, Iterator
@@ -14,7 +14,7 @@ from ragpill.results.runfile import REVIEWS_FILE
 
 
 class Reviews:
-    """Those that apply to these questions' answers, whichever run they were given on."""
+    """The reviews that apply to these questions' answers, whichever run they were given on."""
 
     def __init__(self, questions: Collection[Question], run: RunResults | None) -> None:
         self._run = run
@@ -39,7 +39,7 @@ class Reviews:
                     yield verdict, review
 
     def add(self, question: Question, result: str, passes: bool | None, comment: str) -> None:
-        """`result` is from `result_name`."""
+        """Stores a review of the result that `result_name` calls `result`."""
         for attempt in question.attempts:
             stored = attempt.stored
             for verdict in attempt.verdicts:
@@ -49,13 +49,17 @@ class Reviews:
                     review = Review(case_id, *key, answer, passes, redact(comment.strip()), time.time())
                     add_reviews(stored.run.path, [review])
                     self._by_case.pop(case_id, None)
-                    self._find([question])  # it also holds for other attempts with the same answer
+                    self._find([question])  # The review also applies to other attempts with the same answer.
                     return
         raise UsageError("This check or its answer has changed since the page showed it. Reload the page.")
 
 
 def result_name(attempt: Attempt, verdict: Verdict) -> str:
-    """It names the answer too, so that a verdict cannot land on one that the expert has not seen."""
+    """Names a result for the page.
+
+    The name includes a digest of the answer, so that a verdict cannot land on an answer that the expert has
+    not seen.
+    """
     reply = attempt.stored.reply
     return (
         f"{attempt.stored.attempt}/{reply and answer_digest(reply.output)}/{verdict.check_id}/{verdict.name}"
@@ -63,6 +67,7 @@ def result_name(attempt: Attempt, verdict: Verdict) -> str:
 
 
 def disagree(verdict: Verdict, review: Review | None) -> bool:
+    """Whether the expert's verdict is the opposite of the check's."""
     is_decided = verdict.outcome in ("passed", "failed")
     return bool(review and is_decided and review.passes is (verdict.outcome == "failed"))
 
@@ -72,7 +77,7 @@ def _has_reviews(run_file: Path) -> bool:
 
 
 def _as_a_run(questions: Collection[Question], like: RunResults) -> RunResults:
-    """What a run of the edited sheet on these answers would hold."""
+    """Builds the results that a run of the edited sheet on these answers would have."""
     run = RunResults(like.path, like.start)
     for question in questions:
         case = question.case

@@ -1,4 +1,4 @@
-"""A sheet as it would load if some changes were saved. The loader's own parts read it."""
+"""Loads a sheet as it would be if some changes were saved, with the same reader that a run uses."""
 
 from collections.abc import Collection, Iterable, Mapping
 from hashlib import blake2b
@@ -35,7 +35,8 @@ class Sheet:
         self._names = {name: _column_names(tab) for name, tab in self.tabs.items()}
         self._read_rows = {(row.tab.table.tab, row.number): row for row in self.loaded.rows}
         of_rows = set(self.with_changes({}).problems) if self.loaded.problems else set()
-        # Such as a cell that the spreadsheet made a date of. No edit here can mend these.
+        # These problems are in the file itself, such as a cell that the spreadsheet turned into a date. No
+        # edit in the workbench can mend them.
         self.file_problems = [
             problem
             for problem in self.loaded.problems
@@ -55,7 +56,10 @@ class Sheet:
         return [(name, number) for name, tab in self.tabs.items() for number in tab.table.rows]
 
     def cells(self, key: RowKey) -> Cells | None:
-        """A row of the file. An empty question is filled in, since its meaning rests on the rows above."""
+        """A row of the file.
+
+        An empty question is filled in, so that the row no longer depends on those above.
+        """
         typed = self.tabs[key[0]].table.rows.get(key[1])
         if typed is None:
             return None
@@ -68,6 +72,7 @@ class Sheet:
         return cells
 
     def row_of(self, problem: Problem) -> RowKey | None:
+        """The row that a problem is about, or `None` if it is not about one row."""
         cell = problem.place.rstrip("0123456789")
         number = problem.place[len(cell) :]
         for name, tab in self.tabs.items() if number else ():
@@ -79,7 +84,10 @@ class Sheet:
     def with_changes(
         self, changes: Mapping[RowKey, Change], only: Collection[RowKey] | None = None
     ) -> Loaded:
-        """Loads all rows, or `only` some. Those must include every row of the cases that they touch."""
+        """Loads the sheet with these changes.
+
+        With `only`, just those rows are loaded. They must include every row of each case that they belong to.
+        """
         loaded = Loaded(Dataset[Any, Any, Any](name=self.loaded.dataset.name, cases=[]))
         for name, tab in self.tabs.items():
             own = {row: change for (of, row), change in changes.items() if of == name}

@@ -1,4 +1,4 @@
-"""What the page is told about questions, as plain data."""
+"""Describes questions for the page, as plain data."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -22,7 +22,7 @@ PAGE_SIZE = 100
 
 
 class Filter(msgspec.Struct):
-    outcome: str = ""  # a question's outcome, or `error`, `disagree` or `unreviewed`
+    outcome: str = ""  # A question's outcome, or `error`, `disagree` or `unreviewed`.
     tag: str = ""
     cause: str = ""
     search: str = ""
@@ -31,13 +31,13 @@ class Filter(msgspec.Struct):
 
 def listing(questions: Iterable[Question], wanted: Filter, reviews: Reviews) -> Data:
     words = fold(wanted.search).split()
-    found = [q for q in questions if _meets(q, wanted, reviews) and (not words or _says(q, words))]
+    found = [q for q in questions if _meets(q, wanted, reviews) and (not words or _has_words(q, words))]
     page = found[wanted.start : wanted.start + PAGE_SIZE]
     return {"count": len(found), "questions": [_line(question, reviews) for question in page]}
 
 
 def _meets(question: Question, wanted: Filter, reviews: Reviews) -> bool:
-    """With a tag, the outcome and the cause are those of that tag's checks."""
+    """Whether a question passes the filter. With a tag, only the checks that have this tag count."""
     if wanted.tag:
         ids = {check.check_id for check in question.case.checks if wanted.tag in check.tags}
         if not ids:
@@ -63,7 +63,7 @@ def _meets(question: Question, wanted: Filter, reviews: Reviews) -> bool:
     return not wanted.outcome or wanted.outcome == question.outcome
 
 
-def _says(question: Question, words: list[str]) -> bool:
+def _has_words(question: Question, words: list[str]) -> bool:
     answers = (a.stored.reply.shown_answer for a in question.attempts if a.stored.reply)
     text = fold(" ".join([question.case.label(), *answers]))
     return all(word in text for word in words)
@@ -119,7 +119,7 @@ class Detail:
             return {"answer": None, "results": [], "waiting": {}}
         checks = {check.check_id: check for check in question.case.checks}
         results = [Result(question.case, checks[v.check_id], reply, v) for v in attempt.verdicts]
-        marks = [self._named(mark, result) for result in results for mark in marks_of(result)]
+        marks = [self._with_plain_label(mark, result) for result in results for mark in marks_of(result)]
         history = question.history(stored.attempt)
         before = baseline[min(stored.attempt, len(baseline) - 1)] if baseline else None
         return {
@@ -141,7 +141,7 @@ class Detail:
             },
         }
 
-    def _named(self, mark: Span, result: Result) -> Span:
+    def _with_plain_label(self, mark: Span, result: Result) -> Span:
         row = self._checks[result.check.check_id]["rows"][0]
         return mark._replace(check=f"{row['kind']}: {row['words']}")
 
@@ -152,7 +152,9 @@ class Detail:
     def _each_source(self, sources: Iterable[Any], results: list[Result]) -> Iterator[Data]:
         for source in sources:
             marks = [
-                self._named(m, result) for result in results for m in source_marks_of(result, source.text)
+                self._with_plain_label(m, result)
+                for result in results
+                for m in source_marks_of(result, source.text)
             ]
             details = ", ".join(f"{name}: {to_text(value)}" for name, value in source.metadata.items())
             yield {"details": details[:300], "nodes": answer_nodes(source.text, marks)}

@@ -1,4 +1,4 @@
-"""The sheet with its unsaved edits, loaded and graded: whole, or in part to try out one more edit."""
+"""Loads and grades the sheet with its unsaved edits: all of it, or a part on which to try one more edit."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -12,7 +12,10 @@ from ragpill.results.summary import worst_outcome
 
 
 class Working:
-    """With `only`, it has just those rows. Nothing is graded until `Grader.complete` is called."""
+    """The edited sheet's questions. With `only`, just those rows are loaded.
+
+    Nothing is graded until `Grader.complete` is called.
+    """
 
     def __init__(self, rows: Rows, grader: Grader, only: Collection[RowKey] | None = None) -> None:
         self.rows, self._grader, sheet = rows, grader, rows.sheet
@@ -45,12 +48,12 @@ class Working:
         return Working(rows, self._grader, only)
 
     def messages_on(self, key: RowKey, known: "Working") -> list[str]:
-        """The loader's problems with this row, and those that it did not have with the `known` sheet."""
+        """The messages of the problems on this row, and of any other problem that `known` does not have."""
         row_of = self.rows.sheet.row_of
         return [p.message for p in self.problems if row_of(p) == key or p not in known.problems]
 
     def outcomes_of(self, key: RowKey, question: Question) -> list[str | None]:
-        """The row's outcome on each answer. `None` where it does not apply, or has no verdict yet."""
+        """The row's outcome on each answer, or `None` where it does not apply or has no verdict yet."""
         plan = self.plan
         ids = {check.check_id for check in question.case.checks if plan and key in rows_of(plan, check)}
         own = ([v for v in attempt.verdicts if v.check_id in ids] for attempt in question.attempts)

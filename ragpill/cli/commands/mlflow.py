@@ -47,7 +47,8 @@ def ui(port: Annotated[int, typer.Option(help="On 127.0.0.1.")] = 5000) -> None:
     elif is_database(uri):
         _check_database(uri)
     print(f"MLflow's UI will be at http://127.0.0.1:{port}. Ctrl-C stops it.", flush=True)
-    # The address goes by the environment, where other users cannot read its password.
+    # The store's address is passed in the environment, because other users of the computer could read its
+    # password in the command line.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     command = [
         sys.executable,
@@ -66,10 +67,10 @@ def ui(port: Annotated[int, typer.Option(help="On 127.0.0.1.")] = 5000) -> None:
 
 
 def _check_database(uri: str) -> None:
-    """`mlflow server` would migrate an older one without asking."""
+    """Refuses a database of another MLflow version, which `mlflow server` would migrate without asking."""
     from ragpill.tracking.destination import STAY_LOCAL, without_credentials
 
-    os.environ.update(STAY_LOCAL | os.environ)  # before MLflow is imported
+    os.environ.update(STAY_LOCAL | os.environ)  # MLflow reads these when it is imported.
     from ragpill.tracking.schema import refuse_another_version
 
     try:

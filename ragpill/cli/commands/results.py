@@ -53,7 +53,7 @@ def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest 
 
 
 def _cost_text(run_file: Path) -> str:
-    """Only the replies are read, which keeps the list quick."""
+    """What a run's answers cost. Only the replies are read from its file, which keeps the list quick."""
     from ragpill.reports.wording import dollars
     from ragpill.results.records import Reply
     from ragpill.results.runfile import RunReader
@@ -63,7 +63,7 @@ def _cost_text(run_file: Path) -> str:
     try:
         replies = {(r.case_id, r.attempt): r for r in records if isinstance(r, Reply)}
     except (UsageError, OSError):
-        return dollars(None)  # one damaged file must not hide the other runs
+        return dollars(None)  # One damaged file must not hide the other runs.
     return dollars(Spending.of(replies.values()).usage.cost)
 
 

@@ -63,6 +63,6 @@ def workbench(
         chosen = import_task(task)
     with folder_of(path) as folder:
         bench = Workbench(path, sheet_options, Asking(folder, chosen, options), run, baseline)
-        gc.freeze()  # a collection that went through all that was loaded would hold up a keystroke
+        gc.freeze()  # Without this, a garbage collection would walk the whole sheet and delay a keystroke.
         gc.enable()
         serve(bench, port, on_ready)

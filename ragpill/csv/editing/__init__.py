@@ -1,4 +1,4 @@
-"""Writes edits into a sheet's own file. All else in the file stays as it is."""
+"""Writes edits into a sheet's own file, and leaves everything else in the file as it is."""
 
 import io
 import itertools
@@ -31,15 +31,20 @@ __all__ = ["RowEdit", "Saved", "checked_changes", "keep_version", "save_edits"]
 
 @dataclass
 class Saved:
+    """Where the edits went. `why_a_copy` is set if they went into a copy instead of the sheet."""
+
     path: Path
-    backup: Path | None = None  # the version before, unless that is still in its place
+    backup: Path | None = None  # A copy of the version before, if the file was replaced.
     why_a_copy: str | None = None
 
 
 def checked_changes(
     tabs: list[Tab], edits: Sequence[RowEdit], blank_question: BlankQuestion
 ) -> list[Changes]:
-    """Raises `UsageError` if the edits do not fit the tabs, or would change more than they say."""
+    """Turns edits of rows into changes of cells, without saving them.
+
+    Raises `UsageError` if an edit names a tab or row that does not exist, or would reorder a conversation.
+    """
     by_name = {tab.table.tab: tab for tab in tabs}
     for name in {edit.tab for edit in edits} - by_name.keys():
         raise UsageError(f"{tabs[0].grid.path} has no tab {name!r} with checks.")
@@ -54,7 +59,15 @@ def checked_changes(
 
 
 def save_edits(tabs: list[Tab], edits: Sequence[RowEdit], *, blank_question: BlankQuestion = None) -> Saved:
-    """`tabs` are those of one file, as they were read. Raises `UsageError` if the file has changed since."""
+    """Saves edits into a sheet, or into a copy if its file cannot take them.
+
+    Raises `UsageError` if the file has changed since it was read.
+
+    Args:
+        tabs: The tabs of one file, as they were read.
+        edits: The changes to their rows.
+        blank_question: What an empty question means in this sheet.
+    """
     changes = checked_changes(tabs, edits, blank_question)
     grid, header = tabs[0].grid, tabs[0].table.header
     if not changes:
@@ -91,9 +104,10 @@ def _grids(content: bytes, grid: Grid, header: list[str], encoding: str | None =
 
 
 def _read_back(content: bytes, grid: Grid, header: list[str], changes: list[Changes]) -> None:
-    """A file is replaced only by one that reads as it should."""
+    """Reads the edited content again, and raises `CannotKeep` unless it has exactly the expected rows."""
     wanted = {each.grid.tab: sorted(each.filled_rows()) for each in changes}
-    # The encoding in which it was read before counts only if that had to be given.
+    # The next reader will detect the encoding, so that is tested too. The exception is a file whose encoding
+    # already had to be given.
     is_detected = not grid.separator or _grids(grid.saved_file, grid, header)[0].rows == grid.rows
     try:
         found = {
@@ -129,7 +143,7 @@ def _replace(path: Path, before: bytes, content: bytes) -> Saved:
 
 
 def keep_version(path: Path, content: bytes) -> Path:
-    """Stores what a file held before it is replaced."""
+    """Stores a copy of a file's content before the file is replaced, and returns the copy's path."""
     versions = home(create=True) / "sheet-versions"
     versions.mkdir(exist_ok=True)
     kept = versions / f"{path.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{digest(content)[:6]}{path.suffix}"
@@ -138,7 +152,7 @@ def keep_version(path: Path, content: bytes) -> Path:
 
 
 def _write_copy(grid: Grid, header: list[str], changes: list[Changes]) -> Path:
-    """The texts of every tab, in a new workbook."""
+    """Writes the edited texts of every tab into a new workbook, without their formatting."""
     beside = Path("sheet") if is_url(grid.path) else Path(grid.path).expanduser()
     names = (f"{beside.stem}-edited{'' if n == 1 else f'-{n}'}.xlsx" for n in itertools.count(1))
     path = next(path for path in map(beside.with_name, names) if not path.exists())

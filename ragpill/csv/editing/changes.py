@@ -1,4 +1,4 @@
-"""Edits to a sheet's rows, worked out cell by cell."""
+"""Turns edits of a sheet's rows into changes of single cells."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from ragpill.errors import UsageError
 
 
 class CannotKeep(Exception):
-    """The file cannot take the edits and keep all else. The message says why."""
+    """The edits cannot go into the file without damaging something else in it. The message says why."""
 
 
 @dataclass
@@ -44,13 +44,13 @@ class Changes:
     added: list[tuple[int | None, list[str]]] = field(default_factory=list)
 
     def row(self, number: int) -> list[str]:
-        """As it will be."""
+        """The cells of a row after the changes."""
         cells = self.grid.rows[number - 1]
         cells = [*cells, *[""] * (self.width - len(cells))]
         return [self.changed.get(number, {}).get(column, text) for column, text in enumerate(cells)]
 
     def filled_rows(self) -> list[list[str]]:
-        """All that the tab should hold afterwards, with the new rows last."""
+        """Every row that is not empty after the changes, with the new rows last."""
         kept = (self.row(n) for n in range(1, len(self.grid.rows) + 1) if n not in self.deleted)
         return [row for cells in (*kept, *(cells for _, cells in self.added)) if (row := trimmed(cells))]
 
@@ -58,7 +58,7 @@ class Changes:
 def changes_to(tab: Tab, edits: Sequence[RowEdit], blank_question: BlankQuestion) -> Changes:
     table, grid = tab.table, tab.grid
     header_row = next(number for number, cells in enumerate(grid.rows, 1) if cells is table.header)
-    # A new column goes past any cells that have no header.
+    # A new column goes to the right of all cells, including those that have no header.
     changes = Changes(grid, max(map(len, grid.rows[header_row - 1 :])))
     columns = {header_key(text): at for at, text in enumerate(table.header) if text} | {
         header_key(name): at for name, at in table.columns.items()
@@ -94,7 +94,10 @@ def changes_to(tab: Tab, edits: Sequence[RowEdit], blank_question: BlankQuestion
 
 
 def _keep_the_questions_below(tab: Tab, changes: Changes) -> None:
-    """A row with an empty question would otherwise take that of whichever row ends up above it."""
+    """Writes out the question in a row that inherits it from a row that is deleted or moved away.
+
+    Otherwise that row would take the question of whichever row ends up above it.
+    """
     columns = [tab.table.columns["question"], *tab.inputs.values()]
     disturbed = {*changes.deleted, *(after for after, _ in changes.added)}
     # A question that is only reworded stays the question of the rows below it.

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from ragpill.csv.results_layout import authors_headers
 from ragpill.results.records import Table
 
-Cells = dict[str, str]  # the filled ones, by header
+Cells = dict[str, str]  # A row's filled cells, by header.
 Old = TypeVar("Old", bound=Hashable)
 New = TypeVar("New", bound=Hashable)
 
@@ -17,6 +17,7 @@ _MOST_LOOKALIKES = 200
 
 
 def named_rows(table: Table) -> dict[int, Cells]:
+    """A table's rows by number, without the columns that ragpill added to a results file."""
     names = authors_headers(table.header)
     return {
         number: {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
@@ -25,7 +26,7 @@ def named_rows(table: Table) -> dict[int, Cells]:
 
 
 def telling_headers(table: Table) -> list[str]:
-    """Those of the question, the test_type and the check, which together say what a row is."""
+    """The headers of the question, the test_type and the check, which together identify a row."""
     at = (table.columns.get(name) for name in ("question", "test_type", "check"))
     return ["" if index is None else table.header[index] for index in at]
 
@@ -36,6 +37,7 @@ def content(cells: Cells) -> frozenset[tuple[str, str]]:
 
 
 def differences(first: Cells, second: Cells) -> list[str]:
+    """The headers under which two rows differ."""
     return [name for name in first | second if first.get(name) != second.get(name)]
 
 
@@ -80,6 +82,8 @@ def paired_rows(old: Mapping[Old, Cells], new: Mapping[New, Cells], telling: lis
 def _best_matches(
     rows: Mapping[Old, Cells], others: Mapping[New, Cells], telling: list[str]
 ) -> dict[Old, New]:
+    """For each row, the one of the `others` that differs in the fewest cells, unless there is a tie."""
+
     def likenesses(cells: Cells) -> list[object]:
         return list(combinations([(at, cells.get(name)) for at, name in enumerate(telling)], 2))
 

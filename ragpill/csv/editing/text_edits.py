@@ -1,4 +1,4 @@
-"""Edits a CSV file. Rows that do not change keep their very bytes."""
+"""Edits a CSV file. Rows that do not change keep their exact bytes."""
 
 import codecs
 import csv
@@ -9,7 +9,8 @@ from collections import defaultdict
 from ragpill.csv.editing.changes import CannotKeep, Changes
 from ragpill.csv.formats.text_file import written_rows
 
-# The longer marks come first, since UTF-32's starts as UTF-16's does.
+# The encodings that a byte order mark can name. UTF-32 comes first, because its mark begins with that of
+# UTF-16.
 _MARKED = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
 
 
@@ -23,7 +24,7 @@ def edited_text_file(changes: Changes) -> bytes:
 
     def written(cells: list[str]) -> str:
         line = io.StringIO()
-        # With both characters as the ending, a cell that has either is put in quotes.
+        # With this line ending, the writer quotes a cell that has either of the two characters.
         csv.writer(line, delimiter=separator, lineterminator="\r\n").writerow(cells)
         return line.getvalue().removesuffix("\r\n") + ending
 
@@ -39,7 +40,7 @@ def edited_text_file(changes: Changes) -> bytes:
         lines += following[number]
     text = "\ufeff" * bool(marked) + before + "".join(lines)
     if data.isascii() and not text.isascii() and codecs.lookup(encoding).name in ("ascii", "utf-8", "cp1252"):
-        return text.encode("utf-8-sig")  # without the mark, Excel would misread the new letters
+        return text.encode("utf-8-sig")  # Without a byte order mark, Excel would misread the new letters.
     try:
         return text.encode(encoding)
     except UnicodeEncodeError as error:

@@ -1,4 +1,7 @@
-"""A turn's first row sets its place in a conversation, so deleting that row can move the turn."""
+"""Refuses edits that would reorder a conversation.
+
+A turn's place is that of its first row, so deleting that row can move the turn.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -23,14 +23,15 @@ _LONGEST_CELL = 32_767
 def edited_workbook(data: bytes, all_changes: Sequence[Changes]) -> bytes:
     archive = zipfile.ZipFile(io.BytesIO(data))
     book, parts = XlsxBook(archive), {}
-    # Excel calls a file damaged if this list names a formula that is gone.
+    # calcChain.xml lists the formulas. Excel calls the file damaged if one of them is gone.
     lists_formulas = any(name.endswith("calcChain.xml") for name in archive.namelist())
     for changes in all_changes:
         part, tables = book.parts_of(changes.grid.tab)
         tab = _TabXml(archive.read(part), changes, lists_formulas)
         parts[part] = tab.edited()
         parts |= {table: tab.with_longer_ranges(archive.read(table)) for table in tables}
-    # Excel calculates anew a file that an older version calculated, and formulas may count the rows.
+    # Formulas may depend on the edited rows. Excel recalculates a file that claims to come from an older
+    # version, so the version is set to 0. XlsxWriter's 124519 is old enough already.
     parts[book.main_part] = re.sub(rb'\bcalcId="(?!124519")\d+"', b'calcId="0"', archive.read(book.main_part))
     result = io.BytesIO()
     with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as copy:
@@ -52,7 +53,7 @@ class _TabXml:
         [self._data] = _children(self._root, "sheetData")
         self._rows: dict[int, minidom.Element] = {}
         number = 0
-        for row in _children(self._data, "row"):  # a row or a cell without an address follows the one before
+        for row in _children(self._data, "row"):  # A row without a number follows the one before it.
             number = int(row.getAttribute("r") or number + 1)
             row.setAttribute("r", str(number))
             self._rows[number] = row
@@ -68,13 +69,15 @@ class _TabXml:
         self._refuse_to_mislead_formulas(texts)
         for (number, column), text in sorted(texts.items()):
             self._write(number, column, text)
-        for dimension in _children(self._root, "dimension"):  # it is optional, and may now be too small
+        # This element is optional, and its range may now be too small.
+        for dimension in _children(self._root, "dimension"):
             self._root.removeChild(dimension)
         for filtered in _children(self._root, "autoFilter"):
             filtered.setAttribute("ref", self._longer(filtered.getAttribute("ref")))
         return self._document.toxml("UTF-8")
 
     def with_longer_ranges(self, table: bytes) -> bytes:
+        """Extends an Excel table over the new rows, unless it ends in a row of totals."""
         if re.search(rb'totalsRowCount="[1-9]', table):
             return table
         return re.sub(rb'(?<= ref=")[^"]+', lambda found: self._longer(found[0].decode()).encode(), table)
@@ -83,7 +86,7 @@ class _TabXml:
         return re.sub(rf"(?<=[A-Z]){self._last}\Z", str(self._last + len(self._changes.added)), cells)
 
     def _unmerged(self, texts: dict[tuple[int, int], str]) -> dict[tuple[int, int], str]:
-        """A merged cell that is edited is taken apart, and each of its rows gets the text that it had."""
+        """Splits the merged cells that an edit touches, and returns the text that each row keeps."""
         kept: dict[tuple[int, int], str] = {}
         for merges in _children(self._root, "mergeCells"):
             for merge in _children(merges, "mergeCell"):
@@ -99,14 +102,14 @@ class _TabXml:
         return kept
 
     def _refuse_to_mislead_formulas(self, texts: dict[tuple[int, int], str]) -> None:
-        """ragpill cannot calculate, so such a formula would keep its old result."""
+        """Refuses to edit a formula or a cell that one uses, because ragpill cannot recalculate it."""
         edited = {cell_name(*position) for position in texts}
         for formula in self._data.getElementsByTagNameNS("*", "f"):
             text = "".join(node.nodeValue or "" for node in formula.childNodes).replace("$", "")
             assert isinstance(formula.parentNode, minidom.Element)
             address = formula.parentNode.getAttribute("r")
             if text in ("TRUE()", "FALSE()") and not self._lists_formulas:
-                continue  # this is how LibreOffice saves a typed TRUE
+                continue  # This is how LibreOffice saves a typed TRUE or FALSE.
             if used := edited.intersection(
                 [address, *re.findall(r"(?<![!:\w])[A-Z]{1,3}\d+(?![:\w(])", text)]
             ):
@@ -153,7 +156,7 @@ class _TabXml:
             return cells[column]
         cell = self._element("c")
         cell.setAttribute("r", cell_name(number, column))
-        # A new row looks like the last one, and a new column like the one before it.
+        # A new row takes the style of the last row, and a new column that of the column before it.
         model = self._cells(self._last).get(column) if number > self._last else cells.get(column - 1)
         if model and model.hasAttribute("s"):
             cell.setAttribute("s", model.getAttribute("s"))

@@ -1,4 +1,4 @@
-"""Where things go in a board's charts. Places are percentages, so that text keeps its size on a phone."""
+"""Lays out a board's charts. Positions are percentages, so that text keeps its size on a phone."""
 
 import math
 from collections.abc import Callable
@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ragpill.analysis.board import Ranking
 from ragpill.analysis.board_entries import Entry
 
-# Costs that are further apart than this factor would crowd at one end of an even axis.
+# If costs are further apart than this factor, the axis is logarithmic, or the cheap runs would crowd
+# together.
 _WIDEST_EVEN_AXIS = 30
-# Points that are closer than this, in percent of each side, would hide each other's numbers.
+# Points that are closer than this, in percent of the width and height, would hide each other's labels.
 _CROWDED = (9, 5)
 
 
@@ -31,7 +32,8 @@ class CostChart(NamedTuple):
     costs: Axis
     rates: Axis
     points: list[Point]
-    labels: list[list[Point]]  # points that lie together share a label, from left to right
+    # Points that lie close together share a label, which names them from left to right.
+    labels: list[list[Point]]
     unpriced: list[Entry]
 
 
@@ -53,7 +55,10 @@ def rate_axis(board: Ranking) -> Axis:
 
 
 def shading(board: Ranking) -> Callable[[float], float]:
-    """How strongly a tag's rate is coloured. The lowest is blank, so that small gaps show."""
+    """Gives a function from a tag's pass rate to the strength of its colour.
+
+    The scale starts at the lowest rate on the board, so that small gaps are visible.
+    """
     lowest = min(rate.share for entry in board.ranked for rate in entry.groups.values())
     highest = max(rate.share for entry in board.ranked for rate in entry.groups.values())
     return lambda share: round(0.6 * (share - lowest) / max(highest - lowest, 0.1), 2)
@@ -78,7 +83,7 @@ def _cost_axis(costs: list[float]) -> Axis:
 
 
 def cost_chart(board: Ranking) -> CostChart | None:
-    """`None` if no ranked run has a known cost."""
+    """Lays out the chart of pass rate against cost, or gives `None` if no ranked run has a known cost."""
     known = [entry.cost_per_1000 for entry in board.ranked if entry.cost_per_1000 is not None]
     if not known:
         return None

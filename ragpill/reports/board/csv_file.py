@@ -1,4 +1,4 @@
-"""`.csv`: a line for each run."""
+"""Writes a board as `.csv`, with a line for each run."""
 
 import csv
 from pathlib import Path
@@ -12,9 +12,10 @@ from ragpill.reports.overwriting import BOARD_MARK
 
 def write_board(board: Ranking, path: Path) -> None:
     records = tables.records(board)
-    # A table has no place above it for what its reader must know, so the first line carries that.
+    # A CSV file has no room for text above its table, so the remarks go into the first run's line.
     remarks = " ".join(sentences.remarks(board))
-    with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the mark, Excel misreads UTF-8
+    # Without a byte order mark, Excel misreads UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(as_text_cell, [*records[0], BOARD_MARK]))
         for number, record in enumerate(records):

@@ -1,4 +1,4 @@
-"""`.html` and notebooks. Both draw the same charts, which need no script and no style sheet."""
+"""Shows a board as `.html` and in notebooks. Both have the same charts, which need no script."""
 
 from pathlib import Path
 from typing import Any

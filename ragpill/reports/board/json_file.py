@@ -1,4 +1,4 @@
-"""`.json`: all of a board, for other programs."""
+"""Writes all of a board as `.json`, for other programs."""
 
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ def write_board(board: Ranking, path: Path) -> None:
         "shared_cases": board.cases,
         "runs": [_run(board, entry) for entry in board.given],
     }
-    with path.open("wb") as file:  # question by question, since each holds every run's answer
+    # Questions are written one at a time to save memory, since each has every run's answer.
+    with path.open("wb") as file:
         file.write(msgspec.json.format(msgspec.json.encode(head))[:-2] + b',\n  "questions": [')
         for number, question in enumerate(board.questions):
             file.write((b",\n" if number else b"\n") + msgspec.json.encode(_question(board, question)))

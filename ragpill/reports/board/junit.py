@@ -1,4 +1,4 @@
-"""`.xml`: JUnit, with a test for each run. It passes unless the run is worse than the best or unranked."""
+"""Writes a board as JUnit `.xml`, with a test for each run. A run that is worse than the best fails."""
 
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
@@ -32,7 +32,9 @@ def write_board(board: Ranking, path: Path) -> None:
 
 
 def _fault(board: Ranking, entry: Entry) -> tuple[str, str] | None:
-    if (gate := wording.gate_text(entry.run)) and entry.run.gating:  # it decides, as it does the exit code
+    """The JUnit element and message for a run whose test does not pass, or `None` if it passes."""
+    # A gate that the user asked for decides the test, as it decides the exit code.
+    if (gate := wording.gate_text(entry.run)) and entry.run.gating:
         return ("failure", f"its gate {gate}") if entry.run.gating.objections else None
     if entry.standing == "worse":
         first = board.ranked[0]

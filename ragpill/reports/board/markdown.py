@@ -1,4 +1,4 @@
-"""`.md`: a board as a pull-request comment."""
+"""Writes a board as `.md`, short enough for a pull-request comment."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What every report of a board says."""
+"""The sentences that all reports of a board share."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,6 +20,7 @@ def _names(entries: Sequence[Entry], most: int = 3) -> str:
 
 
 def headline(board: Ranking) -> str:
+    """Says which run is the best and how sure that is, or why none is."""
     if not board.ranked:
         if not any(entry.run.summary.complete for entry in board.entries):
             return "No run is the best, since none is complete"
@@ -47,6 +48,7 @@ def headline(board: Ranking) -> str:
 
 
 def basis(board: Ranking) -> str:
+    """Says which checks the ranking rests on."""
     if not board.ranked:
         return "Each pass rate is the run's own."
     shared = f"{counted(len(board.shared), 'check')} of {counted(board.cases, 'question')}"
@@ -79,7 +81,7 @@ def outcome_text(side: Side) -> str:
 
 
 def why_unranked(entry: Entry) -> str | None:
-    """`None` where the fault is not this run's: it is ranked, or no run is."""
+    """Says why a run is not ranked. Gives `None` if it is ranked, or if the reason does not lie with it."""
     if not entry.run.summary.complete:
         done = sum(outcome != "unfinished" for outcome in entry.run.case_outcomes.values())
         return (
@@ -103,7 +105,7 @@ def notices(board: Ranking) -> list[str]:
     found = [
         f"{entry.label!r} is not ranked: {why}." for entry in board.entries if (why := why_unranked(entry))
     ]
-    found += _unlike(board)
+    found += _differences_in_checking(board)
     if errors := [f"{n:,} in {e.label!r}" for e in board.entries if (n := e.run.summary.error)]:
         found.append(f"Checks that ended in an error, and so did not pass: {', '.join(errors)}.")
     gates = ((entry, wording.gate_text(entry.run)) for entry in board.entries)
@@ -121,7 +123,8 @@ def remarks(board: Ranking) -> list[str]:
     return [f"{headline(board)}.", basis(board), *notices(board)]
 
 
-def _unlike(board: Ranking) -> Iterator[str]:
+def _differences_in_checking(board: Ranking) -> Iterator[str]:
+    """Warns of each way in which the runs were not checked alike."""
     if board.left_out and board.ranked:
         skips = ", ".join(f"{e.gaps.skipped:,} by {e.label!r}" for e in board.ranked if e.gaps.skipped)
         yield (

@@ -1,4 +1,4 @@
-"""A board as tables: of plain values for programs, and of text for people."""
+"""Turns a board into tables: of plain values for programs, and of text for people."""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +13,10 @@ from ragpill.results.records import CAUSES
 
 
 def figures(board: Ranking, entry: Entry) -> dict[str, Any]:
-    """`pass_rate` and `cost` are the whole run's. The ranking is by `shared_pass_rate`."""
+    """One run's figures.
+
+    `pass_rate` and `cost` cover the whole run, but the ranking is by `shared_pass_rate`.
+    """
     run, (low, high) = entry.run, entry.interval or (None, None)
     is_tested = board.best_entry is not None and entry.standing != "unranked"
     return {
@@ -40,7 +43,7 @@ def figures(board: Ranking, entry: Entry) -> dict[str, Any]:
 
 
 def records(board: Ranking) -> list[dict[str, Any]]:
-    """A flat row for each run. Prefixes keep users' names apart from ours and from each other."""
+    """A flat row for each run. Params, scores and tags get prefixes, so that their names cannot clash."""
     params = dict.fromkeys(name for run in board.runs for name in run.params)
     causes = CAUSES if _has_known_causes(board) else ()
     return [
@@ -56,11 +59,11 @@ def records(board: Ranking) -> list[dict[str, Any]]:
 class Column(NamedTuple):
     title: str
     cells: list[str]
-    is_users: bool = False  # the cells hold a user's text
+    is_users: bool = False  # True if the cells hold a user's text, which markdown must escape.
 
 
 def run_columns(board: Ranking) -> list[Column]:
-    """A line for each run. A column that would be empty is left out."""
+    """The columns of the table that has a line for each run. A column that would be empty is left out."""
     entries = board.entries
     own = [entry.run.summary.rate_text for entry in entries]
     shared = [str(entry.rate or "") for entry in entries]
@@ -103,7 +106,7 @@ def widest_groups(board: Ranking) -> list[str]:
 
 
 def group_rows(board: Ranking, most: int) -> list[list[str]]:
-    """Each has the group, its number of checks, and a cell for each ranked run."""
+    """A row for each of the widest groups: its name, its number of checks, and each ranked run's rate."""
     return [
         [shorten(group, 60), f"{board.ranked[0].groups[group].decided:,}"]
         + [percent(entry.groups[group]) for entry in board.ranked]
@@ -112,7 +115,7 @@ def group_rows(board: Ranking, most: int) -> list[list[str]]:
 
 
 def score_rows(board: Ranking) -> list[list[str]]:
-    """Each has the score, its number of results, and a cell for each run."""
+    """A row for each score: its name, its number of results, and each run's mean."""
     return [
         [shorten(score.name, 60) + ("" if score.higher_is_better else " (lower is better)")]
         + [f"{score.results:,}"]
@@ -122,7 +125,7 @@ def score_rows(board: Ranking) -> list[list[str]]:
 
 
 def same_answers(sides: list[Side]) -> list[list[Side]]:
-    """Runs that gave the same answer with the same verdicts are shown once."""
+    """Groups the runs that gave the same answer and got the same verdicts, so that it is shown only once."""
     together: dict[object, list[Side]] = {}
     for side in sides:
         verdicts = tuple((r.check.check_id, r.verdict.name, r.verdict.outcome) for r in side.results)
@@ -131,7 +134,7 @@ def same_answers(sides: list[Side]) -> list[list[Side]]:
 
 
 def contrast(sides: list[Side], most: int) -> tuple[list[list[Side]], int]:
-    """At most so many answers, with the best and the worst among them, and how many runs that leaves out."""
+    """Picks a few different answers, including the best and the worst, and counts the runs left out."""
     answers = same_answers(sides)
     ends = [pick(answers, key=lambda same: same[0].rate.passed) for pick in (max, min)]
     chosen = list(dict.fromkeys(map(id, [*ends, *answers])))[:most]

@@ -1,4 +1,4 @@
-"""A board in the terminal: the details first, and the ranking last, where the eye lands."""
+"""Prints a board: a few questions and tags first, and the ranking last, where it stays on the screen."""
 
 from collections.abc import Iterator, Sequence
 

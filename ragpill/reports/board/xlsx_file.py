@@ -1,4 +1,4 @@
-"""`.xlsx`: the ranking with a chart, tags against runs, and the answers side by side."""
+"""Writes a board as `.xlsx`: the ranking with a chart, the rates by tag, and the answers side by side."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -80,7 +80,10 @@ def _write_runs(book: Book, board: Ranking) -> None:
 
 
 def _chart(book: Book, board: Ranking, tab: Any, top: int, hidden: int) -> Any:
-    """LibreOffice draws only error bars that come from cells, so two hidden columns hold them."""
+    """Builds the chart of pass rates.
+
+    LibreOffice draws error bars only if their sizes come from cells, so two hidden columns hold them.
+    """
     spans = [(e.interval[0], e.rate.share, e.interval[1]) for e in board.ranked if e.rate and e.interval]
     for row, (low, rate, high) in enumerate(spans, top + 1):
         tab.write_row(row, hidden, [rate - low, high - rate])

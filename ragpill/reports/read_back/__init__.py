@@ -22,11 +22,11 @@ class ExpertsWork(Generic[SomeRun]):
     run: SomeRun
     reviews: list[Review]
     changes: list[RowChange]
-    strays: list[Problem]  # typed where it belongs neither in a review nor in the sheet
+    strays: list[Problem]  # Typing that is neither a review nor a change to the sheet.
 
 
 def experts_work(file: ResultsFile, load_run: Callable[[str], SomeRun]) -> ExpertsWork[SomeRun]:
-    """Raises `SheetError` with every cell that cannot be understood."""
+    """Finds all that was changed in a results file. Raises `SheetError` for cells that make no sense."""
     run_ids = {line.key.run_id for line in file.lines if line.key}
     if len(run_ids) != 1:
         why = "it mixes rows of several runs." if run_ids else "its hidden column is empty in every row."
@@ -37,7 +37,7 @@ def experts_work(file: ResultsFile, load_run: Callable[[str], SomeRun]) -> Exper
 
 
 def not_in_the_sheet(work: ExpertsWork[SomeRun], changes: list[RowChange]) -> list[RowChange]:
-    """Those that `review --update` has not applied, and that nobody has made in the sheet by hand."""
+    """The changes that `review --update` has not applied, and that nobody has made in the sheet by hand."""
     settled = changes_taken_in(work.run.path)
     waiting = [change for change in changes if not change.marks <= settled]
     for sheet in {work.run.tables[change.table].path for change in waiting}:

@@ -1,4 +1,4 @@
-"""The lines of a results file, with the author's cells apart from those that ragpill added."""
+"""Reads the lines of a results file, and separates the author's cells from those that ragpill added."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class ResultsTab:
         return self.grid.rows[self.header_row - 1]
 
     def comparable(self, cell: str) -> str:
-        """Without what opening and saving the file may change, such as `true` to `TRUE` in a CSV."""
+        """Evens out what merely opening and saving the file can change, such as `true` to `TRUE` in a CSV."""
         cell = cell.replace("\r\n", "\n").replace("\r", "\n")
         if not self.grid.separator:
             return cell
@@ -41,11 +41,20 @@ class ResultsTab:
 
 @dataclass(eq=False, slots=True)
 class Line:
+    """One line of a results file.
+
+    Attributes:
+        own: The filled cells of the author's columns, by header.
+        added: The filled cells of ragpill's columns, by header.
+        loose: The cells that have no header or a repeated one, by column.
+        key: Which result the line was written for.
+    """
+
     tab: ResultsTab
     number: int
-    own: dict[str, str]  # the author's filled cells, by header
-    added: dict[str, str]  # the filled cells of ragpill's columns
-    loose: dict[int, str]  # those under no header, or under one that comes twice
+    own: dict[str, str]
+    added: dict[str, str]
+    loose: dict[int, str]
     key: LineKey | None
 
     def column(self, header: str, *, is_own: bool = False) -> int | None:
@@ -61,7 +70,7 @@ class Line:
 class ResultsFile:
     path: str
     grids: list[Grid]
-    tabs: list[ResultsTab]  # none, if these are not ragpill's results
+    tabs: list[ResultsTab]  # This is empty if the file is not one of ragpill's results files.
 
     @property
     def lines(self) -> Iterator[Line]:

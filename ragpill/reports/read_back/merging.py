@@ -66,7 +66,7 @@ class Merge:
         )
 
     def problems_of(self, sheet: Path) -> list[Problem]:
-        """What the next run would refuse. The team's own evaluators are not loaded, so they go unchecked."""
+        """The problems that would stop the next run. Rows of the team's own evaluators are not checked."""
         used = {check.test_type for case in self._run.planned.values() for check in case.checks}
         loaded = load_sheets(sheet, None, self._headers | {"blank_question": self._blank_question})
         own = {name_key(name) for name in used} - {name_key(entry.name) for entry in Registry().entries()}
@@ -122,6 +122,7 @@ class Merge:
         self._hand_over(tab, now, changes[0].table)
 
     def _hand_over(self, tab: Tab, now: dict[int, Cells], table: int) -> None:
+        """Moves each deleted row's reference and other settings to another row of the same question."""
         edits = {edit.row: edit for edit in self._edits if edit.tab == tab.table.tab and edit.row}
         deleted = [number for number, edit in edits.items() if edit.is_deleted]
         edited = {n: now[n] | edit.cells for n, edit in edits.items()}
@@ -139,7 +140,7 @@ class Merge:
             self.conflicts.append(Problem(tab.grid.place(number), message))
 
     def _edit(self, change: RowChange, tab: Tab, number: int, now: Cells) -> None:
-        free: Cells = {}
+        applicable: Cells = {}
         names = authors_headers(tab.table.header)
         for name, typed in change.cells.items():
             current = now.get(name, "")
@@ -150,15 +151,15 @@ class Merge:
                 message = f"{change.place} shows only part of this cell, so edit it here."
                 self.conflicts.append(Problem(where, message))
             elif current == change.before.get(name, "") or change.mark(name, current) in self._taken_in:
-                free[name] = typed
+                applicable[name] = typed
             else:
                 message = (
                     f"{name} was {quoted(change.before.get(name))}. The sheet now has {quoted(current)}, "
                     f"and {change.place} has {quoted(typed)}."
                 )
                 self.conflicts.append(Problem(where, message))
-        if free:
-            self._apply(replace(change, before=now, cells=free), tab, number)
+        if applicable:
+            self._apply(replace(change, before=now, cells=applicable), tab, number)
 
     def _apply(self, change: RowChange, tab: Tab, number: int | None, after: int | None = None) -> None:
         headers = dict(zip(authors_headers(tab.table.header), tab.table.header, strict=True))
@@ -169,6 +170,7 @@ class Merge:
 
 
 def _is_a_turn_before_the_last(cells: Cells, after: int | None, tab: Tab, now: dict[int, Cells]) -> bool:
+    """Whether a new row is a turn in mid-conversation, which cannot go to the end of a workbook."""
     table = tab.table
     if tab.grid.separator or "conversation_id" not in table.columns:
         return False
@@ -180,7 +182,10 @@ def _is_a_turn_before_the_last(cells: Cells, after: int | None, tab: Tab, now: d
 
 
 def _tables_from(run: RunResults, sheet: str) -> list[int]:
-    """The run's tables that came from this file. The only file of a run may have another name by now."""
+    """The indexes of the run's tables that came from this file.
+
+    If the run had only one file, that is taken to be this one, even if it has been renamed.
+    """
     paths = {table.path for table in run.tables}
     if len(paths) > 1:
         paths = (paths & {sheet}) or {path for path in paths if Path(path).name == Path(sheet).name}

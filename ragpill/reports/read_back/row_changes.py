@@ -1,4 +1,4 @@
-"""The rows that an expert edited, added or deleted in a results file."""
+"""Finds the rows that an expert edited, added or deleted in a results file."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from ragpill.csv.results_layout import OUTCOME, authors_headers, lists_answers, 
 from ragpill.reports.read_back.lines import Line, ResultsFile, ResultsTab
 from ragpill.results.run_results import RunResults
 
-RowId = tuple[int, int]  # the index of the run's table, and the row's number in it
+RowId = tuple[int, int]  # The index of the run's table, and the row's number in it.
 
 
 @dataclass
@@ -36,10 +36,13 @@ class RowChange:
     before: Cells
     cells: Cells
     table: int = field(repr=False)
-    row: int | None = field(repr=False)  # an added row has that of the row above it
+    row: int | None = field(repr=False)  # For an added row, this is the number of the row above it.
 
     def mark(self, header: str = "", text: str = "") -> str:
-        """Stands for the change, or for this text in a cell of an edited row."""
+        """A digest by which the change is remembered once it is taken in.
+
+        An edited row has one for each cell.
+        """
         if self.kind == "edited":
             return digest(self.table, self.row, header, text)
         return digest(self.table, self.cells if self.kind == "added" else self.row)
@@ -50,7 +53,10 @@ class RowChange:
 
     @property
     def listed_mark(self) -> str | None:
-        """A deletion holds no typing, so having seen it listed is enough to overwrite the file."""
+        """The mark that says that a deletion was shown to the user, or `None` for other changes.
+
+        A deletion holds no typing that could be lost, so after it was listed the file may be overwritten.
+        """
         return digest("listed", self.mark()) if self.kind == "deleted" else None
 
     def __str__(self) -> str:
@@ -120,7 +126,8 @@ class RowChanges:
             if row[0] in tables
         }
         now = {line: {name: tab.comparable(cell) for name, cell in line.own.items()} for line in tab.lines}
-        now = {line: cells for line, cells in now.items() if cells}  # an emptied row is a deleted one
+        # A row that was emptied counts as deleted.
+        now = {line: cells for line, cells in now.items() if cells}
         self._pair_by_key(tab, written, now)
         for table in tables:
             kept = set(self.row_of.values())
@@ -145,7 +152,10 @@ class RowChanges:
                 self._add_cells(edits[row], line, changed)
 
     def _pair_by_key(self, tab: ResultsTab, written: dict[RowId, Cells], now: dict[Line, Cells]) -> None:
-        """A copied line brings its key along, so the row goes to the line that is most like it."""
+        """Pairs lines with rows by their hidden key.
+
+        A copied line has the same key as its original, so the row goes to the line that is most like it.
+        """
         candidates: defaultdict[int, list[tuple[Line, RowId]]] = defaultdict(list)
         for line, cells in now.items():
             for row in filter(written.__contains__, self._rows_in_key(line)):

@@ -13,11 +13,15 @@ from ragpill.reports.sheet_rows import BARE_HEADER, OTHER_TABS, bare_cells, reas
 from ragpill.results.reviews import answer_digest, key_of
 from ragpill.results.run_results import Result, RunResults
 
-_OURS = re.compile(f"(?:{'|'.join(OTHER_TABS)})(?: \\d+)?")
+_OUR_TABS = re.compile(f"(?:{'|'.join(OTHER_TABS)})(?: \\d+)?")
 
 
 def stray_mark(stray: Problem) -> str:
-    return digest(stray.message)  # not the place, which sorting changes
+    """A digest by which a stray is remembered once it was listed.
+
+    It ignores the place, which sorting changes.
+    """
+    return digest(stray.message)
 
 
 def strays_in(run: RunResults, file: ResultsFile, rows: RowChanges) -> list[Problem]:
@@ -26,13 +30,13 @@ def strays_in(run: RunResults, file: ResultsFile, rows: RowChanges) -> list[Prob
     found = [
         Problem(grid.place(), f"ragpill did not write this tab ({sum(map(len, grid.rows)):,} cells).")
         for grid in file.grids
-        if id(grid) not in read and any(grid.rows) and not _OURS.fullmatch(grid.tab)
+        if id(grid) not in read and any(grid.rows) and not _OUR_TABS.fullmatch(grid.tab)
     ]
     found += rows.reformatted.values()
     for line in file.lines:
         result = results.get(line.key[1:5]) if line.key else None
         if result and line.key and line.key.answer != answer_digest(result.reply.output):
-            result = None  # the run was resumed after the file was written
+            result = None  # The run was resumed after the file was written, and has another answer now.
         found += _in_line(run, line, result, rows)
     return found
 
@@ -59,6 +63,7 @@ def _in_line(run: RunResults, line: Line, result: Result | None, rows: RowChange
 
 
 def _typed_over(line: Line, result: Result) -> Iterator[Problem]:
+    """Finds typing that replaced the answer, the outcome or the reason."""
     for name, text in (
         (ANSWER, result.answer),
         (OUTCOME, result.verdict.outcome),
@@ -68,14 +73,14 @@ def _typed_over(line: Line, result: Result) -> Iterator[Problem]:
         if typed == text:
             continue
         now, written = line.tab.comparable(typed), line.tab.as_written(text)
-        # The reason of a row with several answers has their tally in front.
+        # A row that checked several answers has their counts in front of its reason.
         is_same = now.endswith(written) if name == REASON else now == written
         if not is_same and not line.tab.may_have_reformatted(written, now):
             yield Problem(line.place(name), f"{quoted(typed)} was typed over the {name.lower()}.")
 
 
 def _typed_outside_the_sheet(line: Line, result: Result | None) -> Iterator[Problem]:
-    """In "Each answer", or among checks that were made in Python."""
+    """Finds edits on lines that stand for no row: in "Each answer", or for checks made in Python."""
     written = dict(zip(BARE_HEADER, bare_cells(result), strict=True)) if result else {}
     advice = " Type it on the row's own tab." if lists_answers(line.tab.header) else ""
     for name, text in line.own.items():

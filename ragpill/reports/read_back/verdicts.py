@@ -1,4 +1,4 @@
-"""The verdicts and comments in a results file."""
+"""Reads the expert's verdicts and comments from a results file."""
 
 import time
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ _PASSES = {"pass": True, "passed": True, "fail": False, "failed": False}
 
 
 def reviews_in(run: RunResults, lines: Iterable[Line]) -> list[Review]:
-    """Those that the expert typed, changed or cleared. What ragpill filled in is stored already."""
+    """The reviews that the expert typed, changed or cleared, without those that ragpill filled in."""
     problems: list[Problem] = []
     found: dict[ResultKey, tuple[Line, Review]] = {}
     now = time.time()
@@ -48,7 +48,7 @@ def reviews_in(run: RunResults, lines: Iterable[Line]) -> list[Review]:
 
 
 def _keep_what_the_line_did_not_show(run: RunResults, found: Iterable[tuple[Line, Review]]) -> None:
-    """A comment must not wipe out a verdict that was given elsewhere after the file was written."""
+    """Keeps a verdict that was given after the file was written, if the line adds only a comment."""
     unjudged = [r for line, r in found if r.passes is None and line.key and not line.key.filled_in]
     stored = reviews_for(run) if unjudged else {}
     for review in unjudged:

@@ -13,7 +13,7 @@ function drawAnswer(nodes) {
       element.title = node.checks.join("\n");
     }
     for (const child of node.children) element.append(draw(child));
-    // The style sheet shows the address, so that it is not part of the words that a reader selects.
+    // The style sheet shows the address, so that it is not included when a reader selects the words.
     if (node.address && node.address !== element.textContent) element.dataset.address = node.address;
     return element;
   }
@@ -22,7 +22,8 @@ function drawAnswer(nodes) {
   answer.className = "drawn-answer";
   answer.dir = "auto";
   for (const node of nodes) answer.append(draw(node));
-  // Only the outer blocks: one takes its direction from the text in it that has no `dir` of its own.
+  // Only the outer blocks get a direction. A block takes it from its text, and ignores any part that has a
+  // `dir` of its own.
   for (const block of answer.children) block.dir = "auto";
   return answer;
 }

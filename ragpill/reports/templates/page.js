@@ -1,4 +1,4 @@
-// The list: its filters, its search, and their place in the address.
+// Filters and searches the list of cards, and keeps the filters in the page's address.
 const [filters, count, list, more] = ["filters", "count", "cards", "more"].map((id) => document.getElementById(id));
 const fields = ["search", "kind", "cause", "group"].map((id) => document.getElementById(id));
 const [search, kind, cause, group] = fields;
@@ -13,7 +13,7 @@ function holds(number, word) {
   return (foldedTexts[number] ??= fold(texts[number])).includes(word);
 }
 
-// Of two runs, the newer one's checks count, and those that were removed.
+// The checks that the filters look at. In a comparison, those are the new run's and the removed ones.
 function checksOf(card) {
   return card.ownChecks ??= card.sides.flatMap((side, at) =>
     !filtersChecks || at === card.sides.length - 1 ? side.checks : side.checks.filter((check) => check.change));
@@ -25,7 +25,8 @@ function textsOf(card) {
     ...earlierTurns(side).flatMap((turn) => turn.slice(0, 2))])];
 }
 
-// The card's kind by the checks that have the chosen tag and cause, or nothing if the filters leave it out.
+// Gives the card's kind, judged by the checks with the chosen tag and cause. It is falsy if the card is
+// filtered out.
 function kindOf(card, isChosen) {
   const chosen = checksOf(card).filter(isChosen);
   if (!chosen.length) return null;
@@ -45,7 +46,8 @@ function applyFilters(most = PAGE) {
   for (const card of cards) {
     const shownAs = kindOf(card, isChosen);
     if (!shownAs || !words.every((word) => textsOf(card).some((number) => holds(number, word)))) continue;
-    // The words of a pasted question also turn up in other cards' sources.
+    // Cards whose question has the words come first, since the same words also turn up in other cards'
+    // sources.
     const isElsewhere = !words.every((word) => holds(card.question, word));
     matching.push({ card, shownAs, rank: isElsewhere * ORDER.length + ORDER.indexOf(shownAs) });
   }
@@ -86,7 +88,7 @@ const allChecks = cards.flatMap(checksOf);
 const present = new Set(filtersChecks ? allChecks.flatMap((check) => [check.change, check.outcome]) : cards.map((card) => card.kind));
 const namesOf = (names) => [...new Set(names)].filter(Boolean).sort();
 for (const name of ORDER) if (present.has(name)) kind.add(new Option(kinds[name], name));
-// An option's own value would lose a name's double spaces.
+// The value is given explicitly, because one taken from the label would lose double spaces.
 for (const name of namesOf(allChecks.flatMap((check) => check.groups.map((number) => texts[number]))).slice(0, 1000))
   group.add(new Option(name, name));
 for (const name of namesOf(allChecks.map((check) => check.cause))) cause.add(new Option(name));
@@ -96,7 +98,7 @@ document.getElementById("as-written").hidden = cards.every((card) => card.sides[
 
 filters.addEventListener("input", (event) => {
   applyFilters();
-  // One search is one step of Back, however many keys it took.
+  // Typing a search adds only one step to the browser's history, however many keys it took.
   writeAddress(!(isTyping && event.target === search));
   isTyping = event.target === search;
 });

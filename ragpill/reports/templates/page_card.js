@@ -1,4 +1,4 @@
-// Draws one card. A `view` has the search's `words`, and says which checks the filters `select`.
+// Draws one card. A `view` has the searched `words`, and `selects` says whether a check meets the filters.
 const { kinds, filtersChecks, texts, turns, cards } = JSON.parse(document.getElementById("data").textContent);
 for (const side of cards.flatMap((card) => card.sides))
   side.checks = side.checks.map(([outcome, label, wanted, reason, groups, change, cause, why]) =>
@@ -19,7 +19,7 @@ function fill(element, children) {
   return element;
 }
 
-// A user's text, which runs in its own direction.
+// Draws a user's text in its own writing direction, with the searched words highlighted.
 function written(tag, className, number, view) {
   const element = make(tag, className, texts[number]);
   element.dir = "auto";
@@ -38,7 +38,7 @@ function checkList(checks, view) {
           .flatMap((number, at) => [at && " · ", written("bdi", "", number, view)]))))));
 }
 
-// It opens by itself where it holds a searched word that nothing in sight does.
+// Draws a folded section. It starts open if it has a searched word that is not visible elsewhere on the card.
 function folded(title, numbers, view, build) {
   if (!numbers.length) return null;
   const details = make("details", "", make("summary", "", title));
@@ -72,7 +72,8 @@ function earlierTurns(side) {
 
 const textsOfCheck = (check) => [check.label, check.wanted, check.reason, ...check.groups, ...(check.cause ? [check.why] : [])];
 
-// What the filters ask for comes first, and else what changed or went wrong.
+// Chooses the checks that are not folded away: those that the filters ask for, or else those that changed or
+// went wrong.
 function checksInSight(side, view) {
   const selected = side.checks.filter(view.selects);
   const notable = (selected.length ? selected : side.checks).filter((check) => isFault(check) || check.change);

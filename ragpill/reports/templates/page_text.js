@@ -2,7 +2,8 @@
 const MOST_WORDS_TO_DIFF = 1500;
 const LOOKALIKES = { "ß": "ss", "ς": "σ", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ـ": "" };
 
-// Without case, accents or invisible characters, and with one kind of apostrophe, quote mark and dash.
+// Prepares a text for searching: drops case, accents and invisible characters, and unifies quote marks and
+// dashes.
 function fold(text) {
   if (!/[^\0-\x7f]/.test(text)) return text.toLowerCase();
   return text.replace(/[‘’‚‛ʼ´′]/g, "'").replace(/[“”„«»]/g, '"').normalize("NFKD").toLowerCase()
@@ -28,7 +29,8 @@ function readOut(element) {
   return { text, nodes };
 }
 
-// Puts each [start, end] of `readOut(element).text` into what `wrapper` makes. They are in order, and apart.
+// Wraps each [start, end] of `readOut(element).text` in a new `wrapper()`. The places must be sorted and not
+// overlap.
 function wrap(element, places, wrapper) {
   let next = 0;
   for (let [node, at] of readOut(element).nodes) {
@@ -70,7 +72,8 @@ function highlight(element, words) {
   const places = [];
   for (const word of words)
     for (let start = folded.indexOf(word); start >= 0; start = folded.indexOf(word, start + word.length)) {
-      // Among other words, "a" or "do" would light up half of the text.
+      // In a search for several words, "a" or "do" must be a whole word, or half of the text would be
+      // highlighted.
       const neighbours = (folded[start - 1] ?? "") + (folded[start + word.length] ?? "");
       if (words.length > 1 && /^[a-z]{1,2}$/.test(word) && /[a-z]/.test(neighbours)) continue;
       places.push([origins[start][0], origins[start + word.length - 1][1]]);

@@ -21,7 +21,7 @@ def time_text(seconds: float) -> str:
 
 
 def dollars(amount: float | None) -> str:
-    """With enough digits that only nothing reads as 0."""
+    """Writes an amount with enough digits that a small cost never reads as $0.00."""
     if amount is None:
         return "unknown"
     return f"${amount:,.{max(2, 2 - math.floor(math.log10(amount))) if 0 < amount < 1 else 2}f}"

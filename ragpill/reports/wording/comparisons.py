@@ -12,6 +12,7 @@ from ragpill.results.summary import format_rate
 
 
 def comparison_notices(comparison: Differences) -> list[str]:
+    """What a reader must know before trusting the comparison."""
     found = [notice for notice in (partial_notice(comparison.base), *notices(comparison.new)) if notice]
     if comparison.base.start.only_some_cases:
         found.append(f"{comparison.base.name!r} is a filtered run, so only its cases are compared.")
@@ -39,6 +40,7 @@ def comparison_notices(comparison: Differences) -> list[str]:
 
 
 def comparison_verdict(comparison: Differences) -> str:
+    """The comparison's headline, such as `It got worse`."""
     if gated := _gated_verdict(comparison):
         return gated
     overall = comparison.overall
@@ -56,7 +58,7 @@ def comparison_verdict(comparison: Differences) -> str:
 
 
 def _gated_verdict(comparison: Differences) -> str | None:
-    """Where the statistics alone would say something else than the gate."""
+    """The headline for when the gate decided differently from what the statistics alone suggest."""
     if not comparison.is_gated or not comparison.complete or comparison.got_worse:
         return None
     is_better = comparison.overall is not None and comparison.overall.direction == "better"
@@ -167,6 +169,7 @@ def change_label(comparison: Differences, change: Change) -> str:
 
 
 def cause_text(change: Change) -> str:
+    """Says what differs between the two sides of a change, such as the answer or the sources."""
     if change.kind in ("added", "removed", "edited"):
         return ""
     causes = change.causes

@@ -19,7 +19,7 @@ GATE = "Gate"
 
 
 def measurements(run: RunResults) -> Iterator[tuple[str, str]]:
-    """The experts' pass rate, causes, scores, latency and tokens, each with its name."""
+    """Yields a name and a text for each figure that the run has, such as its scores, latency and cost."""
     if reviewed := reviewed_line(run):
         yield "Reviewed", reviewed
     if causes := diagnosis.causes_line(run):

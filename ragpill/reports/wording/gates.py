@@ -12,7 +12,7 @@ def gate_line(objections: Sequence[str]) -> str:
 
 
 def gate_text(run: RunResults) -> str | None:
-    """What a gate that was asked for decided, for reports that do not have its baseline at hand."""
+    """What the gate decided, in full. Gives `None` if the user asked for no baseline or minimum pass rate."""
     if run.gating is None or run.gating.is_default:
         return None
     gating, on = run.gating, f" on baseline {run.start.baseline}" if run.start.baseline else ""

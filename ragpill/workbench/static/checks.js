@@ -7,7 +7,7 @@ const PAUSE_IN_A_COMMENT = 400;
 let sending = Promise.resolve();
 let unsent = null;
 
-// One for each result, or for each check that has none. What needs a look comes first.
+// Gives an entry for each result, and for each check that has none yet. Errors and failures come first.
 function entries() {
   const attempt = state.question?.attempts[state.attempt];
   return (state.question?.checks ?? [])
@@ -89,7 +89,7 @@ function drawReview(result) {
     make("p", { className: "disagrees" }));
 }
 
-// In place, so that a comment that is being typed keeps its cursor.
+// Updates the review without redrawing it, so that a comment that is being typed keeps its cursor.
 function showReview(article, result) {
   article.querySelector(".review .passed").ariaPressed = result.passes === true;
   article.querySelector(".review .failed").ariaPressed = result.passes === false;
@@ -105,10 +105,11 @@ export function sendComment() {
   return sending;
 }
 
-// One after another, so that the last key pressed is the verdict that stays. The page shows it once it is stored.
+// Reviews are sent one after another, so that the last key pressed wins. The page shows each once it is
+// stored.
 function send(question, result, verdict) {
   sending = sending.then(async () => {
-    // The same verdict again takes it back.
+    // Giving the same verdict again takes it back.
     const passes = verdict === undefined ? result.passes : verdict === result.passes ? null : verdict;
     try {
       const now = await call("review", { case_id: question.id, result: result.id, passes, comment: result.comment });

@@ -4,8 +4,8 @@ import { choice, drawFields, drawKinds, labelled, textBox, tick } from "./fields
 import { showReading } from "./reading.js";
 
 const PAUSE_BEFORE_COUNTING = 300;
-let editing = null; // the form, the question that it is for, and how it looked when it was opened
-let typed = 0; // counts the changes, so that a late reply about an earlier text is not shown
+let editing = null; // The form, the question that it is for, and how it looked when it was opened.
+let typed = 0; // Counts the changes, so that a late reply about an earlier text is ignored.
 let isTrying = false;
 
 const memoryKey = (caseId) => `form ${state.overview.sheet} ${caseId}`;
@@ -15,7 +15,8 @@ const isTouched = () => editing && JSON.stringify(editing.form) !== editing.open
 export function newForm(testType = "Contains", values = {}, expected = true) {
   const check = { test_type: testType, values, cell: null, is_literal: Object.keys(values).length > 0 };
   const own = state.question?.checks.filter((each) => !each.is_global) ?? [];
-  // A tag on all of a question's rows also counts for its `*` checks, and a row without it would end that.
+  // A new row gets the tags that all of its question's rows share. Such a tag also applies to the question's
+  // `*` checks, and would stop doing so if one row lacked it.
   const tags = (own[0]?.tags ?? []).filter((tag) => own.every((each) => each.tags.includes(tag))).join(", ");
   return { check, row: null, expected, tags, is_global: false, question: "" };
 }
@@ -29,7 +30,7 @@ export function openEditor(form = newForm(), caseId = state.question?.id ?? null
   $("#editor textarea")?.focus();
 }
 
-// A form that was left half typed comes back with its question, also after a reload.
+// Reopens a half-typed form when its question is opened again, even after a reload.
 export function restoreEditor() {
   const stored = localStorage.getItem(memoryKey(null)) ?? localStorage.getItem(memoryKey(state.question?.id));
   editing = stored && JSON.parse(stored);
@@ -82,7 +83,7 @@ function draw() {
   return edited(() => {});
 }
 
-// One request at a time. Keys that were pressed meanwhile are tried together when it is back.
+// Only one preview is requested at a time. Keys that are pressed meanwhile are tried together afterwards.
 async function tryOut() {
   if (isTrying) return;
   isTrying = true;

@@ -28,7 +28,7 @@ export function drawKinds(check, onchange) {
 
 const kindOf = (check) => state.kinds.find((kind) => kind.name === check.test_type);
 
-// What was typed first goes along to the new kind.
+// Changes the kind of check, and carries the text of the first field over to the new kind.
 function withKind(check, name) {
   const [before, after] = [kindOf(check)?.fields[0], kindOf({ test_type: name }).fields[0]];
   if (!kindOf(check)) return { ...check, test_type: name };

@@ -14,7 +14,7 @@ export function showFilters() {
   for (const name of FILTERS) elements[name].value = place()[name] ?? "";
 }
 
-// It fetches page after page until it has at least this many.
+// Fetches pages of questions until the list has at least this many.
 export async function loadList(atLeast = 1) {
   const mine = ++latest;
   const wanted = Object.fromEntries(FILTERS.map((name) => [name, place()[name] ?? ""]));

@@ -43,7 +43,7 @@ function showNotices({ notices, problems, has_changed_on_disk: hasChanged }) {
 
 async function loadQuestion() {
   const [mine, id] = [++latest, place().question];
-  // Until it is here, no key may judge the question that was open before.
+  // No question is open while the next one loads, so that a key press cannot judge the previous one.
   const before = state.question;
   state.question = null;
   await sendComment();

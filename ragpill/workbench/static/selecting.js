@@ -6,7 +6,7 @@ import { newForm, openEditor } from "./editor.js";
 const IN_A_WORD = /(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{N}\p{M}]/u;
 const isInAWord = (text, at) => IN_A_WORD.test(text[at - 1] ?? "") && IN_A_WORD.test(text[at] ?? "");
 
-// Checks look for whole words, so a selection that stops within one takes all of it.
+// Checks look for whole words, so a selection that starts or ends inside a word is extended to all of it.
 function selectedWords(selection) {
   const { startContainer: first, startOffset, endContainer: last, endOffset } = selection.getRangeAt(0);
   let [start, end] = [startOffset, endOffset];
@@ -23,7 +23,7 @@ function offerChecks() {
   const words = card && !selection.isCollapsed && selectedWords(selection);
   bar.hidden = !words;
   if (!words) return;
-  bar.style.left = 0; // so that it is measured at its full width
+  bar.style.left = 0; // At the left edge, the bar can be measured at its full width.
   const offer = (text, ...form) => button(text, () => {
     selection.removeAllRanges();
     openEditor(newForm(...form));

@@ -62,7 +62,8 @@ export function say(text, tone = "") {
 export const events = new EventTarget();
 export const tell = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 
-// For a call that changes something. It gives nothing if that failed.
+// Makes a call that changes something, and blocks the page meanwhile. If it fails, this shows the error and
+// gives null.
 export async function change(name, body, waiting = "") {
   say(waiting, "busy");
   document.body.inert = true;
