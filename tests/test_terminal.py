@@ -107,9 +107,11 @@ def test_checks_that_fail_on_different_attempts_are_all_named(printed, where, ha
     assert text.count("did not find 'blue'") == 1
 
 
-def test_showing_stored_runs_does_not_wait_for_the_evaluators_to_be_imported(cli, monkeypatch):
-    base, new = (run_sheet(numbered_sheet(2), task).run_id for task in (right, wrong))
+@pytest.mark.parametrize("command", ["report b --baseline a", "compare a b --gate", "compare a b c"])
+def test_showing_stored_runs_does_not_import_the_evaluators(cli, monkeypatch, command):
+    for name in "abc":
+        run_sheet(numbered_sheet(2), right, name=name)
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    imports = cli("report", new, "--baseline", base).stderr
+    imports = cli(*command.split()).stderr
     assert "ragpill.reports.terminal" in imports
     assert "pydantic_evals" not in imports

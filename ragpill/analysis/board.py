@@ -213,7 +213,7 @@ class Ranking:
         )
 
     def sides(self, question: Question) -> list[Side]:
-        """Each ranked run's answer to a question. With repeats, it is from an attempt that shows the outcome."""
+        """Each ranked run's answer to a question, from an attempt that shows its outcome."""
         sides, ids = [], {check_id for check_id, _ in question.checks}
         for entry, passed in zip(self.ranked, question.passed, strict=True):
             attempts: defaultdict[int, list[Result]] = defaultdict(list)

@@ -1,14 +1,16 @@
 """Sets up a run's gate from its options."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ragpill.analysis.gates import Gate
 from ragpill.api.runs import RunReference, load_baseline
 from ragpill.errors import UsageError
 from ragpill.results.records import Start
 from ragpill.results.run_results import RunResults
-from ragpill.running.execution import Execution
+
+if TYPE_CHECKING:  # Importing it loads the evaluators, which `ragpill compare` does not need.
+    from ragpill.running.execution import Execution
 
 
 def baseline_gate(reference: RunReference, start: Start) -> tuple[Gate, list[str]]:
@@ -23,7 +25,7 @@ def baseline_gate(reference: RunReference, start: Start) -> tuple[Gate, list[str
     return gate, [*passed_over[:5], *chosen]
 
 
-def set_up_gate(execution: Execution) -> None:
+def set_up_gate(execution: "Execution") -> None:
     """Gives a run the gate that its `baseline` and `min_pass_rate` options ask for."""
     options: Mapping[str, Any] = execution.options
     gate = Gate()
@@ -39,5 +41,5 @@ def set_up_gate(execution: Execution) -> None:
     execution.gate_with(gate, gate.baseline.run_id if gate.baseline else None)
 
 
-def baseline_of(execution: Execution) -> RunResults | None:
+def baseline_of(execution: "Execution") -> RunResults | None:
     return execution.gate.baseline if isinstance(execution.gate, Gate) else None

@@ -119,7 +119,7 @@ class SheetTests:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """Puts the sheets' tests last, because the run would stand still during any other test between them."""
+        """Puts the sheets' tests last, because the run would stand still during any other test."""
         items.sort(key=lambda item: isinstance(item, CaseTest))
 
     def wait_for(self, session: pytest.Session, case_id: str) -> tuple[Run, PlannedCase]:
