@@ -59,6 +59,12 @@ def test_errors_far_down_the_sheet_are_shown_and_counted(printed, cli, options, 
     assert "q29" in Path("report.html").read_text()
 
 
+def test_an_added_row_that_fails_is_shown_before_those_that_pass(printed):
+    baseline = run_sheet(numbered_sheet(1), right)
+    path = sheet(*([f"q{n}", "Contains", "", "", "ok"] for n in range(9)), ["q9", "Contains", "", "", "new"])
+    assert "did not find 'new'" in printed(path, right, baseline=baseline)
+
+
 def test_compare_counts_what_was_not_checked(cli):
     path = sheet(*([f"q{n}", "Contains", "", "", "ok"] for n in range(30)), ["q0", "ValidCitations"])
     text = cli("compare", run_sheet(path, right).run_id, run_sheet(path, wrong).run_id).stdout

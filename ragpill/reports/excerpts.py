@@ -28,7 +28,13 @@ def first_cases(run: RunResults, cases: Sequence[PlannedCase], most: int) -> Exc
 
 
 def first_changes(changes: Sequence[Change], most: int) -> Excerpt[Change]:
-    return _excerpt(changes, most, "check", lambda change: bool(change.new and change.new.outcome == "error"))
+    """A list such as the added rows has both passes and failures, and the failures are shown first."""
+
+    def outcome(change: Change) -> str | None:
+        return change.new.outcome if change.new else None
+
+    failures_first = sorted(changes, key=lambda change: outcome(change) not in ("failed", "error"))
+    return _excerpt(failures_first, most, "check", lambda change: outcome(change) == "error")
 
 
 def _excerpt(items: Sequence[Item], most: int, noun: str, has_error: Callable[[Item], bool]) -> Excerpt[Item]:
