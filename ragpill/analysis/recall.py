@@ -1,25 +1,33 @@
-"""Recall against k, from the sources that one run retrieved."""
+"""Computes recall against k from the sources that one run retrieved."""
 
 from collections.abc import Iterator
 from statistics import fmean
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ragpill.evaluators.ranking import RankedDocuments
 from ragpill.results.run_results import RunResults
+
+if TYPE_CHECKING:
+    from ragpill.evaluators.ranking import RankedDocuments
 
 MOST_K = 100
 _FEWEST_TO_DOUBT_NAMES = 3
 
 
 class RecallCurve(NamedTuple):
-    recall: dict[int, float]  # the mean, by k
+    recall: dict[int, float]  # The mean recall at each k.
     answers: int
-    left_out: int  # answers to questions with gold sources whose own sources are not known by name
+    left_out: int  # Answers that have gold sources, but whose retrieved sources have no known names.
 
 
-def _rankings(run: RunResults) -> Iterator[RankedDocuments | None]:
-    for case in run.planned.values():
-        for attempt in range(case.repeat if case.gold_sources else 0):
+def _rankings(run: RunResults) -> Iterator["RankedDocuments | None"]:
+    """The ranking of each answer that has gold sources, or `None` where its own sources are not known."""
+    if not (cases := [case for case in run.planned.values() if case.gold_sources]):
+        return
+    # Importing the evaluators takes a second, which a report of a run without gold sources is spared.
+    from ragpill.evaluators.ranking import RankedDocuments
+
+    for case in cases:
+        for attempt in range(case.repeat):
             if reply := run.replies.get((case.case_id, attempt)):
                 evidence = reply.evidence
                 if reply.error or not evidence or evidence.sources_error or evidence.recorded_sources is None:
@@ -30,7 +38,7 @@ def _rankings(run: RunResults) -> Iterator[RankedDocuments | None]:
 
 
 def recall_curve(run: RunResults) -> RecallCurve | None:
-    """It ends at the most documents that any answer had. Each point is the mean of `Recall` at that k."""
+    """The mean of `Recall` at each k, up to the largest number of documents that any answer had."""
     rankings = list(_rankings(run))
     if not (known := list(filter(None, rankings))):
         return None
@@ -40,7 +48,10 @@ def recall_curve(run: RunResults) -> RecallCurve | None:
 
 
 def names_that_never_meet(run: RunResults) -> tuple[str, str] | None:
-    """A gold source and a retrieved one, if no gold source was ever retrieved: the names may be to blame."""
+    """Gives an example of a gold name and of a retrieved name, if no gold source was ever retrieved.
+
+    In that case the sheet probably spells the names differently from the app.
+    """
     misses = []
     for ranked in filter(None, _rankings(run)):
         if ranked.gold_ranks:

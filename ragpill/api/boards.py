@@ -1,4 +1,4 @@
-"""Several runs side by side, as users hold them."""
+"""The public `Board`, which `compare` and `sweep` return for several runs."""
 
 import os
 from functools import cached_property
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ragpill import reports
 from ragpill.analysis.board import Ranking
+from ragpill.reports.wording import counted
 from ragpill.results.run_results import RunResults
 
 if TYPE_CHECKING:
@@ -14,13 +15,13 @@ if TYPE_CHECKING:
 
 
 class Board(Ranking):
-    """Runs ranked on the checks that they share. `runs` has them in the order given."""
+    """Runs ranked on the checks that they share. `runs` has them in the order in which they were given."""
 
     @property
     def best(self) -> RunResults | None:
         """The run with the highest pass rate, or `None` where no run can fairly be called the best.
 
-        Its lead may be chance. `table` says which runs cannot be told from it.
+        Its lead may be chance. `table` says which runs are too close to it to tell apart.
         """
         return self.best_entry.run if self.best_entry else None
 
@@ -49,4 +50,4 @@ class Board(Ranking):
     def __repr__(self) -> str:
         from ragpill.reports.board.sentences import headline
 
-        return f"<Board of {len(self.runs)} run{'s' * (len(self.runs) > 1)}: {headline(self)}>"
+        return f"<Board of {counted(len(self.runs), 'run')}: {headline(self)}>"

@@ -1,6 +1,5 @@
-"""`.html`: one file that needs no network. Results travel as data, and the page draws a few at a time."""
+"""Writes `.html`: one file that needs no network. It holds the results as data, and draws a few at a time."""
 
-import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from ragpill.analysis.differences import KINDS, Differences
 from ragpill.common.plain import shorten
 from ragpill.reports import counts, diagnosis, wording
 from ragpill.reports.analyses import shown_analyses
+from ragpill.reports.excerpts import first_faults
 from ragpill.reports.page_cards import comparison_cards, run_cards
 from ragpill.reports.page_data import MOST_RENDERED, PageData
 from ragpill.results.groups import weakest_first
@@ -34,12 +34,11 @@ def templates() -> jinja2.Environment:
         "counts": counts,
         "KINDS": KINDS,
         "MOST_RENDERED": MOST_RENDERED,
+        "first_faults": first_faults,
         "shorten": shorten,
         "shown_analyses": shown_analyses,
     }
-    environment.filters["date"] = lambda time: datetime.datetime.fromtimestamp(time).strftime(
-        "%Y-%m-%d %H:%M"
-    )
+    environment.filters["date"] = wording.date_text
     return environment
 
 

@@ -1,6 +1,5 @@
 """`ragpill runs`, `report`, `compare` and `review`."""
 
-import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,8 @@ from ragpill.errors import TrackingError, UsageError
 @app.command()
 def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest to list.")] = 30) -> None:
     """List the runs, with their params, cost, and change since the run before of the same sheet."""
-    from ragpill.common.plain import shorten, to_text
+    from ragpill.common.plain import shorten
+    from ragpill.reports.wording import date_text, params_text
     from ragpill.results.records import OUTCOMES
     from ragpill.results.stored_runs import stored_runs
     from ragpill.results.summary import Tally
@@ -33,9 +33,9 @@ def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest 
                 trend = "█" * round(10 * share) + "░" * (10 - round(10 * share))
                 trend += f" {100 * (share - earlier[series]):+.1f}" if series in earlier else ""
                 earlier[series] = share
-        started = datetime.datetime.fromtimestamp(start.time).strftime("%Y-%m-%d %H:%M")
+        started = date_text(start.time)
         sheets = shorten(", ".join(Path(sheet).name for sheet in start.sheets), 30)
-        params = shorten(", ".join(f"{name}={to_text(value)}" for name, value in start.params.items()), 60)
+        params = params_text(start.params, 60)
         about = [start.run_id, started, shorten(start.name, 30), sheets]
         rows.append([*about, rate or f"{status} (partial)", trend, costs.get(path, ""), params])
     if not rows:
@@ -53,7 +53,7 @@ def runs(limit: Annotated[int, typer.Option(min=1, help="How many of the newest 
 
 
 def _cost_text(run_file: Path) -> str:
-    """Only the replies are read, which keeps the list quick."""
+    """What a run's answers cost. Only the replies are read from its file, which keeps the list quick."""
     from ragpill.reports.wording import dollars
     from ragpill.results.records import Reply
     from ragpill.results.runfile import RunReader
@@ -63,7 +63,7 @@ def _cost_text(run_file: Path) -> str:
     try:
         replies = {(r.case_id, r.attempt): r for r in records if isinstance(r, Reply)}
     except (UsageError, OSError):
-        return dollars(None)  # one damaged file must not hide the other runs
+        return dollars(None)  # One damaged file must not hide the other runs.
     return dollars(Spending.of(replies.values()).usage.cost)
 
 
@@ -78,16 +78,14 @@ def report(
     """Show a run, or write it as a report."""
     from ragpill.api.runs import compare, load_run
     from ragpill.reports import save_run
-    from ragpill.reports.terminal import print_comparison, print_run
+    from ragpill.reports.terminal import print_report
 
     loaded = load_run(run)
     comparison = compare(baseline, loaded) if baseline else None
     for path in out or []:
         print(f"Wrote {save_run(loaded, path, comparison)}")
     if not out:
-        print_run(loaded)
-        if comparison:
-            print_comparison(comparison)
+        print_report(loaded, comparison)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""`.xml`: JUnit, with a test for each run. It passes unless the run is worse than the best or unranked."""
+"""Writes a board as JUnit `.xml`, with a test for each run. A run that is worse than the best fails."""
 
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
@@ -22,8 +22,7 @@ def write_board(board: Ranking, path: Path) -> None:
                 SubElement(properties, "property", name=printable(name), value=printable(to_text(value)))
         if fault := _fault(board, entry):
             SubElement(test, fault[0], message=printable(fault[1]))
-    remarks = [f"{sentences.headline(board)}.", sentences.basis(board), *sentences.notices(board)]
-    SubElement(suite, "system-out").text = printable("\n".join(remarks))
+    SubElement(suite, "system-out").text = printable("\n".join(sentences.remarks(board)))
     kinds = {"failures": "failure", "errors": "error", "skipped": "skipped"}
     totals = {name: str(len(suite.findall(f"testcase/{kind}"))) for name, kind in kinds.items()}
     root = Element("testsuites", {"tests": str(len(board.entries)), **totals})
@@ -33,7 +32,9 @@ def write_board(board: Ranking, path: Path) -> None:
 
 
 def _fault(board: Ranking, entry: Entry) -> tuple[str, str] | None:
-    if (gate := wording.gate_text(entry.run)) and entry.run.gating:  # it decides, as it does the exit code
+    """The JUnit element and message for a run whose test does not pass, or `None` if it passes."""
+    # A gate that the user asked for decides the test, as it decides the exit code.
+    if (gate := wording.gate_text(entry.run)) and entry.run.gating:
         return ("failure", f"its gate {gate}") if entry.run.gating.objections else None
     if entry.standing == "worse":
         first = board.ranked[0]

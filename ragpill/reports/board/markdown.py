@@ -1,11 +1,12 @@
-"""`.md`: a board as a pull-request comment."""
+"""Writes a board as `.md`, short enough for a pull-request comment."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ragpill.analysis.board import Ranking
+from ragpill.reports import wording
 from ragpill.reports.board import sentences, tables
-from ragpill.reports.markdown import code_span, write_lines
+from ragpill.reports.markdown import code_span, table_lines, write_lines
 
 _MOST_GROUPS = 20
 _MOST_QUESTIONS = 12
@@ -16,14 +17,12 @@ def write_board(board: Ranking, path: Path) -> None:
     write_lines(path, list(_lines(board)))
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    for cells in (header, ["---"] * len(header), *rows):
-        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-    yield ""
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    return [*table_lines(header, rows), ""]
 
 
 def _lines(board: Ranking) -> Iterator[str]:
-    yield f"## ragpill: {sentences.counted(len(board.runs), 'run')}\n"
+    yield f"## ragpill: {wording.counted(len(board.runs), 'run')}\n"
     yield f"**{code_span(sentences.headline(board), 800)}**\n"
     yield from (f"**Note.** {code_span(notice, 2000)}\n" for notice in sentences.notices(board))
     columns = tables.run_columns(board)
@@ -53,7 +52,7 @@ def _questions(board: Ranking) -> Iterator[str]:
             outcome, names = sentences.outcome_text(same[0]), code_span(tables.run_names(same), 200)
             yield f"  - **{outcome}** {names}: {code_span(same[0].answer)}"
         if others:
-            yield f"  - … and {sentences.counted(others, 'more run')}"
+            yield f"  - … and {wording.counted(others, 'more run')}"
     if len(board.questions) > _MOST_QUESTIONS:
         yield f"\n… and {len(board.questions) - _MOST_QUESTIONS:,} more."
     yield "\n</details>\n"

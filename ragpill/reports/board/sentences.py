@@ -1,21 +1,16 @@
-"""What every report of a board says."""
+"""The sentences that all reports of a board share."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from ragpill.analysis.board import Ranking
 from ragpill.analysis.board_entries import Entry, Side
-from ragpill.common.plain import shorten, to_text
 from ragpill.reports import wording
+from ragpill.reports.wording import counted
 
 METHOD = (
     "Intervals are 95%. p is from an exact sign test over cases against the first run, "
     "with Holm's adjustment for every pair of runs."
 )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _names(entries: Sequence[Entry], most: int = 3) -> str:
@@ -25,6 +20,7 @@ def _names(entries: Sequence[Entry], most: int = 3) -> str:
 
 
 def headline(board: Ranking) -> str:
+    """Says which run is the best and how sure that is, or why none is."""
     if not board.ranked:
         if not any(entry.run.summary.complete for entry in board.entries):
             return "No run is the best, since none is complete"
@@ -52,6 +48,7 @@ def headline(board: Ranking) -> str:
 
 
 def basis(board: Ranking) -> str:
+    """Says which checks the ranking rests on."""
     if not board.ranked:
         return "Each pass rate is the run's own."
     shared = f"{counted(len(board.shared), 'check')} of {counted(board.cases, 'question')}"
@@ -72,17 +69,11 @@ def standing_text(board: Ranking, entry: Entry) -> str:
 
 
 def p_text(entry: Entry) -> str:
-    if entry.adjusted_p_value is None:
-        return ""
-    return "p < 0.001" if entry.adjusted_p_value < 0.001 else f"p = {entry.adjusted_p_value:.3f}"
+    return "" if entry.adjusted_p_value is None else wording.p_text(entry.adjusted_p_value)
 
 
 def interval_text(entry: Entry) -> str:
     return f"{entry.interval[0]:.1%} to {entry.interval[1]:.1%}" if entry.interval else ""
-
-
-def params_text(params: Mapping[str, Any], width: int = 200) -> str:
-    return shorten(", ".join(f"{name}={to_text(value)}" for name, value in params.items()), width)
 
 
 def outcome_text(side: Side) -> str:
@@ -90,7 +81,7 @@ def outcome_text(side: Side) -> str:
 
 
 def why_unranked(entry: Entry) -> str | None:
-    """`None` where the fault is not this run's: it is ranked, or no run is."""
+    """Says why a run is not ranked. Gives `None` if it is ranked, or if the reason does not lie with it."""
     if not entry.run.summary.complete:
         done = sum(outcome != "unfinished" for outcome in entry.run.case_outcomes.values())
         return (
@@ -114,7 +105,7 @@ def notices(board: Ranking) -> list[str]:
     found = [
         f"{entry.label!r} is not ranked: {why}." for entry in board.entries if (why := why_unranked(entry))
     ]
-    found += _unlike(board)
+    found += _differences_in_checking(board)
     if errors := [f"{n:,} in {e.label!r}" for e in board.entries if (n := e.run.summary.error)]:
         found.append(f"Checks that ended in an error, and so did not pass: {', '.join(errors)}.")
     gates = ((entry, wording.gate_text(entry.run)) for entry in board.entries)
@@ -127,7 +118,13 @@ def notices(board: Ranking) -> list[str]:
     return found + [f"{_names(entries, len(entries))}: {notice}" for notice, entries in about.items()]
 
 
-def _unlike(board: Ranking) -> Iterator[str]:
+def remarks(board: Ranking) -> list[str]:
+    """The headline, the basis of the ranking and the notices, for a format that has one place for text."""
+    return [f"{headline(board)}.", basis(board), *notices(board)]
+
+
+def _differences_in_checking(board: Ranking) -> Iterator[str]:
+    """Warns of each way in which the runs were not checked alike."""
     if board.left_out and board.ranked:
         skips = ", ".join(f"{e.gaps.skipped:,} by {e.label!r}" for e in board.ranked if e.gaps.skipped)
         yield (

@@ -1,4 +1,4 @@
-"""`.xlsx`: the ranking with a chart, tags against runs, and the answers side by side."""
+"""Writes a board as `.xlsx`: the ranking with a chart, the rates by tag, and the answers side by side."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from ragpill.analysis.board import Ranking
 from ragpill.reports.board import sentences, tables
 from ragpill.reports.excel import ACCENT, INK, Book
 from ragpill.reports.overwriting import BOARD_MARK, BOARD_TABS
+from ragpill.reports.wording import params_text
 from ragpill.reports.xlsx_file import COLOURS
 
 _RUNS, _TAGS, _QUESTIONS = BOARD_TABS
@@ -67,7 +68,7 @@ def _write_runs(book: Book, board: Ranking) -> None:
     styles = [book.style(num_format=shown, align="left") for shown in formats]
     for row, entry in enumerate(board.entries, top + 1):
         figures = tables.figures(board, entry)
-        texts = [entry.label, sentences.params_text(entry.run.params, 2000), figures["standing"]]
+        texts = [entry.label, params_text(entry.run.params, 2000), figures["standing"]]
         book.write_wrapped_row(tab, row, texts, [book.text] * len(texts), widths)
         numbers = ["unknown" if figures[n] is None and "cost" in n else figures[n] for n in _FIGURES]
         numbers += [entry.scores.get(score.name) for score in board.scores]
@@ -79,7 +80,10 @@ def _write_runs(book: Book, board: Ranking) -> None:
 
 
 def _chart(book: Book, board: Ranking, tab: Any, top: int, hidden: int) -> Any:
-    """LibreOffice draws only error bars that come from cells, so two hidden columns hold them."""
+    """Builds the chart of pass rates.
+
+    LibreOffice draws error bars only if their sizes come from cells, so two hidden columns hold them.
+    """
     spans = [(e.interval[0], e.rate.share, e.interval[1]) for e in board.ranked if e.rate and e.interval]
     for row, (low, rate, high) in enumerate(spans, top + 1):
         tab.write_row(row, hidden, [rate - low, high - rate])

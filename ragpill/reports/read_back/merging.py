@@ -8,6 +8,8 @@ from typing import Any
 
 from ragpill.common.redaction import MASK
 from ragpill.csv.editing import RowEdit, Saved, save_edits
+from ragpill.csv.editing.handing_over import handed_over
+from ragpill.csv.editing.row_pairs import Cells, content, named_rows, paired_rows, telling_headers
 from ragpill.csv.formats.links import name_of
 from ragpill.csv.header import STANDARD, Tab
 from ragpill.csv.problems import Problem
@@ -15,9 +17,7 @@ from ragpill.csv.results_layout import authors_headers
 from ragpill.csv.sheet_options import BlankQuestion
 from ragpill.csv.testset import load_sheets, read_tabs
 from ragpill.evaluators.registry import Registry, name_key
-from ragpill.reports.read_back.handing_over import handed_over
 from ragpill.reports.read_back.row_changes import RowChange, quoted
-from ragpill.reports.read_back.row_pairs import Cells, content, named_rows, paired_rows, telling_headers
 from ragpill.reports.sheet_rows import CUT
 from ragpill.results.records import Table
 from ragpill.results.reviews import changes_taken_in
@@ -66,17 +66,17 @@ class Merge:
         )
 
     def problems_of(self, sheet: Path) -> list[Problem]:
-        """What the next run would refuse. The team's own evaluators are not loaded, so they go unchecked."""
+        """The problems that would stop the next run. Rows of the team's own evaluators are not checked."""
         used = {check.test_type for case in self._run.planned.values() for check in case.checks}
-        options = self._headers | {"blank_question": self._blank_question}
+        loaded = load_sheets(sheet, None, self._headers | {"blank_question": self._blank_question})
         own = {name_key(name) for name in used} - {name_key(entry.name) for entry in Registry().entries()}
         unchecked = {
             tab.grid.place(number, at)
-            for tab in read_tabs(sheet, options)
+            for tab in loaded.tabs
             for number, cells in tab.table.rows.items()
             if name_key("".join(cells[(at := tab.table.columns["test_type"]) : at + 1])) in own
         }
-        return [each for each in load_sheets(sheet, None, options).problems if each.place not in unchecked]
+        return [each for each in loaded.problems if each.place not in unchecked]
 
     @cached_property
     def _blank_question(self) -> BlankQuestion:
@@ -122,6 +122,7 @@ class Merge:
         self._hand_over(tab, now, changes[0].table)
 
     def _hand_over(self, tab: Tab, now: dict[int, Cells], table: int) -> None:
+        """Moves each deleted row's reference and other settings to another row of the same question."""
         edits = {edit.row: edit for edit in self._edits if edit.tab == tab.table.tab and edit.row}
         deleted = [number for number, edit in edits.items() if edit.is_deleted]
         edited = {n: now[n] | edit.cells for n, edit in edits.items()}
@@ -139,7 +140,7 @@ class Merge:
             self.conflicts.append(Problem(tab.grid.place(number), message))
 
     def _edit(self, change: RowChange, tab: Tab, number: int, now: Cells) -> None:
-        free: Cells = {}
+        applicable: Cells = {}
         names = authors_headers(tab.table.header)
         for name, typed in change.cells.items():
             current = now.get(name, "")
@@ -150,15 +151,15 @@ class Merge:
                 message = f"{change.place} shows only part of this cell, so edit it here."
                 self.conflicts.append(Problem(where, message))
             elif current == change.before.get(name, "") or change.mark(name, current) in self._taken_in:
-                free[name] = typed
+                applicable[name] = typed
             else:
                 message = (
                     f"{name} was {quoted(change.before.get(name))}. The sheet now has {quoted(current)}, "
                     f"and {change.place} has {quoted(typed)}."
                 )
                 self.conflicts.append(Problem(where, message))
-        if free:
-            self._apply(replace(change, before=now, cells=free), tab, number)
+        if applicable:
+            self._apply(replace(change, before=now, cells=applicable), tab, number)
 
     def _apply(self, change: RowChange, tab: Tab, number: int | None, after: int | None = None) -> None:
         headers = dict(zip(authors_headers(tab.table.header), tab.table.header, strict=True))
@@ -169,6 +170,7 @@ class Merge:
 
 
 def _is_a_turn_before_the_last(cells: Cells, after: int | None, tab: Tab, now: dict[int, Cells]) -> bool:
+    """Whether a new row is a turn in mid-conversation, which cannot go to the end of a workbook."""
     table = tab.table
     if tab.grid.separator or "conversation_id" not in table.columns:
         return False
@@ -180,7 +182,10 @@ def _is_a_turn_before_the_last(cells: Cells, after: int | None, tab: Tab, now: d
 
 
 def _tables_from(run: RunResults, sheet: str) -> list[int]:
-    """The run's tables that came from this file. The only file of a run may have another name by now."""
+    """The indexes of the run's tables that came from this file.
+
+    If the run had only one file, that is taken to be this one, even if it has been renamed.
+    """
     paths = {table.path for table in run.tables}
     if len(paths) > 1:
         paths = (paths & {sheet}) or {path for path in paths if Path(path).name == Path(sheet).name}
