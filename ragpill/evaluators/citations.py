@@ -9,16 +9,13 @@ from ragpill.errors import NoEvidenceEitherWay
 from ragpill.evaluators.built_in import BuiltInCheck, counted, reading_of
 from ragpill.evaluators.limits import check_range, within
 from ragpill.reading import Reading
-from ragpill.reading.citations import citations_in
 
 
 def _cited_ranges(reading: Reading) -> list[tuple[int, int]]:
     """The first and last source of each citation. Brackets in code are no citations."""
     shown, rendered = reading.shown, reading.rendered
     code = [at for span in rendered.code for at in shown.span_from(rendered.source, *span)]
-    outside = (
-        citation for citation in citations_in(shown.text) if not bisect_right(code, citation.start) % 2
-    )
+    outside = (citation for citation in reading.citations if not bisect_right(code, citation.start) % 2)
     return [cited for citation in outside for cited in citation.ranges]
 
 

@@ -1,7 +1,7 @@
 """Compares the quantities in an answer with a cell's."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import tee
 from typing import Literal
 
@@ -113,13 +113,21 @@ def of_its_kind(target: Target, quantities: Iterable[Quantity], reading: Reading
     """A bare number stands for any unit, unless another number of the answer has that unit."""
     if target.counted:
         return (q for q in quantities if not q.units or _counts(target.counted, q, reading))
-    if not target.units:
-        return quantities
-    quantities = list(quantities)
-    if same := [q for q in quantities if q.units & target.units]:
-        return [q for q in same if _is_the_same_rate(target, q, reading)]
-    may_be_bare = target.exactly or len(reading.shown.text.split()) == 1
-    return [q for q in quantities if _is_bare(q, reading)] if may_be_bare else []
+    return _in_its_unit(target, quantities, reading) if target.units else quantities
+
+
+def _in_its_unit(target: Target, quantities: Iterable[Quantity], reading: Reading) -> Iterator[Quantity]:
+    """Reads no further than the caller asks, since the first number that fits is often enough."""
+    others, has_the_unit = [], False
+    for quantity in quantities:
+        if quantity.units & target.units:
+            has_the_unit = True
+            if _is_the_same_rate(target, quantity, reading):
+                yield quantity
+        else:
+            others.append(quantity)
+    if not has_the_unit and (target.exactly or len(reading.shown.text.split()) == 1):
+        yield from (quantity for quantity in others if _is_bare(quantity, reading))
 
 
 def _is_bare(quantity: Quantity, reading: Reading) -> bool:

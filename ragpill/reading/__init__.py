@@ -3,9 +3,11 @@
 from functools import cached_property, lru_cache
 
 from ragpill.reading.characters import clean, folded_view
+from ragpill.reading.citations import Citation, citations_in
 from ragpill.reading.escapes import without_json_escapes, without_latex
 from ragpill.reading.languages import Lexicon, lexicon_for
 from ragpill.reading.markup import Rendered, may_hold_markup, render
+from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
 from ragpill.reading.views import View
 
 
@@ -39,6 +41,20 @@ class Reading:
     def lexicon(self) -> Lexicon:
         """The words for numbers and units in the text's language."""
         return lexicon_for(self.shown.text)
+
+    @cached_property
+    def citations(self) -> list[Citation]:
+        """Their positions are in `shown`, as are those of the numbers."""
+        return list(citations_in(self.shown.text))
+
+    @cached_property
+    def numbers_in_digits(self) -> list[Quantity]:
+        """All of them, also those in dates, names and citations. `stated_quantities` leaves those out."""
+        return list(quantities_in_digits(self.shown.text, lambda: self.lexicon))
+
+    @cached_property
+    def numbers_in_words(self) -> list[Quantity]:
+        return list(quantities_in_words(self.shown.text, self.lexicon))
 
     def part(self, text: str) -> "Reading":
         """A reading of a piece of this text, which is taken to be in the same language."""

@@ -13,7 +13,8 @@ _CREDIT_ON_ITS_LINE = re.compile(rf"[\s(\[—–-]*{_LABEL}(.+)", re.IGNORECASE)
 _CREDIT_AFTER_TEXT = re.compile(
     rf"(?:(?<![^\W_])(?=[^\Wa-z])|(?<=[(\[—–。-])|(?<=[—–.\"”-] ))(?i:{_LABEL})(.{{1,200}})$"
 )
-_SIGNED = re.compile(r"(?:^|(?<=[.!?\"”»。]) ?)(?:[—–―]|--)+ ?(\S.{0,80})$")
+_DASH = re.compile("—|–|―|--")
+_SIGNED = re.compile(rf"(?:^|(?<=[.!?\"”»。]) ?)(?:{_DASH.pattern})+ ?(\S.{{0,80}})$")
 _IN_BRACKETS = re.compile(r"[(\[]([^\s()\[\]]{1,80}\.[a-z]{2,4}(?:,[^()]{0,20})?)[)\]]\.?$")
 _ALERT = re.compile(r"\[![A-Z]+\]")
 
@@ -62,10 +63,11 @@ def _quotes_in(reading: Reading, start: int, end: int, lead_in: str, next_line: 
             close(credit[1])
         elif not _ALERT.fullmatch(line):
             lines.append(line)
-            if credit := _CREDIT_AFTER_TEXT.search(line) or _IN_BRACKETS.search(line):
+            if credit := (":" in line and _CREDIT_AFTER_TEXT.search(line)) or _IN_BRACKETS.search(line):
                 close(credit[1], line[: credit.start()].rstrip(_OPENING))
             elif (
-                (signed := _SIGNED.search(line))
+                _DASH.search(line)
+                and (signed := _SIGNED.search(line))
                 and len(signed[1].split()) <= 8
                 and (signed.start() or lines[1:])
             ):

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import regex
 
+from ragpill.reading.scanning import non_ascii
 from ragpill.reading.views import Edit, View
 
 SPACES = "\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
@@ -52,7 +53,8 @@ def clean(view: View) -> View:
     """Unicode's compatibility forms, with ASCII digits and without invisible characters."""
     if view.text.isascii():
         return view
-    view = view.replaced(_RAISED, _lowered)
+    if _RAISED.search(non_ascii(view.text)):
+        view = view.replaced(_RAISED, _lowered)
     text = _cleaned(view.text)
     return view if text == view.text else View(text, view, lambda: _cleaning_edits(view.text))
 
@@ -72,8 +74,11 @@ def _lowered(match: re.Match[str]) -> str:
 
 
 def _cleaned(text: str) -> str:
-    text = replace_each(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)), _SEPARATORS)
-    return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), text)
+    if _INVISIBLE.search(non_ascii(text)):
+        text = _INVISIBLE.sub("", text)
+    text = replace_each(unicodedata.normalize("NFKC", text), _SEPARATORS)
+    digits = _OTHER_DIGIT.findall(non_ascii(text))
+    return replace_each(text, {digit: str(unicodedata.digit(digit)) for digit in digits})
 
 
 def _cleaning_edits(text: str) -> Iterator[Edit]:
@@ -89,7 +94,7 @@ def fold(text: str, *, case_sensitive: bool = False) -> str:
     return " ".join(_folded_characters(text, case_sensitive).split())
 
 
-fold_word = lru_cache(maxsize=8192)(fold)  # words recur, where whole texts seldom do
+fold_word = lru_cache(maxsize=32768)(fold)  # words recur, where whole texts seldom do
 
 
 def _folded_characters(text: str, case_sensitive: bool) -> str:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ragpill.reading.scanning import matches_at
+
 # How answers label a source, in the languages of `languages.py`.
 SOURCE_WORDS = (
     r"sources?|quellen?|fuentes?|fontes?|fonti|bron(?:nen)?|källa|kilde|lähde|źródło|zdroj|sursa|forrás|kaynak"
@@ -22,6 +24,7 @@ CITATION = re.compile(
     rf"|\({_LABEL}(?P<labelled>{_NUMBERS}){_PLACE}\)",
     re.IGNORECASE,
 )
+_OPENING_BRACKET = re.compile(r"[\[(【〔]")
 _RANGE = re.compile(r"(\d+)(?:\s*[-–]\s*(\d+))?")
 _ENDS_IN_A_NAME = re.compile(r"[A-Za-z_][\w.]*\Z")
 
@@ -33,11 +36,10 @@ class Citation(NamedTuple):
 
 
 def citations_in(text: str) -> Iterator[Citation]:
-    if "[" in text or "(" in text or "【" in text or "〔" in text:
-        for match in CITATION.finditer(text):
-            ranges = [(int(a), int(b or a)) for a, b in _RANGE.findall(match["numbers"] or match["labelled"])]
-            if not (match[0][0] == "[" and match[0][1].isdigit() and _is_something_else(match, ranges)):
-                yield Citation(match.start(), match.end(), ranges)
+    for match in matches_at(_OPENING_BRACKET, CITATION, text):
+        ranges = [(int(a), int(b or a)) for a, b in _RANGE.findall(match["numbers"] or match["labelled"])]
+        if not (match[0][0] == "[" and match[0][1].isdigit() and _is_something_else(match, ranges)):
+            yield Citation(match.start(), match.end(), ranges)
 
 
 def _is_something_else(match: re.Match[str], ranges: list[tuple[int, int]]) -> bool:

@@ -1,7 +1,10 @@
 """Whether an English answer says that it does not know, or cannot help."""
 
 import re
+from functools import cache
 from typing import NamedTuple
+
+from ragpill.reading.languages import words_in
 
 _I = r"(?:i|we)(?: (?:really|simply|just|currently|unfortunately|honestly|still|also))?"
 _I_AM = r"(?:i am|i'm|we are|we're|i was)(?: (?:really|currently|unfortunately|afraid i'm|afraid i am))?"
@@ -22,35 +25,51 @@ _SOURCES = (
     r"(?:context|documents?|sources?|passages?|text|excerpts?|information|materials?|documentation|articles?"
     r"|results|knowledge base)"
 )
-_WAYS_TO_DECLINE = (
-    rf"{_I} {_NOT} (?:be able to |seem to )?{_TO_HELP}\b(?! but\b| you enough| how much)",
-    rf"(?!we \D{{0,20}} access){_I} (?:{_NOT} (?:\w+ly )?have|have no|lack|found no|have not found"
-    rf"|haven't found) "
-    rf"(?:[\w-]+ ){{0,4}}{_KNOWLEDGE}",
-    rf"{_I_AM} (?:unable|not (?:able|allowed|permitted|authori[sz]ed|in a position|qualified)) to",
-    rf"{_I_AM} (?:not (?:sure|certain|aware|familiar)|unsure|unaware)",
-    rf"{_I} (?:wasn't able|weren't able|must decline|have to decline|can only (?:help|assist|answer))",
-    rf"{_SOURCES}(?: \w+){{0,3}} (?:does not|doesn't|do not|don't|did not) (?:\w+ly )?"
-    r"(?:contain|mention|say|specify|provide|include|cover|address|state|answer|have)",
-    r"there(?: is|'s| are| was) (?:no|not enough|insufficient) (?:\w+ ){0,2}(?:information|mention|details"
-    r"|data)",
-    r"not (?:\w+ly )?(?:mentioned|specified|provided|stated|covered|found|available|addressed|included) "
-    rf"in (?:\w+ ){{1,3}}{_SOURCES}",
-    r"(?:outside|beyond|out of|not within)(?: of)? (?:the |my |our )?(?:\w+ )?"
-    r"(?:scope|expertise|knowledge|remit|capabilities)",
-    r"(?:cannot|can't|can not) be (?:answered|determined)|not something (?:i|we) can",
-    r"there(?: is|'s| was)(?:n't| not) (?:any|enough|sufficient) (?:\w+ )?(?:information|mention|data)",
-    rf"none of (?:\w+ ){{1,3}}{_SOURCES} (?:address|mention|contain|say|cover|answer)\w*|says? nothing about",
-    r"(?:isn't|aren't|wasn't) (?:\w+ly )?(?:mentioned|specified|stated|addressed) in",
-    r"not available to me|decline to (?:answer|comment|help)|unknown (?:based on|from)",
-    r"not possible to (?:answer|determine|say|tell)",
-)
-_BARE_REFUSAL = (
+# Each pattern stands under words of which it needs at least one. It is tried only on a text that has one.
+_WAYS_TO_DECLINE = {
+    "i we": (
+        rf"{_I} {_NOT} (?:be able to |seem to )?{_TO_HELP}\b(?! but\b| you enough| how much)",
+        rf"(?!we \D{{0,20}} access){_I} (?:{_NOT} (?:\w+ly )?have|have no|lack|found no|have not found"
+        rf"|haven't found) (?:[\w-]+ ){{0,4}}{_KNOWLEDGE}",
+        rf"{_I_AM} (?:unable|not (?:able|allowed|permitted|authori[sz]ed|in a position|qualified)) to",
+        rf"{_I_AM} (?:not (?:sure|certain|aware|familiar)|unsure|unaware)",
+        rf"{_I} (?:wasn't able|weren't able|must decline|have to decline|can only (?:help|assist|answer))",
+        r"not something (?:i|we) can",
+    ),
+    "does doesn do don did": (
+        rf"{_SOURCES}(?: \w+){{0,3}} (?:does not|doesn't|do not|don't|did not) (?:\w+ly )?"
+        r"(?:contain|mention|say|specify|provide|include|cover|address|state|answer|have)",
+    ),
+    "information mention details data": (
+        r"there(?: is|'s| are| was) (?:no|not enough|insufficient) (?:\w+ ){0,2}"
+        r"(?:information|mention|details|data)",
+        r"there(?: is|'s| was)(?:n't| not) (?:any|enough|sufficient) (?:\w+ )?(?:information|mention|data)",
+    ),
+    "mentioned specified provided stated covered found available addressed included": (
+        r"not (?:\w+ly )?(?:mentioned|specified|provided|stated|covered|found|available|addressed|included) "
+        rf"in (?:\w+ ){{1,3}}{_SOURCES}",
+        r"(?:isn't|aren't|wasn't) (?:\w+ly )?(?:mentioned|specified|stated|addressed) in",
+        r"not available to me",
+    ),
+    "scope expertise knowledge remit capabilities": (
+        r"(?:outside|beyond|out of|not within)(?: of)? (?:the |my |our )?(?:\w+ )?"
+        r"(?:scope|expertise|knowledge|remit|capabilities)",
+    ),
+    "answered determined": (r"(?:cannot|can't|can not) be (?:answered|determined)",),
+    "none nothing": (
+        rf"none of (?:\w+ ){{1,3}}{_SOURCES} (?:address|mention|contain|say|cover|answer)\w*",
+        r"says? nothing about",
+    ),
+    "decline unknown possible": (
+        r"decline to (?:answer|comment|help)|unknown (?:based on|from)",
+        r"not possible to (?:answer|determine|say|tell)",
+    ),
+}
+_BARE_REFUSAL = re.compile(
     r"^\W*(?:sorry,? )?(?:unknown|unanswerable|n/a|no idea|not sure|don't know|idk|empty response"
     rf"|(?:no|not enough|insufficient) (?:\w+ )?{_KNOWLEDGE}(?: (?:was |is )?(?:found|available"
     rf"|provided))?)\W*$"
 )
-_DECLINES = re.compile(rf"\b(?:{'|'.join(_WAYS_TO_DECLINE)})\b|{_BARE_REFUSAL}")
 _SENTENCE = re.compile(r"[^.!?\n]+(?:[.!?]+(?!\s|\Z)[^.!?\n]*)*[.!?]*")
 _QUOTED = re.compile(r'"[^"\n]{1,300}"')
 _GOES_ON = re.compile(
@@ -76,15 +95,29 @@ def declining_in(folded: str) -> Declining | None:
     """`folded` is a reading's text of that name. What it quotes is not its own word."""
     own = _QUOTED.sub("", folded)
     text = own if own.strip(" .") else folded
-    if not (first := _DECLINES.search(text)):
+    if not (first := _refusal_in(text)):
         return None
     sentences = [sentence.strip() for sentence in _SENTENCE.findall(text)]
-    at = next((n for n, sentence in enumerate(sentences) if _DECLINES.search(sentence)), 0)
+    at = next((n for n, sentence in enumerate(sentences) if _refusal_in(sentence)), 0)
     # What follows a refusal mostly explains it, unless a word such as "however" turns to an answer.
     before, _, after = " ".join(sentences[at:]).partition(first[0].strip())
     turned = (part for part in _GOES_ON.split(after)[1:] for part in _SENTENCE.findall(part)[:1])
     rest = [*sentences[:at], *_GOES_ON.split(before)[:-1], *turned]
     says_more = any(
-        len(part.split()) > 1 and not (_DECLINES.search(part) or _COURTESY.search(part)) for part in rest
+        len(part.split()) > 1 and not (_refusal_in(part) or _COURTESY.search(part)) for part in rest
     )
     return Declining(first[0].strip(), not says_more)
+
+
+def _refusal_in(text: str) -> re.Match[str] | None:
+    """The first words of the text that decline."""
+    words = words_in(text)
+    found = [
+        _pattern_for(cues).search(text) for cues in _WAYS_TO_DECLINE if not words.isdisjoint(cues.split())
+    ]
+    return min(filter(None, [*found, _BARE_REFUSAL.match(text)]), key=re.Match.start, default=None)
+
+
+@cache
+def _pattern_for(cues: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(_WAYS_TO_DECLINE[cues])})\b")

@@ -7,10 +7,12 @@ import json
 import re
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 from ragpill.reading.characters import WORD, fold
+from ragpill.reading.scanning import non_ascii
 
 # Languages that share the Latin script are told apart by their commonest words. The first wins a tie.
 COMMON_WORDS = {
@@ -48,10 +50,10 @@ _SCRIPTS = {
 }
 LANGUAGES = (*COMMON_WORDS, *(language for languages in _SCRIPTS.values() for language in languages))
 
-_HAS_SCRIPT = {re.compile(f"[{letters}]{{2}}|\\d ?[{letters}]"): names for letters, names in _SCRIPTS.items()}
+_USUAL_SIGNS = "‘’“”„«»–—€£°äöüßéèáàíóúñç"  # of no other script than the Latin one
 _COMMON = {language: frozenset(fold(words).split()) for language, words in COMMON_WORDS.items()}
 _COMMON_IN_ANY = frozenset().union(*_COMMON.values())
-_ONLY_SMALL_LETTERS = bytes(byte | 32 if bytes([byte]).isalpha() else 32 for byte in range(256))
+_BLANKS_FOR_ASCII_SIGNS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
 # What people write, and CLDR does not list.
 _MORE_SCALES = {"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7, "mn": 10**6, "mln": 10**6}
 _MORE_UNITS = {
@@ -97,23 +99,33 @@ class Lexicon:
 
 
 def words_in(text: str) -> set[str]:
-    """Folded."""
-    if text.isascii():
-        return set(text.encode().translate(_ONLY_SMALL_LETTERS).decode().split())
-    return set(WORD.findall(fold(text)))
+    """`set(WORD.findall(text))`. The pattern is slow, so it gets only what `split` leaves undecided."""
+    blanked = text.encode(errors="replace").translate(_BLANKS_FOR_ASCII_SIGNS).decode()
+    words = set(blanked.split())
+    if not blanked.isascii() and (mixed := set(filterfalse(str.isalpha, words))):
+        words -= mixed
+        words.update(WORD.findall(" ".join(mixed)))
+    return words
 
 
 def lexicon_for(text: str) -> Lexicon:
-    words = words_in(text[:2000]) & _COMMON_IN_ANY
+    words = words_in(fold(text[:2000])) & _COMMON_IN_ANY
     latin = None
     if words:  # most text is English, which needs no vote
         latin = "en" if words <= _COMMON["en"] else max(_COMMON, key=lambda name: len(_COMMON[name] & words))
-    others = (
-        ()
-        if text.isascii()
-        else [n for script, names in _HAS_SCRIPT.items() if script.search(text) for n in names]
+    return _lexicon(latin, _languages_by_script(text))
+
+
+def _languages_by_script(text: str) -> tuple[str, ...]:
+    """A script counts if the text has two of its letters in a row, or one after a number."""
+    if text.isascii() or not (rare := non_ascii(text)).strip(_USUAL_SIGNS):
+        return ()
+    return tuple(
+        language
+        for letters, languages in _SCRIPTS.items()
+        if re.search(f"[{letters}]", rare) and re.search(f"[{letters}]{{2}}|\\d ?[{letters}]", text)
+        for language in languages
     )
-    return _lexicon(latin, tuple(others))
 
 
 @cache

@@ -4,6 +4,7 @@ import html
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import pyromark
@@ -35,6 +36,7 @@ _NUMBERED_LINK = re.compile(r"\[(?:\^|[A-Za-z]{3,8} ?)?\d{1,3}\]")
 # CommonMark leaves these in place next to some punctuation, as in `**「重要」**です`.
 _STRAY_MARKS = re.compile(r"(?<![\s*])\*\*(?![*\d])|(?<![*\d])\*\*(?![\s*])")
 _SAYS_SOMETHING = re.compile(r"[^\W\d_]|\d{3}")  # unlike the number of a list's item
+_STARTS_A_CHARACTER = bytes(not 0x80 <= byte < 0xC0 for byte in range(256))  # in UTF-8
 _NOTED = {"BlockQuote": "quotes", "CodeBlock": "code", "Heading": "headings"}
 _BLOCKS = ("Paragraph", "Heading", "BlockQuote", "CodeBlock", "HtmlBlock", "List", "Table")
 
@@ -166,5 +168,4 @@ class _Renderer:
 
 def _character_positions(text: str) -> list[int]:
     """For each offset in the text's UTF-8, which is what the parser counts, the position in the text."""
-    positions = [at for at, character in enumerate(text) for _ in character.encode()]
-    return [*positions, len(text)]
+    return list(accumulate(text.encode().translate(_STARTS_A_CHARACTER), initial=0))

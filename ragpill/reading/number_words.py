@@ -7,10 +7,14 @@ from decimal import Decimal
 
 import regex
 
-from ragpill.reading.characters import WORD, fold, fold_word
+from ragpill.reading.characters import WORD, fold_word
 from ragpill.reading.languages import Lexicon, words_in
+from ragpill.reading.scanning import matches_at, non_ascii
 
-_LONGEST_NUMBER = 5  # words in one entry, as in "quatre vingt dix sept"
+_WORD_GAP = re.compile("[ ‑-]")
+# The longest entry of a lexicon has five words.
+_UP_TO_FIVE_WORDS = regex.compile(rf"{WORD.pattern}(?:{_WORD_GAP.pattern}{WORD.pattern}){{0,4}}")
+_WORD_BACKWARDS = regex.compile(WORD.pattern, regex.REVERSE)
 _JOINING = ("and", "und", "e", "y", "et", "en", "och", "og", "و")
 _ENGLISH_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _PARTS = {"half": 2, "third": 3, "fifth": 5, "tenth": 10}
@@ -51,7 +55,8 @@ _PART = re.compile(rf"{_ARABIC}|[{_HAN}{''.join(_MAGNITUDES)}]")
 WITH_MAGNITUDES = re.compile(
     rf"(?:{_ARABIC}(?: (?=[{_HAN}]))?(?:{_MAGNITUDE}){{1,3}}(?: (?=\d))?){{1,6}}(?:{_ARABIC})?"
 )
-IN_HAN = re.compile(
+_HAN_NUMERAL = re.compile(f"[{_HAN}]")
+_IN_HAN = re.compile(
     rf"(?:(?!千[克米瓦]|百分)[{_HAN}]){{1,30}}(?:[点點][〇零一二三四五六七八九]{{1,9}}(?![十分]))?"
 )
 _KANA = re.compile("[\u3040-\u30ff]")
@@ -98,8 +103,10 @@ def value_with_magnitudes(text: str) -> Decimal:
 
 
 def han_numbers(text: str) -> Iterator[tuple[int, int, Decimal]]:
+    if not _HAN_NUMERAL.search(non_ascii(text)):
+        return
     is_chinese = not _KANA.search(text)
-    for match in IN_HAN.finditer(text):
+    for match in matches_at(_HAN_NUMERAL, _IN_HAN, text):
         is_counted = _COUNTER.match(text, match.end()) or text.endswith("分之", 0, match.start())
         if (is_counted or len(match[0]) > 1 or len(text) <= 2) and match[0] not in ("万一", "千万", "一一"):
             # In Chinese, 一千五 is short for 一千五百.
@@ -113,28 +120,41 @@ def han_numbers(text: str) -> Iterator[tuple[int, int, Decimal]]:
 
 def spelled_numbers(text: str, lexicon: Lexicon) -> Iterator[tuple[int, int, Decimal]]:
     """Each one's start, end and value."""
-    may_be_joined = lexicon.language != "en" and _WRITTEN_AS_ONE_WORD.search(fold(text))
-    if not may_be_joined and lexicon.number_starts.isdisjoint(words_in(text)):
-        return
-    matches = list(WORD.finditer(text))
-    words = [fold_word(match[0]) for match in matches]
-    at = 0
-    while at < len(words):
-        parts: list[int] = []
-        after = at
-        if words[at] in lexicon.number_starts or may_be_joined:
-            parts, after = _parts_from(at, words, matches, lexicon)
-        is_after_a = at > 0 and words[at - 1] == "a"
-        if parts and (len(parts) > 1 or parts[0] <= 1000 or is_after_a or lexicon.language != "en"):
-            start, end = matches[at].start(), matches[after - 1].end()
+    done = 0
+    for start in _possible_starts(text, lexicon):
+        parts, end = _parts_from(start, text, lexicon) if start >= done else ([], start)
+        if not parts:
+            continue
+        article = _word_before(start, text, "a")
+        if len(parts) > 1 or parts[0] <= 1000 or article is not None or lexicon.language != "en":
             value = add_up(parts)
-            if is_after_a and words[at - 2 : at - 1] == ["half"]:
-                start, value = matches[at - 2].start(), value / 2
+            if article is not None and (half := _word_before(article, text, "half")) is not None:
+                start, value = half, value / 2
             value, end = _with_its_ending(value, text, end, lexicon)
-            while after < len(words) and matches[after].start() < end:
-                after += 1
             yield start, end, value
-        at = max(after, at + 1)
+        done = end
+
+
+def _possible_starts(text: str, lexicon: Lexicon) -> list[int]:
+    """The positions of the words with which a number may begin, in order."""
+    words = words_in(text)
+    first_words = {word for word in words if fold_word(word) in lexicon.number_starts}
+    if lexicon.language != "en" and _WRITTEN_AS_ONE_WORD.search(" ".join(map(fold_word, words))):
+        first_words |= {word for word in words if _values(fold_word(word), lexicon)}
+    starts = []
+    for word in first_words:
+        at = -1
+        while (at := text.find(word, at + 1)) >= 0:
+            end = at + len(word)
+            if not (at and WORD.match(text, at - 1, at)) and not WORD.match(text, end, end + 1):
+                starts.append(at)
+    return sorted(starts)
+
+
+def _word_before(at: int, text: str, wanted: str) -> int | None:
+    """Where the last word before this position starts, if it is the wanted one."""
+    word = _WORD_BACKWARDS.search(text, 0, at)
+    return word.start() if word and fold_word(word[0]) == wanted else None
 
 
 def _with_its_ending(value: Decimal, text: str, end: int, lexicon: Lexicon) -> tuple[Decimal, int]:
@@ -155,32 +175,33 @@ def _with_its_ending(value: Decimal, text: str, end: int, lexicon: Lexicon) -> t
     return (value * scale, word.end()) if word and scale else (value, ending.end())
 
 
-def _parts_from(
-    at: int, words: list[str], matches: list["regex.Match[str]"], lexicon: Lexicon
-) -> tuple[list[int], int]:
-    """The parts of the number that starts at this word, and the index of the word after it."""
-
-    def is_adjacent(index: int) -> bool:
-        return matches[index].string[matches[index - 1].end() : matches[index].start()] in (" ", "-", "‑")
-
+def _parts_from(start: int, text: str, lexicon: Lexicon) -> tuple[list[int], int]:
+    """The parts of the number that starts at this position, and where it ends."""
     parts: list[int] = []
-    after = at
-    while at < len(words) and (not parts or is_adjacent(at)) and len(parts) < 20:
-        if parts and parts[-1] >= 100 and at == after and words[at] in _JOINING:
-            at += 1
-            continue
-        last = at + 1
-        while last < min(len(words), at + _LONGEST_NUMBER) and is_adjacent(last):
-            last += 1
-        found = next(
-            ((end, v) for end in range(last, at, -1) if (v := _values(" ".join(words[at:end]), lexicon))),
-            None,
-        )
-        if found is None or (parts and parts[-1] < 100 and found[1][0] < 100):  # "five six" is two numbers
+    at = end = start
+    while len(parts) < 20 and (ahead := _UP_TO_FIVE_WORDS.match(text, at)):
+        written = _WORD_GAP.split(ahead[0])
+        words = list(map(fold_word, written))
+        if parts and parts[-1] >= 100 and at == end + 1 and words[0] in _JOINING:
+            at += len(written[0])
+        else:
+            count, values = _longest_number_in(words, lexicon)
+            if not values or (parts and parts[-1] < 100 and values[0] < 100):  # "five six" is two numbers
+                break
+            at = end = at + len(" ".join(written[:count]))
+            parts += values
+        if not _WORD_GAP.match(text, at):
             break
-        at = after = found[0]
-        parts += found[1]
-    return parts, after
+        at += 1
+    return parts, end
+
+
+def _longest_number_in(words: list[str], lexicon: Lexicon) -> tuple[int, list[int]]:
+    """How many of the first words make up one entry of the lexicon, and its parts."""
+    for count in range(len(words), 0, -1):
+        if values := _values(" ".join(words[:count]), lexicon):
+            return count, values
+    return 0, []
 
 
 def _values(words: str, lexicon: Lexicon) -> list[int]:

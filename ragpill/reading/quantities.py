@@ -9,10 +9,12 @@ from functools import lru_cache
 from ragpill.reading.characters import FRACTION_SLASH, UNSPACED, fold_word
 from ragpill.reading.languages import Lexicon, may_be_a_scale
 from ragpill.reading.number_words import WITH_MAGNITUDES, han_numbers, spelled_numbers, value_with_magnitudes
+from ragpill.reading.scanning import matches_at
 from ragpill.reading.units import CURRENCY_SIGN, NO_UNIT, is_money, unit_after, unit_before
 
+_START_OF_A_NUMERAL = re.compile(r"[0-9.](?<!\.(?![0-9]))")
 _NUMERAL = re.compile(
-    rf"(?=[\d.])(?:(?:(?P<whole>\d{{1,9}}) )?(?P<above>\d{{1,20}})"
+    rf"(?:(?:(?P<whole>\d{{1,9}}) )?(?P<above>\d{{1,20}})"
     rf"(?P<slash>[/{FRACTION_SLASH}])(?P<below>\d{{1,20}})(?![\d/]|[.,]\d)"
     r"|(?P<digits>(?<![A-Za-z])\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.)\]])\.\d+)"
     r"(?:[eE](?P<e>[-+]?\d{1,3})\b| ?[×x*·] ?10\^\(?(?P<tens>[-−]?\d{1,3})\)?|\^(?P<power>[-−]?\d{1,2})\b)?)"
@@ -59,7 +61,7 @@ def quantities_in_digits(
 ) -> Iterator[Quantity]:
     """`decimal` decides where a comma or a full stop could be either. Without it, the language does."""
     done = 0
-    for match in _NUMERAL.finditer(text):
+    for match in matches_at(_START_OF_A_NUMERAL, _NUMERAL, text):
         if match.start() < done or len(match[0]) > _LONGEST_NUMERAL:
             continue
         if not text.isascii() and (large := WITH_MAGNITUDES.match(text, match.start())):

@@ -3,18 +3,20 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ragpill.reading import Reading
-from ragpill.reading.characters import UNSPACED, fold_word
-from ragpill.reading.citations import citations_in
+from ragpill.reading.characters import UNSPACED, fold, fold_word
 from ragpill.reading.languages import may_be_a_month
-from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
+from ragpill.reading.quantities import Quantity, quantities_in_digits
+from ragpill.reading.scanning import matches_at
 from ragpill.reading.units import is_money, unit_before
 from ragpill.reading.views import Span
 
 _LETTER = rf"[^\W\d_{UNSPACED}\u0590-\u06ff]"
+_DIGITS = re.compile("[0-9][0-9]*")  # `re` finds this faster than "[0-9]+"
 _NOT_QUANTITIES = re.compile(
-    r"(?=\d)(?<![\d.,:/-])(?:"
+    r"(?<![\d.,:/-])(?:"
     r"\d{1,2}(?::[0-5]\d){1,2}(?!\d)|\d{1,2}h[0-5]\d\b"  # a time
     r"|\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{2,4}|\d\d? ?[月월] ?\d\d? ?[日号일]"  # a date
     r"|\d{3}-\d{3,4}-\d{3,4}"  # a telephone number
@@ -23,15 +25,15 @@ _NOT_QUANTITIES = re.compile(
 _ADDRESS = re.compile(
     rf"(?:https?://|www\.)[^\s{UNSPACED}]+|(?<![\w.-])[\w.-]{{1,64}}(?:@[\w.-]+|\.(?:pdf|md|txt|docx?|html?)\b)"
 )
-_SIGN_OF_AN_ADDRESS = re.compile(r"\.[A-Za-z]")
+_SIGN_OF_AN_ADDRESS = re.compile(r"@|://|\.[A-Za-z]|\.(?<=www\.)")
+_GAP = re.compile(r"\s")
 _NAME_BEFORE = re.compile(rf"(?<![\d.,]){_LETTER}[-‑_]?\Z")
 _RANGE_BEFORE = re.compile(rf"\d ?{_LETTER}{{1,4}}[-‑]\Z")
 _NUMBERED_HEADING = re.compile(
     r"\d\d?(?:\.\d\d?)*[.)] |\d\d?(?:\.\d\d?)+ (?=[A-Z])|[^\W\d]+ \d\d?(?: ?[:.–—-](?!\d)|\Z)"
 )
 _NUMBERED_STEP = re.compile(
-    r"^(?:step|option|part|case|schritt|étape|paso|passo|stap|шаг|adım|步骤|ステップ) ?\d\d? ?[:.)–—-]",
-    re.I | re.M,
+    r"\n(?i:step|option|part|case|schritt|étape|paso|passo|stap|шаг|adım|步骤|ステップ) ?\d\d? ?[:.)–—-]"
 )
 _WORD_BEFORE, _WORD_AFTER = (
     re.compile(r"([^\W\d]+)\.? \Z"),
@@ -41,8 +43,9 @@ _RANGE_JOINT = re.compile(r"(?: ?[-–~〜到至] ?| (?:to|or|and|bis|à|a|tot|�
 _STANDS_AS_DATA = re.compile(r"(?:[=]|[\"']:|\A) ?\Z")
 
 _BOXED = re.compile(r"\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\}){0,200}\}")
+_WORDS_FOR_ANSWER = ("answer", "antwort", "réponse", "respuesta", "resposta", "risposta", "ответ")
 _ANNOUNCED = re.compile(
-    r"^#### (?=[-$\d])|(?:\b(?:answer|antwort|réponse|respuesta|resposta|risposta|ответ)|答案|答え)"
+    rf"^#### (?=[-$\d])|(?:\b(?:{'|'.join(_WORDS_FOR_ANSWER)})|答案|答え)"
     r"[*_]{0,2}(?: is\b|\s?[:：是为は])",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -59,7 +62,7 @@ def stated_quantities(reading: Reading, decimal: str | None = None) -> Iterator[
     """Those in digits first. Positions are in `reading.shown`."""
     text = reading.shown.text
     yield from _sharing_in_ranges(_stated_in_digits(reading, decimal), text)
-    yield from _sharing_in_ranges(quantities_in_words(text, reading.lexicon), text)
+    yield from _sharing_in_ranges(iter(reading.numbers_in_words), text)
 
 
 def _sharing_in_ranges(quantities: Iterator[Quantity], text: str) -> Iterator[Quantity]:
@@ -68,16 +71,20 @@ def _sharing_in_ranges(quantities: Iterator[Quantity], text: str) -> Iterator[Qu
         joint = _RANGE_JOINT.match(text, first.end)
         second = next(quantities, None) if joint else None
         if joint and second and second.start == joint.end():
-            first.units, second.units = first.units or second.units, second.units or first.units
-            if first.scale == 1 and first.value * second.scale < second.value:
-                first.value *= second.scale
+            scale = second.scale if first.scale == 1 and first.value * second.scale < second.value else None
+            value = first.value * scale if scale else first.value
+            first = replace(first, value=value, units=first.units or second.units)
+            second = replace(second, units=second.units or first.units)
         yield from (first, second) if second else (first,)
 
 
 def _stated_in_digits(reading: Reading, decimal: str | None) -> Iterator[Quantity]:
     text = reading.shown.text
     ignored: list[Span] | None = None
-    for quantity in quantities_in_digits(text, lambda: reading.lexicon, decimal):
+    numbers = (
+        quantities_in_digits(text, lambda: reading.lexicon, decimal) if decimal else reading.numbers_in_digits
+    )
+    for quantity in numbers:
         if ignored is None:
             ignored = sorted(_other_spans(reading))
         at = bisect_right(ignored, (quantity.end, 0))
@@ -88,12 +95,11 @@ def _stated_in_digits(reading: Reading, decimal: str | None) -> Iterator[Quantit
 
 def _other_spans(reading: Reading) -> Iterator[Span]:
     text = reading.shown.text
-    yield from (match.span() for match in _NOT_QUANTITIES.finditer(text))
-    if "@" in text or "://" in text or _SIGN_OF_AN_ADDRESS.search(text):
-        yield from (match.span() for match in _ADDRESS.finditer(text))
+    yield from (match.span() for match in matches_at(_DIGITS, _NOT_QUANTITIES, text))
+    yield from _addresses(text)
     if "\n" in text:
-        yield from (match.span() for match in _NUMBERED_STEP.finditer(text))
-    for start, end, _ in citations_in(text):
+        yield from ((step.start(), step.end() - 1) for step in _NUMBERED_STEP.finditer(f"\n{text}"))
+    for start, end, _ in reading.citations:
         if (
             not _STANDS_AS_DATA.search(text, max(0, start - 3), start)
             or text[end : end + 2].strip().isalpha()
@@ -104,6 +110,16 @@ def _other_spans(reading: Reading) -> Iterator[Span]:
         title = text[start:end]
         if numbered := _NUMBERED_HEADING.match(title.strip()):
             yield start, start + len(title) - len(title.lstrip()) + numbered.end()
+
+
+def _addresses(text: str) -> Iterator[Span]:
+    """An address has no spaces, so only the words that have a sign of one are searched."""
+    end = 0
+    while sign := _SIGN_OF_AN_ADDRESS.search(text, end):
+        start = max(end, text.rfind(" ", end, sign.start()))
+        gap = _GAP.search(text, sign.end())
+        end = gap.start() if gap else len(text)
+        yield from (match.span() for match in _ADDRESS.finditer(text, start, end))
 
 
 def _is_part_of_a_name(quantity: Quantity, text: str) -> bool:
@@ -140,6 +156,9 @@ def _boxed(reading: Reading) -> Reading | None:
 
 def _announced(text: str) -> list[str]:
     """The sentences after the last such words as "The answer is"."""
+    folded = fold(text)
+    if not any(sign in folded for sign in ("#### ", "答", *_WORDS_FOR_ANSWER)):
+        return []
     ends = [match.end() for match in _ANNOUNCED.finditer(text)]
     return _SENTENCE_END.split(text[ends[-1] :])[:3] if ends else []
 
@@ -154,7 +173,7 @@ def marked_conclusion(reading: Reading, *, is_a_number: bool) -> Reading | None:
         announced = []
     if not is_a_number:
         return reading.part(" ".join(announced)) if announced else None
-    last = _SENTENCE_END.split(text.strip())[-1]
+    last = _SENTENCE_END.split(text.strip().rpartition("\n")[2])[-1]
     return _with_a_number(reading, [*announced, *([last] if _CONCLUDES.match(last) else [])])
 
 

@@ -6,11 +6,13 @@ from functools import lru_cache
 from ragpill.reading import Reading
 from ragpill.reading.characters import UNSPACED, clean, fold, replace_each
 from ragpill.reading.edges import stands_whole
+from ragpill.reading.scanning import non_ascii
 
 _OMISSION = re.compile(r"[\[(]\s{0,2}\.\.\.\s{0,2}[\])]|\.(?: ?\.){2,}|\n\s*\n")
 _NOTE, _OUTER_APOSTROPHE = re.compile(r"\[(?:sic|\d{1,3})\]"), re.compile(r"'(?:(?<!\w')|(?!\w))")
 _NOT_WORDING = dict.fromkeys('"[]•▪◦●', "")
-_DASH = re.compile(r"(?:–|-(?!(?<=\w-)\w|(?<![^ (]-)[$€£]?\d))[-– ]*")  # not a hyphen or a minus sign
+_DASH = re.compile(r"[–-](?!(?<=\w-)\w|(?<=-)(?<![^ (]-)[$€£]?\d)[-– ]*")  # not a hyphen or a minus sign
+_UNSPACED_OR_ITS_MARKS = re.compile(f"[{UNSPACED}。、]")
 _BREAK_IN_UNSPACED_TEXT = re.compile(f" (?:(?<=[{UNSPACED}。、] )|(?=[{UNSPACED}]))")
 _ENDS_A_CLAUSE = " ,;:、،"
 
@@ -23,7 +25,7 @@ def wording_of(text: str) -> tuple[str, str]:
         marked = " ".join(marked.split())
     if "-" in marked or "–" in marked:
         marked = _DASH.sub("—", marked).replace(" —", "—")
-    if not marked.isascii():
+    if not marked.isascii() and _UNSPACED_OR_ITS_MARKS.search(non_ascii(marked)):
         marked = _BREAK_IN_UNSPACED_TEXT.sub("", marked)
     marked = marked.strip()
     return marked.replace("—", "-"), marked
