@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import regex
 
-from ragpill.reading.scanning import non_ascii
+from ragpill.reading.scanning import cached_by_word, non_ascii
 from ragpill.reading.views import Edit, View
 
 SPACES = "\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
@@ -94,7 +94,7 @@ def fold(text: str, *, case_sensitive: bool = False) -> str:
     return " ".join(_folded_characters(text, case_sensitive).split())
 
 
-fold_word = lru_cache(maxsize=32768)(fold)  # words recur, where whole texts seldom do
+fold_word = cached_by_word(fold)  # words recur, where whole texts seldom do
 
 
 def _folded_characters(text: str, case_sensitive: bool) -> str:

@@ -1,7 +1,7 @@
 """Whether an English answer says that it does not know, or cannot help."""
 
 import re
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from ragpill.reading.languages import words_in
@@ -93,29 +93,28 @@ class Declining(NamedTuple):
 
 def declining_in(folded: str) -> Declining | None:
     """`folded` is a reading's text of that name. What it quotes is not its own word."""
+    words = words_in(folded)
+    ways = [_pattern_for(cues) for cues in _WAYS_TO_DECLINE if not words.isdisjoint(cues.split())]
+    refusal_in = partial(_first_refusal, ways)
     own = _QUOTED.sub("", folded)
     text = own if own.strip(" .") else folded
-    if not (first := _refusal_in(text)):
+    if not (first := refusal_in(text)):
         return None
     sentences = [sentence.strip() for sentence in _SENTENCE.findall(text)]
-    at = next((n for n, sentence in enumerate(sentences) if _refusal_in(sentence)), 0)
+    at = next((n for n, sentence in enumerate(sentences) if refusal_in(sentence)), 0)
     # What follows a refusal mostly explains it, unless a word such as "however" turns to an answer.
     before, _, after = " ".join(sentences[at:]).partition(first[0].strip())
     turned = (part for part in _GOES_ON.split(after)[1:] for part in _SENTENCE.findall(part)[:1])
     rest = [*sentences[:at], *_GOES_ON.split(before)[:-1], *turned]
     says_more = any(
-        len(part.split()) > 1 and not (_refusal_in(part) or _COURTESY.search(part)) for part in rest
+        len(part.split()) > 1 and not (refusal_in(part) or _COURTESY.search(part)) for part in rest
     )
     return Declining(first[0].strip(), not says_more)
 
 
-def _refusal_in(text: str) -> re.Match[str] | None:
-    """The first words of the text that decline."""
-    words = words_in(text)
-    found = [
-        _pattern_for(cues).search(text) for cues in _WAYS_TO_DECLINE if not words.isdisjoint(cues.split())
-    ]
-    return min(filter(None, [*found, _BARE_REFUSAL.match(text)]), key=re.Match.start, default=None)
+def _first_refusal(ways: list[re.Pattern[str]], text: str) -> re.Match[str] | None:
+    found = (*(way.search(text) for way in ways), _BARE_REFUSAL.match(text))
+    return min(filter(None, found), key=re.Match.start, default=None)
 
 
 @cache

@@ -5,8 +5,9 @@ The same letters mean other things elsewhere: `once` is 11 in Spanish, and `on` 
 
 import json
 import re
+from collections.abc import Set
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,7 @@ LANGUAGES = (*COMMON_WORDS, *(language for languages in _SCRIPTS.values() for la
 _USUAL_SIGNS = "‘’“”„«»–—€£°äöüßéèáàíóúñç"  # of no other script than the Latin one
 _COMMON = {language: frozenset(fold(words).split()) for language, words in COMMON_WORDS.items()}
 _COMMON_IN_ANY = frozenset().union(*_COMMON.values())
+_COMMON_OUTSIDE_ENGLISH = frozenset().union(*(words for name, words in _COMMON.items() if name != "en"))
 _BLANKS_FOR_ASCII_SIGNS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
 # What people write, and CLDR does not list.
 _MORE_SCALES = {"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7, "mn": 10**6, "mln": 10**6}
@@ -98,7 +100,8 @@ class Lexicon:
     number_starts: set[str] = field(default_factory=set)  # the words with which a number may begin
 
 
-def words_in(text: str) -> set[str]:
+@lru_cache(maxsize=64)
+def words_in(text: str) -> Set[str]:
     """`set(WORD.findall(text))`. The pattern is slow, so it gets only what `split` leaves undecided."""
     blanked = text.encode(errors="replace").translate(_BLANKS_FOR_ASCII_SIGNS).decode()
     words = set(blanked.split())
@@ -109,10 +112,12 @@ def words_in(text: str) -> set[str]:
 
 
 def lexicon_for(text: str) -> Lexicon:
-    words = words_in(fold(text[:2000])) & _COMMON_IN_ANY
+    words = _COMMON_IN_ANY.intersection(words_in(fold(text[:2000])))
     latin = None
-    if words:  # most text is English, which needs no vote
-        latin = "en" if words <= _COMMON["en"] else max(_COMMON, key=lambda name: len(_COMMON[name] & words))
+    if words:
+        # English wins a tie, so it needs no vote if it has at least as many words as any other could have.
+        is_english = len(words & _COMMON["en"]) >= len(words & _COMMON_OUTSIDE_ENGLISH)
+        latin = "en" if is_english else max(_COMMON, key=lambda name: len(_COMMON[name] & words))
     return _lexicon(latin, _languages_by_script(text))
 
 

@@ -1,19 +1,25 @@
 """A text as a list of terms: words without their accents and endings, and numbers by their value."""
 
 import re
-import unicodedata
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache, lru_cache
-from typing import Any
+from functools import cache, cached_property, lru_cache
+from itertools import chain
 
 import regex
-import snowballstemmer
 
 from ragpill.reading import Reading
 from ragpill.reading.characters import UNSPACED, fold_word
-from ragpill.reading.citations import citations_in
-from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
+from ragpill.reading.quantities import Quantity
+from ragpill.reading.scanning import cached_by_word
+from ragpill.reading.word_forms import (
+    plain_spelling,
+    start_of_words_with,
+    stem_keeps_first_letter,
+    stemmer_for,
+)
 
 # A capital after small letters starts a word, since copied text loses the spaces around bold words.
 _TERM = regex.compile(
@@ -24,7 +30,7 @@ _TERM = regex.compile(
 )
 _ORDINAL_ENDING, _DECADE_ENDING = re.compile(r"(?:st|nd|rd|th)\b"), re.compile(r"['’]?s\b")
 _YEARS_START = re.compile(r"(?<!\d)(1\d|20)\d\d[-–/]\Z")
-_FULL_HOUR = re.compile(r"(?<=\d:)00\b(?!:)")  # 5:00 PM is 5 PM
+_FULL_HOUR = re.compile(r"00(?<=\d:00)\b(?!:)")  # 5:00 PM is 5 PM
 _ROMAN = re.compile(r"(?=[IVXL])(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
 _NUMBERED = ("type", "stage", "phase", "class", "part", "grade")
 _ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
@@ -33,36 +39,6 @@ _ORDINAL_WORDS = (
     "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 )
 ORDINALS = {word: n for n, word in enumerate(_ORDINAL_WORDS.split(), 1)} | {"thirtieth": 30}
-_LETTERS_WITHOUT_A_BASE = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "þ": "th"}
-)
-_SHORT_FORMS = {
-    **{
-        "st": "saint",
-        "mt": "mount",
-        "ft": "fort",
-        "&": "and",
-        "jr": "junior",
-        "jnr": "junior",
-        "sr": "senior",
-    },
-    **{"bce": "bc", "ce": "ad", "grey": "gray", "men": "man", "women": "woman", "children": "child"},
-    **{
-        "feet": "foot",
-        "teeth": "tooth",
-        "mice": "mouse",
-        "geese": "goose",
-        "wolves": "wolf",
-        "leaves": "leaf",
-    },
-}
-_BRITISH_ENDING = re.compile(r"(?<=\w{3})(?:our(?=s?$|ed$|ite)|(?<=[bt])re(?=s?$)|is(?=e[sd]?$|ation|ing$))")
-_BRITISH_MEDICINE = re.compile(r"ae(?=mi|mo|sth|di)|oe(?=dem|str|sop|a$)|(?<=sul)ph")
-_AMERICAN = {"our": "or", "re": "er", "is": "iz", "ae": "e", "oe": "e", "ph": "f"}
-_STEMMED = {
-    **{"en": "english", "de": "german", "fr": "french", "es": "spanish", "pt": "portuguese", "it": "italian"},
-    **{"nl": "dutch", "sv": "swedish", "da": "danish", "fi": "finnish", "ru": "russian", "tr": "turkish"},
-}
 
 
 @dataclass(slots=True)
@@ -72,73 +48,206 @@ class Term:
     start: int
     end: int
     word: str  # without case and accents
-    stem: str
+    language: str = ""  # empty for a number, which has no endings
     is_capital: bool = False
     value: Decimal | None = None
     quantity: Quantity | None = None  # for a number that counts or measures, unlike the VIII of Henry VIII
 
+    @property
+    def stem(self) -> str:
+        return stemmer_for(self.language)(self.word)
 
-def terms_of(reading: Reading, language: str | None = None) -> list[Term]:
+    def stem_may_start_with(self, letters: str) -> bool:
+        """Stemming is slow, and this rules out most words without it."""
+        return self.word.startswith(start_of_words_with(letters, self.language))
+
+
+class _Word:
+    """What is known of a written word wherever it stands."""
+
+    __slots__ = ("initial", "may_have_a_value", "term", "written")
+
+    def __init__(self, written: str, language: str) -> None:
+        word = plain_spelling(written, language)
+        self.written, self.initial = written, word[:1]
+        self.term = Term(0, len(written), word, language, written[0].isupper())
+        self.may_have_a_value = (
+            written[0].isdigit() or word in ORDINALS or bool(_ROMAN.fullmatch(word.upper()))
+        )
+
+    def at(self, start: int) -> Term:
+        term = self.term
+        return Term(start, start + term.end, term.word, term.language, term.is_capital)
+
+
+@cache
+def _splitter_for(language: str) -> Callable[[str], tuple[_Word, ...]]:
+    """Gives the words in a run of characters between spaces. Runs recur, and `_TERM` is slow."""
+    word_for = cached_by_word(lambda written: _Word(written, language))
+    return cached_by_word(lambda run: tuple(map(word_for, _TERM.findall(run))))
+
+
+class Terms:
+    """The terms of a text, in order.
+
+    The rules look at only a few terms of a long text, so a `Term` is made when it is asked for. A search for
+    a word that the text lacks is answered from its vocabulary, without reading its numbers.
+    """
+
+    def __init__(self, reading: Reading, language: str) -> None:
+        self._reading, self._language = reading, language
+        self._words = list(chain.from_iterable(map(_splitter_for(language), reading.shown.text.split())))
+        self._vocabulary = set(self._words)
+
+    @cached_property
+    def _layout(self) -> "_Layout":
+        return _Layout(self._reading, self._words)
+
+    def __len__(self) -> int:
+        return len(self._layout.starts)
+
+    def __getitem__(self, index: int) -> Term:
+        return self._layout.term_at(index)
+
+    def __iter__(self) -> Iterator[Term]:
+        return map(self._layout.term_at, range(len(self)))
+
+    def within(self, start: int, end: int) -> Iterator[Term]:
+        """The terms that start in this span of the text."""
+        starts = self._layout.starts
+        return map(self._layout.term_at, range(bisect_left(starts, start), bisect_left(starts, end)))
+
+    def numbers(self) -> Iterable[Term]:
+        """Every term that has a value is among these."""
+        return self._layout.numbers.values()
+
+    def may_have(self, wanted: Term, test: Callable[[Term, Term], bool]) -> bool:
+        """False only if no term passes the test, which must be one that `places_of` takes."""
+        return wanted.value is not None or wanted.word[:1].isdigit() or bool(self._passing(wanted, test))
+
+    def places_of(self, wanted: Term, test: Callable[[Term, Term], bool]) -> list[int]:
+        """The indices of the terms that pass the test.
+
+        The test may pass a plain word only if that shares its first letter or its stem with `wanted`.
+        """
+        return self._layout.places(self._passing(wanted, test), lambda number: test(wanted, number))
+
+    def _passing(self, wanted: Term, test: Callable[[Term, Term], bool]) -> Set[_Word]:
+        words: Iterable[_Word] = self._vocabulary
+        if stem_keeps_first_letter(self._language):
+            initial = wanted.word[:1]
+            words = [word for word in words if word.initial == initial]
+        return {word for word in words if test(wanted, word.term)}
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        return {word.term.word for word in self._vocabulary}
+
+    def may_have_word(self, word: str) -> bool:
+        """False only if no term has this as its `word`. A number's can be made of several, as 1980s is."""
+        return word in self._spellings or any(map(str.isdigit, word))
+
+    def places_of_words(self, words: Set[str]) -> list[int]:
+        """The indices of the terms whose `word` is one of these."""
+        if not any(map(self.may_have_word, words)):
+            return []
+        plain = {word for word in self._vocabulary if word.term.word in words}
+        return self._layout.places(plain, lambda number: number.word in words)
+
+
+@lru_cache(maxsize=128)
+def terms_of(reading: Reading, language: str | None = None) -> Terms:
     """Two texts that are to be compared must be given the same `language`."""
-    text = reading.shown.text
-    numbers = (
-        *quantities_in_words(text, reading.lexicon),
-        *quantities_in_digits(text, lambda: reading.lexicon),
-    )
-    by_start = {
-        number.end - len(text[number.start : number.end].lstrip("-−–$€£ ")): number for number in numbers
-    }
-    skipped = {start + 1: end for start, end, _ in citations_in(text) if start}
-    skipped |= {full.start(): full.end() for full in _FULL_HOUR.finditer(text)}
-    terms: list[Term] = []
-    done = 0
-    for match in _TERM.finditer(text):
-        start, end = match.span()
-        done = max(done, skipped.get(start, 0))
-        if start < done:
-            continue
-        if (
-            number := by_start.get(start) or by_start.get(start - 1)
-            if match[0][0].isdigit()
-            else by_start.get(start)
-        ):
-            terms.append(_number(number, start, text))
-        elif match[0][0].isdigit():
-            value = Decimal(match[0]) if match[0].isdecimal() else None
-            terms.append(Term(start, end, match[0], match[0], value=value))
+    return Terms(reading, language or "en")
+
+
+class _Layout:
+    """Where each term stands. A number's words and digits become one term, and citations are left out."""
+
+    def __init__(self, reading: Reading, words: list[_Word]) -> None:
+        self._text = text = reading.shown.text
+        self._words: list[_Word | None] = []  # `None` stands for one of `numbers`
+        self._made: dict[int, Term] = {}
+        self.starts: list[int] = []
+        self.numbers: dict[int, Term] = {}  # the terms that may have a value, by their index
+        quantities = {
+            number.end - len(text[number.start : number.end].lstrip("-−–$€£ ")): number
+            for number in (*reading.numbers_in_words, *reading.numbers_in_digits)
+        }
+        skipped = {start + 1: end for start, end, _ in reading.citations if start}
+        skipped |= {full.start(): full.end() for full in _FULL_HOUR.finditer(text)}
+        end = done = 0
+        for word in words:
+            start = text.find(word.written, end)
+            end = start + len(word.written)
+            if start in skipped:
+                done = max(done, skipped[start])
+            if start < done:
+                continue
+            if word.may_have_a_value or start in quantities:
+                done = self._add_a_number(word, start, quantities)
+            else:
+                self._words.append(word)
+                self.starts.append(start)
+
+    def _add_a_number(self, word: _Word, start: int, quantities: dict[int, Quantity]) -> int:
+        """Returns where it ends."""
+        text, written, index = self._text, word.written, len(self.starts)
+        is_in_digits = written[0].isdigit()
+        term: Term | None
+        if quantity := quantities.get(start) or (quantities.get(start - 1) if is_in_digits else None):
+            term = _number(quantity, start, text)
+        elif is_in_digits:
+            term = Term(
+                start, start + len(written), written, value=Decimal(written) if written.isdecimal() else None
+            )
         else:
-            terms += _word(match[0], start, end, language, terms, text)
-        done = terms[-1].end
-    return terms
+            term = _with_its_value(word.at(start), self.term_at(index - 1) if index else None, text)
+        if term is None:
+            return start + len(written)
+        self._words.append(None)
+        self.starts.append(start)
+        self.numbers[index] = self._made[index] = term
+        return term.end
+
+    def term_at(self, index: int) -> Term:
+        if index < 0:
+            index += len(self.starts)
+        if index not in self._made and (word := self._words[index]):
+            self._made.setdefault(index, word.at(self.starts[index]))
+        return self._made[index]
+
+    def places(self, plain: Set[_Word], passes: Callable[[Term], bool]) -> list[int]:
+        """The indices of these plain words, and of the numbers that pass."""
+        places = [at for at, word in enumerate(self._words) if word in plain] if plain else []
+        return sorted([*places, *(at for at, number in self.numbers.items() if passes(number))])
 
 
 def _number(number: Quantity, start: int, text: str) -> Term:
     end, written = number.end, fold_word(text[start : number.end])
     if number.digits and (ending := _DECADE_ENDING.match(text, end)) and number.value % 10 == 0:
         decade = f"{number.value % 100 if number.value >= 1900 else number.value}s"
-        return Term(start, ending.end(), decade, decade)
+        return Term(start, ending.end(), decade)
     if (
         len(written) == 2
         and written.isdecimal()
         and (first := _YEARS_START.search(text, max(0, start - 5), start))
     ):  # 1939-45
-        return Term(start, end, written, written, value=Decimal(first[1] + written))
+        return Term(start, end, written, value=Decimal(first[1] + written))
     if number.digits and (ending := _ORDINAL_ENDING.match(text, end)):
-        return Term(start, ending.end(), written, written, value=number.value)
-    return Term(start, end, written, written, text[start].isupper(), number.value, number)
+        return Term(start, ending.end(), written, value=number.value)
+    return Term(start, end, written, is_capital=text[start].isupper(), value=number.value, quantity=number)
 
 
-def _word(
-    written: str, start: int, end: int, language: str | None, before: list[Term], text: str
-) -> list[Term]:
-    word, stem = _forms(written, language)
-    term = Term(start, end, word, stem, written[0].isupper())
-    previous = before[-1] if before and text[before[-1].end : start] in (" ", "-") else None
+def _with_its_value(term: Term, before: Term | None, text: str) -> Term | None:
+    """Gives an ordinal or a Roman numeral its value. `None` if it became part of the term before it."""
+    word, end = term.word, term.end
+    previous = before if before and text[before.end : term.start] in (" ", "-") else None
     if word in ORDINALS:
         term.value = Decimal(ORDINALS[word])
         if previous and previous.value and previous.value % 10 == 0 and previous.word.isalpha():
             previous.value, previous.end, previous.quantity = previous.value + term.value, end, None
-            return []  # twenty-first
+            return None  # twenty-first
     elif _ROMAN.fullmatch(numeral := word.upper()) and (
         term.is_capital or not (previous and previous.is_capital)
     ):
@@ -153,25 +262,4 @@ def _word(
             digits = [_ROMAN_DIGITS[letter] for letter in numeral]
             signed = (-d if d < after else d for d, after in zip(digits, [*digits[1:], 0], strict=True))
             term.value = Decimal(sum(signed))
-    return [term]
-
-
-@lru_cache(maxsize=65536)
-def _forms(written: str, language: str | None) -> tuple[str, str]:
-    word = re.sub(r"'s$|\.", "", fold_word(written))
-    if not word.isascii():
-        letters = unicodedata.normalize("NFKD", word).translate(_LETTERS_WITHOUT_A_BASE)
-        # Only the accents of Latin, Greek and Cyrillic letters. In other scripts such marks are vowels.
-        word = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
-    if language in ("en", None):
-        word = _BRITISH_MEDICINE.sub(lambda letters: _AMERICAN[letters[0]], _SHORT_FORMS.get(word, word))
-        word = _BRITISH_ENDING.sub(lambda ending: _AMERICAN[ending[0]], word)
-    stemmer = _stemmer(language or "en")
-    return word, stemmer(word) if stemmer and len(word) < 40 else word
-
-
-@cache
-def _stemmer(language: str) -> Any:
-    # A stemmer keeps its state while it works, so threads must not share one.
-    name = _STEMMED.get(language)
-    return name and (lambda word: snowballstemmer.stemmer(name).stemWord(word))
+    return term

@@ -1,7 +1,6 @@
 """References that are one quantity."""
 
 import re
-from bisect import bisect_left
 from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
@@ -174,12 +173,11 @@ def _weightier(rivals: list[Quantity], own: list[Quantity], answer: Text, questi
     if not rivals or not own:
         return next(iter(rivals), None)
     asked = {term.stem for term in question.terms if term.word not in SMALL_WORDS | QUESTION_WORDS}
-    starts = [term.start for term in answer.terms]
     is_working = "=" in answer.shown  # whose steps repeat the question more than its result does
 
     def weight(quantity: Quantity) -> tuple[bool, int]:
         start, end = clause_around(answer.shown, quantity.start, quantity.end)
-        near = answer.terms[bisect_left(starts, start) : bisect_left(starts, end)]
+        near = answer.terms.within(start, end)
         shared = 0 if is_working or _is_a_year(quantity) else len(asked & {term.stem for term in near})
         return answer.is_bold(quantity.start, quantity.end), shared
 

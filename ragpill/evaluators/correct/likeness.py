@@ -24,7 +24,8 @@ def is_same(wanted: Term, given: Term) -> bool:
         return wanted.value == given.value
     if wanted.is_capital and given.is_capital:  # a name has no endings but that of the plural
         return wanted.word.removesuffix("s") == given.word.removesuffix("s") and len(wanted.word) > 3
-    return wanted.stem == given.stem
+    stem = wanted.stem
+    return given.stem_may_start_with(stem) and stem == given.stem
 
 
 def is_alike(wanted: Term, given: Term) -> bool:
@@ -37,9 +38,10 @@ def is_alike(wanted: Term, given: Term) -> bool:
     ):
         if wanted.is_capital and _sound_of(wanted.word) == _sound_of(given.word):
             return True
-        stem, longer = sorted((wanted.stem, given.stem), key=len)
-        if len(stem) >= 6 and longer.removeprefix(stem) in _OF_A_TRADE:
-            return True
+        if given.stem_may_start_with(wanted.stem[:6]):
+            stem, longer = sorted((wanted.stem, given.stem), key=len)
+            if len(stem) >= 6 and longer.removeprefix(stem) in _OF_A_TRADE:
+                return True
     short, long = sorted((wanted.word, given.word), key=len)
     if len(short) < 4 or wanted.value is not None or given.value is not None or short[:3] != long[:3]:
         return False

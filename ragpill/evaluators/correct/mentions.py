@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import islice
 
 from ragpill.evaluators.built_in import quoted
 from ragpill.evaluators.correct.findings import Match, asserted
@@ -12,7 +12,7 @@ from ragpill.evaluators.correct.likeness import is_a_pet_form, is_alike, is_same
 from ragpill.evaluators.correct.word_lists import MAKE_ANOTHER_NAME, NEGATIONS, SMALL_WORDS, TITLES
 from ragpill.reading import Reading
 from ragpill.reading.stance import SENTENCE_BREAK
-from ragpill.reading.terms import Term
+from ragpill.reading.terms import Term, Terms
 from ragpill.reading.views import Span
 
 # For each wanted term, its index among the answer's terms, or `ABSENT`.
@@ -28,7 +28,7 @@ _GIVES_OTHER_NAMES = re.compile(r"\b(?:known as|called|referred to as|named)\b")
 @dataclass
 class Text:
     reading: Reading
-    terms: list[Term]
+    terms: Terms
 
     @property
     def shown(self) -> str:
@@ -56,6 +56,10 @@ class Text:
         return self.terms[index].word if 0 <= index < len(self.terms) else None
 
 
+def _is_same_or_alike(wanted: Term, given: Term) -> bool:
+    return is_same(wanted, given) or is_alike(wanted, given)
+
+
 class Search:
     """`wanted` has the reference's terms that carry its meaning, less those that the question has too."""
 
@@ -64,7 +68,9 @@ class Search:
         self.small_words = SMALL_WORDS | (reference.reading.lexicon.common_words - NEGATIONS)
         self.has_capitals = not answer.shown.islower()
         terms = reference.terms
-        self.content = [t for t in terms if t.word not in self.small_words or self._is_a_label(t)] or terms
+        self.content = [t for t in terms if t.word not in self.small_words or self._is_a_label(t)] or list(
+            terms
+        )
         own = [term for term in self.content if not any(is_same(term, asked) for asked in question.terms)]
         self.is_in_the_question = not own
         self.wanted = own or self.content
@@ -75,10 +81,17 @@ class Search:
         is_a_numeral = term.value is not None and not term.quantity
         return term is terms[-1] and len(terms) > 1 and (len(term.word) == 1 or is_a_numeral)
 
+    @cached_property
+    def _may_be_in_the_answer(self) -> bool:
+        """Most sources have no wanted word, and that is much quicker to tell than where one stands."""
+        return any(self.answer.terms.may_have(term, _is_same_or_alike) for term in self.wanted)
+
     def places_of(self, wanted: Term, test: Callable[[Term, Term], bool] = is_same) -> list[int]:
         terms = self.answer.terms
-        places = [at for at, term in enumerate(terms) if test(wanted, term)]
-        if self._is_a_label(wanted) and len(terms) > 1:  # elsewhere, "a" is an article and 7 a count
+        places = terms.places_of(wanted, test) if self._may_be_in_the_answer else []
+        if (
+            places and self._is_a_label(wanted) and len(terms) > 1
+        ):  # elsewhere, "a" is an article and 7 a count
             labelled = self.reference.terms[-2]
             places = [
                 at
@@ -124,7 +137,7 @@ class Search:
 
     def _stressed_name(self, end: int) -> str | None:
         """Another name that stands in bold before `end`."""
-        for term in takewhile(lambda term: term.start < end, self.answer.terms):
+        for term in self.answer.terms.within(0, end):
             is_a_name = term.is_capital and term.word not in self.small_words | {"yes", "no", "answer"}
             if is_a_name and self.answer.is_bold(term.start, term.end) and self._is_foreign(term):
                 return self.answer.shown[term.start : term.end]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ragpill.evaluators.correct.amounts import match_quantity
 from ragpill.evaluators.correct.calendar_dates import match_date
@@ -29,9 +29,17 @@ _OR = re.compile(r",? or ")
 _ASKS_FOR_A_YEAR = re.compile(r"\b(?:what|which) year", re.IGNORECASE)
 
 
+# A question and its references are matched against the answer, and then against each source.
+_reading_of_cell = lru_cache(maxsize=64)(Reading)
+
+
+def _has_a_numeral(text: Text, quantity: Quantity) -> bool:
+    return any(term.value == quantity.value and not term.quantity for term in text.terms.numbers())
+
+
 class Rules:
     def __init__(self, answer: Reading, question: str) -> None:
-        self._answer, self._question = answer, Reading(question)
+        self._answer, self._question = answer, _reading_of_cell(question)
 
     @cached_property
     def _language(self) -> str | None:
@@ -53,11 +61,11 @@ class Rules:
         forms = dict.fromkeys(form.strip() for each in references for form in (each, _ASIDE.sub("", each)))
         matches = []
         for form in filter(None, forms):
-            matches.append(match := self._match(Reading(form)))
+            matches.append(match := self._match(_reading_of_cell(form)))
             if match.holds and match.is_sure:
                 return match
         for core in (core.strip() for form in forms for core in self._cores(form)):
-            if core and (match := self._match(Reading(core))).holds:
+            if core and (match := self._match(_reading_of_cell(core))).holds:
                 matches.append(match._replace(is_sure=False))
         best = max(matches, key=lambda match: match.rank)
         declining = None if best.is_sure else declining_in(self._answer.folded.text)
@@ -95,8 +103,7 @@ class Rules:
         if quantity:
             match = match_quantity(quantity, reference, answer, self._asked)
             # The answer may also write a number as no quantity is: as an ordinal, or as a Roman numeral.
-            is_named = any(term.value == quantity.value and not term.quantity for term in answer.terms)
-            if match.holds or match.is_close or quantity.units or not is_named:
+            if match.holds or match.is_close or quantity.units or not _has_a_numeral(answer, quantity):
                 return match
         return match_words(Search(wanted, answer, self._asked))
 

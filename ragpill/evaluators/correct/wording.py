@@ -40,7 +40,14 @@ def _written_as_one(search: Search) -> list[Mention]:
     joined = "".join(term.word for term in wanted).removesuffix("s")
     initials = "".join(term.word[0] for term in wanted) if all(term.is_capital for term in wanted) else ""
     mentions = []
-    for at, term in enumerate(answer.terms):
+    as_one = (initials, _OTHER_INITIALS.get(initials, ""), joined, f"{joined}s") if wanted[1:] else ()
+    first_halves = (
+        joined[:cut]
+        for cut in range(1, len(joined) + 1)
+        if answer.terms.may_have_word(joined[cut:]) or answer.terms.may_have_word(f"{joined[cut:]}s")
+    )
+    for at in answer.terms.places_of_words({*as_one, *first_halves}):
+        term = answer.terms[at]
         is_its_initials = term.word in (initials, _OTHER_INITIALS.get(initials))
         is_in_capitals = is_its_initials and answer.shown[term.start : term.end].isupper()
         if wanted[1:] and (is_in_capitals or (len(joined) > 4 and term.word.removesuffix("s") == joined)):
@@ -70,7 +77,7 @@ def _match_unless_repeated(search: Search, mentions: list[Mention]) -> Match:
 
 def _match_a_choice(search: Search, mentions: list[Mention]) -> Match:
     """Of "A or B?", the answer must name this one first."""
-    answer, asked, shown = search.answer, search.question.terms, quoted(search.reference.shown)
+    answer, asked, shown = search.answer, list(search.question.terms), quoted(search.reference.shown)
     at = [term.word for term in asked].index("or")
     sides = (reversed(asked[:at]), asked[at + 1 :])
     nearest = (next((term for term in side if term.word not in search.small_words), None) for side in sides)
@@ -84,10 +91,9 @@ def _match_a_choice(search: Search, mentions: list[Mention]) -> Match:
         return Match(False, False, f"the answer does not choose {shown}")
     rivals = [
         index
-        for index, term in enumerate(answer.terms)
-        if any(is_same(choice, term) for choice in choices)
-        and not repeats_the_choice(index, index)
-        and asserted(answer.shown, [(term.start, term.end)]).holds
+        for index in sorted(place for choice in choices for place in answer.terms.places_of(choice, is_same))
+        if not repeats_the_choice(index, index)
+        and asserted(answer.shown, [(answer.terms[index].start, answer.terms[index].end)]).holds
     ]
     if rivals and rivals[0] < min(named[0]):
         return Match(False, False, f"the answer names another choice before {shown}", True)

@@ -42,8 +42,8 @@ def match_yes_or_no(wanted: bool, answer: Text, question: Text) -> Match:
 
 def _implied(answer: Text, question: Text) -> bool | None:
     """By a first sentence that has all the question's words, with or without a denial."""
-    sentence = SENTENCE_BREAK.split(answer.shown)[0]
-    said = [term for term in answer.terms if term.end <= len(sentence)]
+    sentence = SENTENCE_BREAK.split(answer.shown, maxsplit=1)[0]
+    said = [term for term in answer.terms.within(0, len(sentence)) if term.end <= len(sentence)]
     asked = [term for term in question.terms if term.word not in SMALL_WORDS | _ONLY_FOR_ASKING]
     is_open = re.search(
         r"\b(?:if|whether|unless|only|but|know|sure|depends|may|might)\b", sentence, re.IGNORECASE
