@@ -56,7 +56,7 @@ def clean(view: View) -> View:
     if _RAISED.search(non_ascii(view.text)):
         view = view.replaced(_RAISED, _lowered)
     text = _cleaned(view.text)
-    return view if text == view.text else View(text, view, lambda: _cleaning_edits(view.text))
+    return view if text == view.text else View(text, view, lambda: _cleaning_edits(view.text, text))
 
 
 def _lowered(match: re.Match[str]) -> str:
@@ -81,11 +81,17 @@ def _cleaned(text: str) -> str:
     return replace_each(text, {digit: str(unicodedata.digit(digit)) for digit in digits})
 
 
-def _cleaning_edits(text: str) -> Iterator[Edit]:
+_cleaned_word = cached_by_word(_cleaned)
+
+
+def _cleaning_edits(text: str, cleaned: str) -> Iterator[Edit]:
+    changed = {old: new for old in set(non_ascii(text)) if (new := _cleaned_word(old)) != old}
+    if all(len(new) == 1 for new in changed.values()) and replace_each(text, changed) == cleaned:
+        return  # each character gave way to one other, so nothing moved
     for run in _NOT_ASCII.finditer(text):
-        if _cleaned(run[0]) != run[0]:
+        if _cleaned_word(run[0]) != run[0]:
             for cluster in _GRAPHEME.finditer(text, run.start(), run.end()):
-                if len(new := _cleaned(cluster[0])) != len(cluster[0]):
+                if len(new := _cleaned_word(cluster[0])) != len(cluster[0]):
                     yield cluster.start(), cluster.end(), new
 
 

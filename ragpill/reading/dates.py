@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ragpill.reading.languages import words_in
+from ragpill.reading.scanning import matches_at
 from ragpill.reading.terms import ORDINALS
 
 _NAMES = (
@@ -27,6 +29,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _MONTHS = [name[:3] for name in _NAMES.split()]
+_START_OF_A_DATE = re.compile(rf"[0-9ADFJMNOSadfjmnos](?:(?<=\d)|(?=..(?i:(?<={'|'.join(_MONTHS)}))))")
 
 
 class Date(NamedTuple):
@@ -45,7 +48,9 @@ def _in_digits(day: re.Match[str]) -> str:
 
 
 def dates_in(text: str) -> Iterator[Date]:
-    for match in _DATE.finditer(_SPELLED_DAY.sub(_in_digits, text)):
+    if not ORDINALS.keys().isdisjoint(map(str.lower, words_in(text))):
+        text = _SPELLED_DAY.sub(_in_digits, text)
+    for match in matches_at(_START_OF_A_DATE, _DATE, text):
         if match["month"]:
             day, year = match["day_before"] or match["day_after"], match["year"]
             if day or year or match["month"][0].isupper():  # "may" and "march" are verbs too

@@ -4,12 +4,13 @@ import re
 from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import compress
 
 import regex
 
 from ragpill.reading.characters import WORD, fold_word
 from ragpill.reading.languages import Lexicon, words_in
-from ragpill.reading.scanning import matches_at, non_ascii
+from ragpill.reading.scanning import cached_by_word, matches_at, non_ascii
 
 _WORD_GAP = re.compile("[ ‑-]")
 # The longest entry of a lexicon has five words.
@@ -138,17 +139,22 @@ def spelled_numbers(text: str, lexicon: Lexicon) -> Iterator[tuple[int, int, Dec
 def _possible_starts(text: str, lexicon: Lexicon) -> list[int]:
     """The positions of the words with which a number may begin, in order."""
     words = words_in(text)
-    first_words = {word for word in words if fold_word(word) in lexicon.number_starts}
+    first_words = set(compress(words, map(lexicon.number_starts.__contains__, map(fold_word, words))))
     if lexicon.language != "en" and _WRITTEN_AS_ONE_WORD.search(" ".join(map(fold_word, words))):
         first_words |= {word for word in words if _values(fold_word(word), lexicon)}
     starts = []
     for word in first_words:
         at = -1
         while (at := text.find(word, at + 1)) >= 0:
-            end = at + len(word)
-            if not (at and WORD.match(text, at - 1, at)) and not WORD.match(text, end, end + 1):
+            beside = text[at - 1 : at] + text[at + len(word) : at + len(word) + 1]
+            if not _has_a_letter(beside):
                 starts.append(at)
     return sorted(starts)
+
+
+@cached_by_word
+def _has_a_letter(characters: str) -> bool:
+    return bool(WORD.search(characters))
 
 
 def _word_before(at: int, text: str, wanted: str) -> int | None:

@@ -4,9 +4,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from ragpill.reading import Reading
-from ragpill.reading.characters import UNSPACED, fold, fold_word
+from ragpill.reading.characters import UNSPACED, fold_word
 from ragpill.reading.languages import may_be_a_month
 from ragpill.reading.quantities import Quantity, quantities_in_digits
 from ragpill.reading.scanning import matches_at
@@ -86,11 +87,16 @@ def _stated_in_digits(reading: Reading, decimal: str | None) -> Iterator[Quantit
     )
     for quantity in numbers:
         if ignored is None:
-            ignored = sorted(_other_spans(reading))
+            ignored = _spans_without_quantities(reading)
         at = bisect_right(ignored, (quantity.end, 0))
         is_ignored = any(end > quantity.start for _, end in ignored[max(0, at - 3) : at])
         if not is_ignored and not _is_part_of_a_name(quantity, text) and not _is_a_day(quantity, reading):
             yield quantity
+
+
+@lru_cache(maxsize=128)
+def _spans_without_quantities(reading: Reading) -> list[Span]:
+    return sorted(_other_spans(reading))
 
 
 def _other_spans(reading: Reading) -> Iterator[Span]:
@@ -156,8 +162,8 @@ def _boxed(reading: Reading) -> Reading | None:
 
 def _announced(text: str) -> list[str]:
     """The sentences after the last such words as "The answer is"."""
-    folded = fold(text)
-    if not any(sign in folded for sign in ("#### ", "答", *_WORDS_FOR_ANSWER)):
+    lowered = text.lower()
+    if not any(sign in lowered for sign in ("#### ", "答", *_WORDS_FOR_ANSWER)):
         return []
     ends = [match.end() for match in _ANNOUNCED.finditer(text)]
     return _SENTENCE_END.split(text[ends[-1] :])[:3] if ends else []

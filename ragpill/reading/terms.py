@@ -110,7 +110,11 @@ class Terms:
         return self._layout.term_at(index)
 
     def __iter__(self) -> Iterator[Term]:
-        return map(self._layout.term_at, range(len(self)))
+        return iter(self._all)
+
+    @cached_property
+    def _all(self) -> list[Term]:
+        return list(map(self._layout.term_at, range(len(self))))
 
     def within(self, start: int, end: int) -> Iterator[Term]:
         """The terms that start in this span of the text."""
