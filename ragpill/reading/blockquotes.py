@@ -5,18 +5,19 @@ from typing import NamedTuple
 
 from ragpill.reading import Reading
 from ragpill.reading.citations import CITATION, SOURCE_WORDS
+from ragpill.reading.lazy import lazy_re
 
 _LABEL = rf"(?:{SOURCE_WORDS}|file) ?:"
 _OPENING = " \t([—–-"
-_CREDIT_ON_ITS_LINE = re.compile(rf"[\s(\[—–-]*{_LABEL}(.+)", re.IGNORECASE)
+_CREDIT_ON_ITS_LINE = lazy_re(rf"[\s(\[—–-]*{_LABEL}(.+)", re.IGNORECASE)
 # In lower case the word may be part of a sentence, unless a bracket or a dash sets it apart.
-_CREDIT_AFTER_TEXT = re.compile(
+_CREDIT_AFTER_TEXT = lazy_re(
     rf"(?:(?<![^\W_])(?=[^\Wa-z])|(?<=[(\[—–。-])|(?<=[—–.\"”-] ))(?i:{_LABEL})(.{{1,200}})$"
 )
-_DASH = re.compile("—|–|―|--")
-_SIGNED = re.compile(rf"(?:^|(?<=[.!?\"”»。]) ?)(?:{_DASH.pattern})+ ?(\S.{{0,80}})$")
-_IN_BRACKETS = re.compile(r"[(\[]([^\s()\[\]]{1,80}\.[a-z]{2,4}(?:,[^()]{0,20})?)[)\]]\.?$")
-_ALERT = re.compile(r"\[![A-Z]+\]")
+_DASH = lazy_re("—|–|―|--")
+_SIGNED = lazy_re(rf"(?:^|(?<=[.!?\"”»。]) ?)(?:{_DASH.pattern})+ ?(\S.{{0,80}})$")
+_IN_BRACKETS = lazy_re(r"[(\[]([^\s()\[\]]{1,80}\.[a-z]{2,4}(?:,[^()]{0,20})?)[)\]]\.?$")
+_ALERT = lazy_re(r"\[![A-Z]+\]")
 
 
 class Quote(NamedTuple):

@@ -5,8 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
-import regex
-
+from ragpill.reading.lazy import lazy_re, lazy_regex
 from ragpill.reading.scanning import cached_by_word, non_ascii
 from ragpill.reading.views import Edit, View
 
@@ -17,18 +16,18 @@ DASHES = "‒–—―−﹣－"
 DOUBLE_QUOTES = "“”„‟«»″"
 # Scripts that put no spaces between words, or that attach particles to them.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
-WORD = regex.compile(r"[\p{L}\p{M}]+")
+UNSPACED_CHARACTER = lazy_re(f"[{UNSPACED}]")
+WORD = lazy_regex(r"[\p{L}\p{M}]+")
 FRACTION_SLASH = "\u2044"
 
-_NOT_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")  # with the letter that a combining mark may sit on
-_GRAPHEME = regex.compile(r"\X")
-_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
-_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_NOT_ASCII = lazy_re(r"[\x00-\x7f]?[^\x00-\x7f]+")  # with the letter that a combining mark may sit on
+_GRAPHEME = lazy_regex(r"\X")
+_INVISIBLE = lazy_regex(r"\p{Default_Ignorable_Code_Point}+")
+_OTHER_DIGIT = lazy_re(r"[^\D0-9]")
 # Compatibility forms would turn these into part of the word or number before them.
-_RAISED = re.compile("[⁻⁺⁰¹²³⁴-⁹¼-¾⅐-⅞™℠](?:(?<=[⁻⁺⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]+|(?<![⁻⁺]))")
-_BASE_OF_A_POWER = re.compile(r"(?:(?<![\d.,])\d\d?|\))\Z")
-_SHORT_UNIT = re.compile(r"(?<![^\W\d])(?:[a-z]|[kcdm]m|ft|in|mi)\Z")
+_RAISED = lazy_re("[⁻⁺⁰¹²³⁴-⁹¼-¾⅐-⅞™℠](?:(?<=[⁻⁺⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]+|(?<![⁻⁺]))")
+_BASE_OF_A_POWER = lazy_re(r"(?:(?<![\d.,])\d\d?|\))\Z")
+_SHORT_UNIT = lazy_re(r"(?<![^\W\d])(?:[a-z]|[kcdm]m|ft|in|mi)\Z")
 _SEPARATORS = {"٫": ".", "٬": ",", "٪": "%"}
 _ONE_FORM = {
     **dict.fromkeys(APOSTROPHES, "'"),
@@ -38,7 +37,7 @@ _ONE_FORM = {
 }
 # Differences that writers of these languages do not treat as spelling. Upper case has none of some of them.
 _CASELESS = dict(zip("ıёأإآٱیکάέήίόύώ", "iеاااايكαεηιουω", strict=True))
-_OPTIONAL_MARKS = re.compile("[\u064b-\u065f\u0670\u0640\u0591-\u05bd\u05bf-\u05c7\u0307](?<![^i]\u0307)")
+_OPTIONAL_MARKS = lazy_re("[\u064b-\u065f\u0670\u0640\u0591-\u05bd\u05bf-\u05c7\u0307](?<![^i]\u0307)")
 
 
 def replace_each(text: str, replacements: dict[str, str]) -> str:

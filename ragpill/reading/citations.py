@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.scanning import matches_at
 
 # How answers label a source, in the languages of `languages.py`.
@@ -19,14 +20,14 @@ _NUMBERS = (
     rf"\d{{1,9}}(?:\s{{0,2}}(?:[-–,;、&]|,? ?(?:and|und|et|y|e)\b)\s{{0,2}}(?:{_LABEL})?\d{{1,9}}){{0,50}}"
 )
 _PLACE = r"(?::\d{1,4})?(?:†[^\]】\n]{0,100})?(?:[,;:] ?(?:pp?\.|pages?|s\.|§|sec)[^\]】)\n]{0,20})?"
-CITATION = re.compile(
+CITATION = lazy_re(
     rf"[\[【〔]\^? ?(?:{_LABEL}|S|#)?(?P<numbers>{_NUMBERS}){_PLACE} ?\^?[\]】〕]"
     rf"|\({_LABEL}(?P<labelled>{_NUMBERS}){_PLACE}\)",
     re.IGNORECASE,
 )
-_OPENING_BRACKET = re.compile(r"[\[(【〔]")
-_RANGE = re.compile(r"(\d+)(?:\s*[-–]\s*(\d+))?")
-_ENDS_IN_A_NAME = re.compile(r"[A-Za-z_][\w.]*\Z")
+_OPENING_BRACKET = lazy_re(r"[\[(【〔]")
+_RANGE = lazy_re(r"(\d+)(?:\s*[-–]\s*(\d+))?")
+_ENDS_IN_A_NAME = lazy_re(r"[A-Za-z_][\w.]*\Z")
 
 
 class Citation(NamedTuple):

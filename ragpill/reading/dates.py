@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ragpill.reading.languages import words_in
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.scanning import matches_at
 from ragpill.reading.terms import ORDINALS
 
@@ -14,12 +15,12 @@ _NAMES = (
 )
 _MONTH = rf"(?:{_NAMES.replace(' ', '|')})"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?!\d)"
-_SPELLED_DAY = re.compile(
+_SPELLED_DAY = lazy_re(
     rf"\b(?:(twenty|thirty)[- ])?({'|'.join(ORDINALS)})(?= (?:of )?{_MONTH}\b)", re.IGNORECASE
 )
 _ORDINAL = r"(?:st|nd|rd|th|\.)?"
 # One more digit after the year is a footnote's mark, in text that was copied from a page.
-_DATE = re.compile(
+_DATE = lazy_re(
     rf"(?:(?<![\d.,])(?P<day_before>{_DAY}){_ORDINAL}[ -]?(?:of |day of )?|\b"
     rf"|(?-i:(?<=[a-z])(?=[A-Z])))(?P<month>{_MONTH})(?![a-z])\.?"
     rf"(?(day_before)|(?: ?(?:the )?(?P<day_after>{_DAY}){_ORDINAL})?)(?: ?,? ?(?:of |in "
@@ -29,7 +30,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _MONTHS = [name[:3] for name in _NAMES.split()]
-_START_OF_A_DATE = re.compile(rf"[0-9ADFJMNOSadfjmnos](?:(?<=\d)|(?=..(?i:(?<={'|'.join(_MONTHS)}))))")
+_START_OF_A_DATE = lazy_re(rf"[0-9ADFJMNOSadfjmnos](?:(?<=\d)|(?=..(?i:(?<={'|'.join(_MONTHS)}))))")
 
 
 class Date(NamedTuple):

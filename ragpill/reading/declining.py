@@ -1,10 +1,11 @@
 """Whether an English answer says that it does not know, or cannot help."""
 
 import re
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from ragpill.reading.languages import words_in
+from ragpill.reading.lazy import lazy_re
 
 _I = r"(?:i|we)(?: (?:really|simply|just|currently|unfortunately|honestly|still|also))?"
 _I_AM = r"(?:i am|i'm|we are|we're|i was)(?: (?:really|currently|unfortunately|afraid i'm|afraid i am))?"
@@ -65,18 +66,21 @@ _WAYS_TO_DECLINE = {
         r"not possible to (?:answer|determine|say|tell)",
     ),
 }
-_BARE_REFUSAL = re.compile(
+_PATTERNS = [
+    (cues.split(), lazy_re(rf"\b(?:{'|'.join(ways)})\b")) for cues, ways in _WAYS_TO_DECLINE.items()
+]
+_BARE_REFUSAL = lazy_re(
     r"^\W*(?:sorry,? )?(?:unknown|unanswerable|n/a|no idea|not sure|don't know|idk|empty response"
     rf"|(?:no|not enough|insufficient) (?:\w+ )?{_KNOWLEDGE}(?: (?:was |is )?(?:found|available"
     rf"|provided))?)\W*$"
 )
-_SENTENCE = re.compile(r"[^.!?\n]+(?:[.!?]+(?!\s|\Z)[^.!?\n]*)*[.!?]*")
-_QUOTED = re.compile(r'"[^"\n]{1,300}"')
-_GOES_ON = re.compile(
+_SENTENCE = lazy_re(r"[^.!?\n]+(?:[.!?]+(?!\s|\Z)[^.!?\n]*)*[.!?]*")
+_QUOTED = lazy_re(r'"[^"\n]{1,300}"')
+_GOES_ON = lazy_re(
     r"\b(?:but|however|though|nevertheless|that said|i think|i believe|generally|typically|usually)\b,? "
 )
 # What a polite refusal says besides, none of which answers anything.
-_COURTESY = re.compile(
+_COURTESY = lazy_re(
     r"\b(?:sorry|apolog|please|thank|contact|reach out|consult|recommend|suggest|let me know|feel free|"
     r"anything else|happy to|glad to|rephras|clarif|more (?:details|context|information)|as an? (?:ai"
     r"|language)|"
@@ -94,7 +98,7 @@ class Declining(NamedTuple):
 def declining_in(folded: str) -> Declining | None:
     """`folded` is a reading's text of that name. What it quotes is not its own word."""
     words = words_in(folded)
-    ways = [_pattern_for(cues) for cues in _WAYS_TO_DECLINE if not words.isdisjoint(cues.split())]
+    ways = [pattern for cues, pattern in _PATTERNS if not words.isdisjoint(cues)]
     refusal_in = partial(_first_refusal, ways)
     own = _QUOTED.sub("", folded)
     text = own if own.strip(" .") else folded
@@ -115,8 +119,3 @@ def declining_in(folded: str) -> Declining | None:
 def _first_refusal(ways: list[re.Pattern[str]], text: str) -> re.Match[str] | None:
     found = (*(way.search(text) for way in ways), _BARE_REFUSAL.match(text))
     return min(filter(None, found), key=re.Match.start, default=None)
-
-
-@cache
-def _pattern_for(cues: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(_WAYS_TO_DECLINE[cues])})\b")

@@ -6,23 +6,24 @@ from collections.abc import Callable
 
 from ragpill.reading.characters import UNSPACED_CHARACTER
 from ragpill.reading.languages import COMMON_WORDS, Lexicon, may_be_a_month, may_be_a_number_word
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
 from ragpill.reading.units import unit_after, unit_before
 
 # Arabic and Hebrew write "and", "in", "to" and "the" as part of the next word.
-_PARTICLES_BEFORE = re.compile(r"(?<!\w)(?:[وف]?[بكل]?(?:ال)?|[وف]?لل|ו?[ש]?[בהלכמ]?ה?)\Z")
-_NEGATING_PREFIX = re.compile(r"(?<!\w)(?:non|not|no|un|nicht|niet|não|не)-\Z")
+_PARTICLES_BEFORE = lazy_re(r"(?<!\w)(?:[وف]?[بكل]?(?:ال)?|[وف]?لل|ו?[ש]?[בהלכמ]?ה?)\Z")
+_NEGATING_PREFIX = lazy_re(r"(?<!\w)(?:non|not|no|un|nicht|niet|não|не)-\Z")
 # These make another word of what follows. A noun does not: an "admin-password" is a password.
-_OTHER_PREFIX = re.compile(r"(?<!\w)(?:\w|anti|co|de|ex|half|mis|post|pre|pseudo|quasi|re|semi|sub|vice)-\Z")
-_IN_A_DATE = re.compile(r"(?<![\d.])\d\d?\.\d\d?\.\d{4}\Z")
-_GOES_ON = re.compile(r"(?<=n)'t\b|(?<=\w)(?:\+\+|#(?!\w)|-(?:free|less|frei|vrij)\b)")
-_ADDRESS_GOES_ON = re.compile(r"[.-]\w")
-_ORDINAL_ENDING = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
+_OTHER_PREFIX = lazy_re(r"(?<!\w)(?:\w|anti|co|de|ex|half|mis|post|pre|pseudo|quasi|re|semi|sub|vice)-\Z")
+_IN_A_DATE = lazy_re(r"(?<![\d.])\d\d?\.\d\d?\.\d{4}\Z")
+_GOES_ON = lazy_re(r"(?<=n)'t\b|(?<=\w)(?:\+\+|#(?!\w)|-(?:free|less|frei|vrij)\b)")
+_ADDRESS_GOES_ON = lazy_re(r"[.-]\w")
+_ORDINAL_ENDING = lazy_re(r"(?<=\d)(?:st|nd|rd|th)\b")
 # Text copied from a page loses the look of its footnote marks, as in "sung by Lady Gaga1."
-_FLATTENED_FOOTNOTE = re.compile(r"[1-9]{1,4}(?!\w|[.,]\d)")
-_ENDS_IN_A_DATE = re.compile(r"([^\W\d]+)(?: \d\d?)?,? [12]\d{3}\Z")
+_FLATTENED_FOOTNOTE = lazy_re(r"[1-9]{1,4}(?!\w|[.,]\d)")
+_ENDS_IN_A_DATE = lazy_re(r"([^\W\d]+)(?: \d\d?)?,? [12]\d{3}\Z")
 # It also loses the spaces around bold words, as in "opened in1980" and "by the actorLeo Howard".
-_ENDS_IN_A_COMMON_WORD = re.compile(rf"\b(?:{'|'.join(w for w in COMMON_WORDS['en'].split() if w[1:])})\Z")
+_ENDS_IN_A_COMMON_WORD = lazy_re(rf"\b(?:{'|'.join(w for w in COMMON_WORDS['en'].split() if w[1:])})\Z")
 _NEAR_A_NUMBER = 40
 
 

@@ -4,14 +4,15 @@ import json
 import re
 
 from ragpill.reading.characters import FRACTION_SLASH
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.views import Edit, View
 
 _CODE_POINTS = r"(?:\\u[0-9a-fA-F]{4})+"
-_ANY_ESCAPE, _CODE_POINT = re.compile(rf'{_CODE_POINTS}|\\["\\/nrt]'), re.compile(_CODE_POINTS)
-_HOLDS_JSON = re.compile(r'\A\s*(?:\[\s*["{\[]|\{\s*")|```json', re.IGNORECASE)
-_IS_JSON = re.compile(r'\s*(?:\[\s*["{\[]|\{\s*"|\[[-\d.,\s]+\]\s*\Z)')
+_ANY_ESCAPE, _CODE_POINT = lazy_re(rf'{_CODE_POINTS}|\\["\\/nrt]'), lazy_re(_CODE_POINTS)
+_HOLDS_JSON = lazy_re(r'\A\s*(?:\[\s*["{\[]|\{\s*")|```json', re.IGNORECASE)
+_IS_JSON = lazy_re(r'\s*(?:\[\s*["{\[]|\{\s*"|\[[-\d.,\s]+\]\s*\Z)')
 # In JSON, [41,42] is two numbers.
-_STRING_OR_COMMA = re.compile(r'"(?:[^"\\]|\\.?)*+(?:"|\Z)|,(?=[-\d])', re.DOTALL)
+_STRING_OR_COMMA = lazy_re(r'"(?:[^"\\]|\\.?)*+(?:"|\Z)|,(?=[-\d])', re.DOTALL)
 
 _WRAPPERS = "boxed|fbox|text(?:bf|it|rm|normal)?|math(?:rm|bf|it|sf)|operatorname|mbox|underline|num"
 _SYMBOLS = {
@@ -20,7 +21,7 @@ _SYMBOLS = {
     **dict.fromkeys([",", ";", ":", " ", "quad", "qquad"], " "),
     **dict.fromkeys(["!", "left", "right", "displaystyle", "(", ")"], ""),
 }
-_LATEX = re.compile(
+_LATEX = lazy_re(
     r"(?=[\\{}^$])(?:"
     r"(?P<kept>\\\[[\d,-]{1,20}\\\]|\\\\|\\[${}])"  # an escaped citation, and markdown's own escapes
     r"|\\[dt]?frac\{(?P<above>\d{1,20})\}\{(?P<below>\d{1,20})\}"
@@ -29,7 +30,7 @@ _LATEX = re.compile(
     r"|\\(?P<symbol>[A-Za-z]+|[%,;:! ()])|(?P<delimiter>\\[\[\]]|\$\$)|(?P<brace>[{}]))"
 )
 # As in Pandoc, so that two prices are no formula: no space inside the signs, and no digit after them.
-_FORMULA = re.compile(r"(?<![\\$\w])\$(?=[^\s$])(?:\\.|[^$\n\\]){1,300}+(?<=\S)\$(?![\d$])")
+_FORMULA = lazy_re(r"(?<![\\$\w])\$(?=[^\s$])(?:\\.|[^$\n\\]){1,300}+(?<=\S)\$(?![\d$])")
 
 
 def without_json_escapes(view: View) -> View:

@@ -6,8 +6,10 @@ from typing import Any
 
 import msgspec
 
-_IN_A_FENCE = re.compile(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
-_START = re.compile(r'\{\s*["}]|\[\s*\{\s*"')
+from ragpill.reading.lazy import lazy_re
+
+_IN_A_FENCE = lazy_re(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
+_START = lazy_re(r'\{\s*["}]|\[\s*\{\s*"')
 _DECODER = json.JSONDecoder()
 
 

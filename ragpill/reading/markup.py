@@ -9,12 +9,13 @@ from typing import Any
 
 import pyromark
 
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.views import Edit, Span, View
 
 _PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
-_INLINE_MARK = re.compile(r"[*_`\[<>&\\|#~]")
-_LINE_MARK = re.compile(r"\n(?: {4}|\t| *(?:[-+=]|\d{1,9}[.)] ))")
-_TAG = re.compile(r"<!--.{0,2000}?-->|</?(\w+)[^<>]{0,2000}>|&#?\w{1,32};", re.DOTALL)
+_INLINE_MARK = lazy_re(r"[*_`\[<>&\\|#~]")
+_LINE_MARK = lazy_re(r"\n(?: {4}|\t| *(?:[-+=]|\d{1,9}[.)] ))")
+_TAG = lazy_re(r"<!--.{0,2000}?-->|</?(\w+)[^<>]{0,2000}>|&#?\w{1,32};", re.DOTALL)
 _TAGS_WITHIN_A_LINE = {
     "a",
     "b",
@@ -31,11 +32,11 @@ _TAGS_WITHIN_A_LINE = {
     "font",
     "wbr",
 }
-_ONLY_WORDS = re.compile(r"<\w+\s+\w[^=]*>")  # as in <not sure> or a<b and c>d, which nobody meant as tags
-_NUMBERED_LINK = re.compile(r"\[(?:\^|[A-Za-z]{3,8} ?)?\d{1,3}\]")
+_ONLY_WORDS = lazy_re(r"<\w+\s+\w[^=]*>")  # as in <not sure> or a<b and c>d, which nobody meant as tags
+_NUMBERED_LINK = lazy_re(r"\[(?:\^|[A-Za-z]{3,8} ?)?\d{1,3}\]")
 # CommonMark leaves these in place next to some punctuation, as in `**「重要」**です`.
-_STRAY_MARKS = re.compile(r"(?<![\s*])\*\*(?![*\d])|(?<![*\d])\*\*(?![\s*])")
-_SAYS_SOMETHING = re.compile(r"[^\W\d_]|\d{3}")  # unlike the number of a list's item
+_STRAY_MARKS = lazy_re(r"(?<![\s*])\*\*(?![*\d])|(?<![*\d])\*\*(?![\s*])")
+_SAYS_SOMETHING = lazy_re(r"[^\W\d_]|\d{3}")  # unlike the number of a list's item
 _STARTS_A_CHARACTER = bytes(not 0x80 <= byte < 0xC0 for byte in range(256))  # in UTF-8
 _NOTED = {"BlockQuote": "quotes", "CodeBlock": "code", "Heading": "headings"}
 _BLOCKS = ("Paragraph", "Heading", "BlockQuote", "CodeBlock", "HtmlBlock", "List", "Table")

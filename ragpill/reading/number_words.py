@@ -10,21 +10,22 @@ import regex
 
 from ragpill.reading.characters import WORD, fold_word
 from ragpill.reading.languages import Lexicon, words_in
+from ragpill.reading.lazy import lazy_re, lazy_regex
 from ragpill.reading.scanning import cached_by_word, matches_at, non_ascii
 
-_WORD_GAP = re.compile("[ ‑-]")
+_WORD_GAP = lazy_re("[ ‑-]")
 # The longest entry of a lexicon has five words.
-_UP_TO_FIVE_WORDS = regex.compile(rf"{WORD.pattern}(?:{_WORD_GAP.pattern}{WORD.pattern}){{0,4}}")
-_WORD_BACKWARDS = regex.compile(WORD.pattern, regex.REVERSE)
+_UP_TO_FIVE_WORDS = lazy_regex(rf"{WORD.pattern}(?:{_WORD_GAP.pattern}{WORD.pattern}){{0,4}}")
+_WORD_BACKWARDS = lazy_regex(WORD.pattern, regex.REVERSE)
 _JOINING = ("and", "und", "e", "y", "et", "en", "och", "og", "و")
 _ENGLISH_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _PARTS = {"half": 2, "third": 3, "fifth": 5, "tenth": 10}
-_ENDING = re.compile(
+_ENDING = lazy_re(
     rf"(?:[ -]and[ -]a[ -]half| point(?P<decimals>(?: (?:{'|'.join(_ENGLISH_DIGITS)})\b){{1,9}})"
     rf"|[ -](?P<part>{'|'.join(_PARTS)})s?(?!-)| (?P<dozen>dozen))\b",
     re.IGNORECASE | re.ASCII,
 )
-_WRITTEN_AS_ONE_WORD = re.compile(
+_WRITTEN_AS_ONE_WORD = lazy_re(
     "hundert|tausend|honderd|duizend|cento|mila|mille|hundra|tusen|sata|tuhat|száz|ezer"
 )
 _IN_COMPOUNDS = {
@@ -52,19 +53,19 @@ _HAN = "〇零一二两兩三四五六七八九十百千万萬亿億兆"
 _ARABIC = r"\d{1,4}(?:,\d{3})?(?:\.\d{1,4})?"
 # 千克 and 千米 are kilograms and kilometres, and 百分 is per cent.
 _MAGNITUDE = rf"(?!千[克米瓦]|百分)[{''.join(_MAGNITUDES)}]"
-_PART = re.compile(rf"{_ARABIC}|[{_HAN}{''.join(_MAGNITUDES)}]")
-WITH_MAGNITUDES = re.compile(
+_PART = lazy_re(rf"{_ARABIC}|[{_HAN}{''.join(_MAGNITUDES)}]")
+WITH_MAGNITUDES = lazy_re(
     rf"(?:{_ARABIC}(?: (?=[{_HAN}]))?(?:{_MAGNITUDE}){{1,3}}(?: (?=\d))?){{1,6}}(?:{_ARABIC})?"
 )
-_HAN_NUMERAL = re.compile(f"[{_HAN}]")
-_IN_HAN = re.compile(
+_HAN_NUMERAL = lazy_re(f"[{_HAN}]")
+_IN_HAN = lazy_re(
     rf"(?:(?!千[克米瓦]|百分)[{_HAN}]){{1,30}}(?:[点點][〇零一二三四五六七八九]{{1,9}}(?![十分]))?"
 )
-_KANA = re.compile("[\u3040-\u30ff]")
+_KANA = lazy_re("[\u3040-\u30ff]")
 _NEXT_LOWER = {"百": "十", "千": "百", "万": "千", "萬": "千"}
-_ENDS_SHORT = re.compile(r"(?<=.)([百千万萬])[一二三四五六七八九]\Z")
+_ENDS_SHORT = lazy_re(r"(?<=.)([百千万萬])[一二三四五六七八九]\Z")
 # A single character is a number only before a word that counts: 一般 means "usually", and 四川 is a province.
-_COUNTER = re.compile(
+_COUNTER = lazy_re(
     r"[天日年月个個人次件元岁歲歳回本倍周週章季名位台张張枚条條项項度种種家つ块円]|小时|小時|時間|分钟|分鐘|[ヶかカ]月|公[里斤]"
 )
 

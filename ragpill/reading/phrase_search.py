@@ -11,22 +11,21 @@ from ragpill.reading import Reading
 from ragpill.reading.characters import UNSPACED, UNSPACED_CHARACTER, clean, folded_view, plain_form
 from ragpill.reading.edges import stands_whole
 from ragpill.reading.languages import lexicon_for, may_be_a_number_word
+from ragpill.reading.lazy import lazy_re, lazy_regex
 from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
 from ragpill.reading.views import Found, Span, View
 
-_MARKUP = re.compile(r"[*_`<>\\|#~\[\]{}$&^™℠]")
-_TOKEN = regex.compile(
-    rf"[{UNSPACED}]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+|\d+(?:[.,:/]\d+)*|\S", regex.VERSION1
-)
+_MARKUP = lazy_re(r"[*_`<>\\|#~\[\]{}$&^™℠]")
+_TOKEN = lazy_regex(rf"[{UNSPACED}]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+|\d+(?:[.,:/]\d+)*|\S", regex.VERSION1)
 # A writer may leave these out or add them without changing what a phrase says.
 _OPTIONAL = ".,;:!?\"'()-–、。¡¿"
 # But not in code, an address or a grade: x != y, --force, .NET, a.b@c.de, A-.
-_MARKS_MATTER = re.compile(r"[=@]|(?:^| )(?:-+|\.)[^\W\d]|\w-\Z|^\S*[^\W\d]{2}\.[^\W\d]{2}\S*\Z")
-_INITIALS = re.compile(r"(?:[A-Z]\.){2,}|(?:[A-Z]\.)+[A-Z]")
-_ENDS_IN_A_PLAIN_WORD = re.compile(r"\b(?:[a-z]{2,}|The)\Z")  # and not in the Java of JavaScript
+_MARKS_MATTER = lazy_re(r"[=@]|(?:^| )(?:-+|\.)[^\W\d]|\w-\Z|^\S*[^\W\d]{2}\.[^\W\d]{2}\S*\Z")
+_INITIALS = lazy_re(r"(?:[A-Z]\.){2,}|(?:[A-Z]\.)+[A-Z]")
+_ENDS_IN_A_PLAIN_WORD = lazy_re(r"\b(?:[a-z]{2,}|The)\Z")  # and not in the Java of JavaScript
 # Names and short words are left out, since Williams is not William, and news is not new.
-_MAY_BE_A_NOUN, _PLURAL_ENDING = re.compile(r"(?:\b[a-z]| )[a-z]{4,}\Z"), re.compile(r"s\b")
-_HYPHENATED = re.compile(r"\b[^\W\d]++(?:-[^\W\d]++)+")
+_MAY_BE_A_NOUN, _PLURAL_ENDING = lazy_re(r"(?:\b[a-z]| )[a-z]{4,}\Z"), lazy_re(r"s\b")
+_HYPHENATED = lazy_re(r"\b[^\W\d]++(?:-[^\W\d]++)+")
 _CITED = r"(?:\[\d{1,3}\]){0,5}"
 
 

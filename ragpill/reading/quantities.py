@@ -8,38 +8,39 @@ from functools import lru_cache
 
 from ragpill.reading.characters import FRACTION_SLASH, UNSPACED, fold_word
 from ragpill.reading.languages import Lexicon, may_be_a_scale
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.number_words import WITH_MAGNITUDES, han_numbers, spelled_numbers, value_with_magnitudes
 from ragpill.reading.scanning import matches_at
 from ragpill.reading.units import CURRENCY_SIGN, NO_UNIT, is_money, unit_after, unit_before
 
-_START_OF_A_NUMERAL = re.compile(r"[0-9.](?<!\.(?![0-9]))")
-_NUMERAL = re.compile(
+_START_OF_A_NUMERAL = lazy_re(r"[0-9.](?<!\.(?![0-9]))")
+_NUMERAL = lazy_re(
     rf"(?:(?:(?P<whole>\d{{1,9}}) )?(?P<above>\d{{1,20}})"
     rf"(?P<slash>[/{FRACTION_SLASH}])(?P<below>\d{{1,20}})(?![\d/]|[.,]\d)"
     r"|(?P<digits>(?<![A-Za-z])\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.)\]])\.\d+)"
     r"(?:[eE](?P<e>[-+]?\d{1,3})\b| ?[×x*·] ?10\^\(?(?P<tens>[-−]?\d{1,3})\)?|\^(?P<power>[-−]?\d{1,2})\b)?)"
 )
 _USUAL_DENOMINATORS = (2, 3, 4, 5, 6, 8, 12, 16)
-_ABOUT_A_SCORE = re.compile(r"\b(?:scor|rat(?:e[sd]|ing)|stars?\b)", re.IGNORECASE)
+_ABOUT_A_SCORE = lazy_re(r"\b(?:scor|rat(?:e[sd]|ing)|stars?\b)", re.IGNORECASE)
 _LONGEST_NUMERAL = 100
-_SCALE_LETTER = re.compile(r"( ?)(k|K|M|m|B|b|T|MM|mm)(?![^\W\d])")
+_SCALE_LETTER = lazy_re(r"( ?)(k|K|M|m|B|b|T|MM|mm)(?![^\W\d])")
 _SCALE_BY_LETTER = {"k": 10**3, "m": 10**6, "b": 10**9, "t": 10**12}
-_NEXT_WORDS = re.compile(r"[ -]?([^\s\d.,;:!?()\[\]|/-]+)(\.?)(?: ([^\s\d.,;:!?()\[\]|/-]+))?")
+_NEXT_WORDS = lazy_re(r"[ -]?([^\s\d.,;:!?()\[\]|/-]+)(\.?)(?: ([^\s\d.,;:!?()\[\]|/-]+))?")
 _MINUS = "-−–‐‑"
-_SIGN_BEFORE = re.compile(
+_SIGN_BEFORE = lazy_re(
     rf"(?:(?P<dash>[{_MINUS}])|(?P<word>\b(?:minus|negative|moins|menos|meno|eksi|минус) "
     r"|零下|负|マイナス|영하 ?))"
     rf"(?:(?:[A-Z]{{1,3}} ?)?{CURRENCY_SIGN} ?|[A-Z]{{3}} )?\Z",
     re.IGNORECASE,
 )
 # What makes the dash after it a range, a subtraction or a hyphen.
-_NOT_A_SIGN_AFTER = re.compile(rf"(?:[^\W{UNSPACED}]|[)%°]|\d ?(?:{CURRENCY_SIGN}|[{UNSPACED}]{{1,2}})?)\Z")
+_NOT_A_SIGN_AFTER = lazy_re(rf"(?:[^\W{UNSPACED}]|[)%°]|\d ?(?:{CURRENCY_SIGN}|[{UNSPACED}]{{1,2}})?)\Z")
 # As in "10 minus 5", "plus or minus 5" and "au moins 5".
-_NOT_A_MINUS_WORD_AFTER = re.compile(r"(?:\d|\b(?:au|du|or|ou|o|al|lo|pelo)) \Z", re.IGNORECASE)
-_IN_PLACE_OF_A_PERSON = re.compile(
+_NOT_A_MINUS_WORD_AFTER = lazy_re(r"(?:\d|\b(?:au|du|or|ou|o|al|lo|pelo)) \Z", re.IGNORECASE)
+_IN_PLACE_OF_A_PERSON = lazy_re(
     r"\b(?:no|the|this|that|which|any|every|some|each|an?|another|new|old) \Z", re.I
 )
-_BEFORE_A_VERB = re.compile(
+_BEFORE_A_VERB = lazy_re(
     r" (?:of|can|could|may|might|must|should|would|will|has|who|that|another)\b|'s", re.I
 )
 

@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.views import Span
 
 Stance = Literal["denied", "hedged", "named only in passing"] | None
@@ -12,11 +13,11 @@ _MOST_WORDS_AFTER_A_DENIAL = 4
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+    return lazy_re("|".join(patterns), re.IGNORECASE)
 
 
 # A full stop after an initial or a title ends no sentence.
-SENTENCE_BREAK = re.compile(r"(?<![A-Z])(?<!\b[DMSJ][rt])(?<!\bMrs)[.!?]\d*(?:\s|\Z)|[\n;。]")
+SENTENCE_BREAK = lazy_re(r"(?<![A-Z])(?<!\b[DMSJ][rt])(?<!\bMrs)[.!?]\d*(?:\s|\Z)|[\n;。]")
 _CLAUSE_BREAK = _any_of(
     r"[,:(—–]\s|\(|\s-\s",
     r"\b(?:but|however|although|though|while|whereas|because|since|until|before|except|unless|without)\b",

@@ -9,54 +9,55 @@ from functools import lru_cache
 from ragpill.reading import Reading
 from ragpill.reading.characters import UNSPACED, fold_word
 from ragpill.reading.languages import may_be_a_month
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.quantities import Quantity, quantities_in_digits
 from ragpill.reading.scanning import matches_at
 from ragpill.reading.units import is_money, unit_before
 from ragpill.reading.views import Span
 
 _LETTER = rf"[^\W\d_{UNSPACED}\u0590-\u06ff]"
-_DIGITS = re.compile("[0-9][0-9]*")  # `re` finds this faster than "[0-9]+"
-_NOT_QUANTITIES = re.compile(
+_DIGITS = lazy_re("[0-9][0-9]*")  # `re` finds this faster than "[0-9]+"
+_NOT_QUANTITIES = lazy_re(
     r"(?<![\d.,:/-])(?:"
     r"\d{1,2}(?::[0-5]\d){1,2}(?!\d)|\d{1,2}h[0-5]\d\b"  # a time
     r"|\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{2,4}|\d\d? ?[月월] ?\d\d? ?[日号일]"  # a date
     r"|\d{3}-\d{3,4}-\d{3,4}"  # a telephone number
     r"|\d{1,4}-[A-Z]\d?\b)"  # a name such as 10-K
 )
-_ADDRESS = re.compile(
+_ADDRESS = lazy_re(
     rf"(?:https?://|www\.)[^\s{UNSPACED}]+|(?<![\w.-])[\w.-]{{1,64}}(?:@[\w.-]+|\.(?:pdf|md|txt|docx?|html?)\b)"
 )
-_SIGN_OF_AN_ADDRESS = re.compile(r"@|://|\.[A-Za-z]|\.(?<=www\.)")
-_GAP = re.compile(r"\s")
-_NAME_BEFORE = re.compile(rf"(?<![\d.,]){_LETTER}[-‑_]?\Z")
-_RANGE_BEFORE = re.compile(rf"\d ?{_LETTER}{{1,4}}[-‑]\Z")
-_NUMBERED_HEADING = re.compile(
+_SIGN_OF_AN_ADDRESS = lazy_re(r"@|://|\.[A-Za-z]|\.(?<=www\.)")
+_GAP = lazy_re(r"\s")
+_NAME_BEFORE = lazy_re(rf"(?<![\d.,]){_LETTER}[-‑_]?\Z")
+_RANGE_BEFORE = lazy_re(rf"\d ?{_LETTER}{{1,4}}[-‑]\Z")
+_NUMBERED_HEADING = lazy_re(
     r"\d\d?(?:\.\d\d?)*[.)] |\d\d?(?:\.\d\d?)+ (?=[A-Z])|[^\W\d]+ \d\d?(?: ?[:.–—-](?!\d)|\Z)"
 )
-_NUMBERED_STEP = re.compile(
+_NUMBERED_STEP = lazy_re(
     r"\n(?i:step|option|part|case|schritt|étape|paso|passo|stap|шаг|adım|步骤|ステップ) ?\d\d? ?[:.)–—-]"
 )
 _WORD_BEFORE, _WORD_AFTER = (
-    re.compile(r"([^\W\d]+)\.? \Z"),
-    re.compile(r"(?:st|nd|rd|th|er|\.)? (?:of |de )?([^\W\d]+)"),
+    lazy_re(r"([^\W\d]+)\.? \Z"),
+    lazy_re(r"(?:st|nd|rd|th|er|\.)? (?:of |de )?([^\W\d]+)"),
 )
-_RANGE_JOINT = re.compile(r"(?: ?[-–~〜到至] ?| (?:to|or|and|bis|à|a|tot|до) )[$€£]?")
-_STANDS_AS_DATA = re.compile(r"(?:[=]|[\"']:|\A) ?\Z")
+_RANGE_JOINT = lazy_re(r"(?: ?[-–~〜到至] ?| (?:to|or|and|bis|à|a|tot|до) )[$€£]?")
+_STANDS_AS_DATA = lazy_re(r"(?:[=]|[\"']:|\A) ?\Z")
 
-_BOXED = re.compile(r"\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\}){0,200}\}")
+_BOXED = lazy_re(r"\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\}){0,200}\}")
 _WORDS_FOR_ANSWER = ("answer", "antwort", "réponse", "respuesta", "resposta", "risposta", "ответ")
-_ANNOUNCED = re.compile(
+_ANNOUNCED = lazy_re(
     rf"^#### (?=[-$\d])|(?:\b(?:{'|'.join(_WORDS_FOR_ANSWER)})|答案|答え)"
     r"[*_]{0,2}(?: is\b|\s?[:：是为は])",
     re.IGNORECASE | re.MULTILINE,
 )
-_AN_EXPRESSION = re.compile(r"\\(?:sqrt|pi|log|ln|sin|cos)\b|[√π]|\w(?<!\d[eE]) ?[+−-] ?\w|\d[xyz]\b")
-_NO_RESULT = re.compile(
+_AN_EXPRESSION = lazy_re(r"\\(?:sqrt|pi|log|ln|sin|cos)\b|[√π]|\w(?<!\d[eE]) ?[+−-] ?\w|\d[xyz]\b")
+_NO_RESULT = lazy_re(
     r"\W*(?:not|based|correct|right|unclear|unknown|according|subjective|complicated)\b", re.I
 )
-_CONCLUDES = re.compile(r"\W*(?:therefore|thus|hence|so|in total|altogether|in conclusion)\b", re.IGNORECASE)
-_ASIDE = re.compile(r" \([^()]*\)|,? not \S+")  # as in "50 (not 42)"
-_SENTENCE_END = re.compile(r"(?<=[.!?。])[*_]{0,2}\s+(?=\D)|\n+")
+_CONCLUDES = lazy_re(r"\W*(?:therefore|thus|hence|so|in total|altogether|in conclusion)\b", re.IGNORECASE)
+_ASIDE = lazy_re(r" \([^()]*\)|,? not \S+")  # as in "50 (not 42)"
+_SENTENCE_END = lazy_re(r"(?<=[.!?。])[*_]{0,2}\s+(?=\D)|\n+")
 
 
 def stated_quantities(reading: Reading, decimal: str | None = None) -> Iterator[Quantity]:

@@ -12,6 +12,7 @@ import regex
 
 from ragpill.reading import Reading
 from ragpill.reading.characters import UNSPACED, fold_word
+from ragpill.reading.lazy import lazy_re, lazy_regex
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.scanning import cached_by_word
 from ragpill.reading.word_forms import (
@@ -22,16 +23,16 @@ from ragpill.reading.word_forms import (
 )
 
 # A capital after small letters starts a word, since copied text loses the spaces around bold words.
-_TERM = regex.compile(
+_TERM = lazy_regex(
     rf"[{UNSPACED}]|\b[ap]\.m\.|(?:\p{{Lu}}\.){{2,}}(?!\p{{Ll}})|(?:Ma?c|De|Di|Le"
     rf"|La)?\p{{Lu}}*[[\p{{L}}\p{{M}}]--[\p{{Lu}}{UNSPACED}]]+"
     r"(?:['’]\p{Ll}+)?(?:\+\+|#)?|\p{Lu}[\p{Lu}\p{M}]*(?:['’]s\b|\+\+|#)?|\d+(?:[.,]\d+)*|&",
     regex.VERSION1,
 )
-_ORDINAL_ENDING, _DECADE_ENDING = re.compile(r"(?:st|nd|rd|th)\b"), re.compile(r"['’]?s\b")
-_YEARS_START = re.compile(r"(?<!\d)(1\d|20)\d\d[-–/]\Z")
-_FULL_HOUR = re.compile(r"00(?<=\d:00)\b(?!:)")  # 5:00 PM is 5 PM
-_ROMAN = re.compile(r"(?=[IVXL])(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
+_ORDINAL_ENDING, _DECADE_ENDING = lazy_re(r"(?:st|nd|rd|th)\b"), lazy_re(r"['’]?s\b")
+_YEARS_START = lazy_re(r"(?<!\d)(1\d|20)\d\d[-–/]\Z")
+_FULL_HOUR = lazy_re(r"00(?<=\d:00)\b(?!:)")  # 5:00 PM is 5 PM
+_ROMAN = lazy_re(r"(?=[IVXL])(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
 _NUMBERED = ("type", "stage", "phase", "class", "part", "grade")
 _ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 _ORDINAL_WORDS = (

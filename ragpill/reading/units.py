@@ -1,27 +1,26 @@
 """The unit or currency beside a number."""
 
-import re
-
 from ragpill.reading.characters import UNSPACED_CHARACTER, fold, fold_word
 from ragpill.reading.languages import COMMON_WORDS, units
+from ragpill.reading.lazy import lazy_re
 
 NO_UNIT: frozenset[str] = frozenset()
 CURRENCY_SIGN = "[$¢-¥฿\u20a0-\u20bf]"
 
-_BEFORE = re.compile(
+_BEFORE = lazy_re(
     rf"(?:[A-Z]{{0,2}}{CURRENCY_SIGN}|(?<![A-Za-z])(?:[A-Z]{{3}}|Rs|Rp|kr)\.?"
     r"|(?<![\d ])%|^%|(?<=[^\d] )%|百分之|[Yy]üzde) ?[-−]?\Z"
 )
 _PART = r"[^\s,;:!?()\[\]|\"'*=+–—-]{1,24}"
-_AFTER = re.compile(rf"\.?[ -]?({_PART})(?: ({_PART}))?(?: ({_PART}))?")
-TIME = re.compile("^(?:(?:milli)?second|minute|hour|day|week|month|year)$")
+_AFTER = lazy_re(rf"\.?[ -]?({_PART})(?: ({_PART}))?(?: ({_PART}))?")
+TIME = lazy_re("^(?:(?:milli)?second|minute|hour|day|week|month|year)$")
 _KINDS = (
     TIME,
-    *map(re.compile, ("gram$|tonne|ounce", "liter$|gallon", "byte$", "watt$", "hertz$")),
-    re.compile("^(?:(?:kilo|centi|milli)?meter|mile|foot|inch)$"),
+    *map(lazy_re, ("gram$|tonne|ounce", "liter$|gallon", "byte$", "watt$", "hertz$")),
+    lazy_re("^(?:(?:kilo|centi|milli)?meter|mile|foot|inch)$"),
 )
-_PER = re.compile(r" ?[^\s\d/.,;]{0,12}?(?: ?/ ?| (?:per|an?|pro|par|por) (?!cent|mil))([^\W\d]{1,12})")
-_NEXT_WORD = re.compile(r"[ -]?([^\W\d]{1,30})")
+_PER = lazy_re(r" ?[^\s\d/.,;]{0,12}?(?: ?/ ?| (?:per|an?|pro|par|por) (?!cent|mil))([^\W\d]{1,12})")
+_NEXT_WORD = lazy_re(r"[ -]?([^\W\d]{1,30})")
 # Short words are units by accident: "5 in a row" is no length.
 _NO_UNITS = frozenset(
     fold(" ".join(COMMON_WORDS[language] for language in ("en", "de", "fr", "es"))).split()

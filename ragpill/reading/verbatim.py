@@ -1,19 +1,19 @@
 """Whether a source has a quote word for word, apart from typography and marked omissions."""
 
-import re
 from functools import lru_cache
 
 from ragpill.reading import Reading
 from ragpill.reading.characters import UNSPACED, clean, fold, replace_each
 from ragpill.reading.edges import stands_whole
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.scanning import non_ascii
 
-_OMISSION = re.compile(r"[\[(]\s{0,2}\.\.\.\s{0,2}[\])]|\.(?: ?\.){2,}|\n\s*\n")
-_NOTE, _OUTER_APOSTROPHE = re.compile(r"\[(?:sic|\d{1,3})\]"), re.compile(r"'(?:(?<!\w')|(?!\w))")
+_OMISSION = lazy_re(r"[\[(]\s{0,2}\.\.\.\s{0,2}[\])]|\.(?: ?\.){2,}|\n\s*\n")
+_NOTE, _OUTER_APOSTROPHE = lazy_re(r"\[(?:sic|\d{1,3})\]"), lazy_re(r"'(?:(?<!\w')|(?!\w))")
 _NOT_WORDING = dict.fromkeys('"[]•▪◦●', "")
-_DASH = re.compile(r"[–-](?!(?<=\w-)\w|(?<=-)(?<![^ (]-)[$€£]?\d)[-– ]*")  # not a hyphen or a minus sign
-_UNSPACED_OR_ITS_MARKS = re.compile(f"[{UNSPACED}。、]")
-_BREAK_IN_UNSPACED_TEXT = re.compile(f" (?:(?<=[{UNSPACED}。、] )|(?=[{UNSPACED}]))")
+_DASH = lazy_re(r"[–-](?!(?<=\w-)\w|(?<=-)(?<![^ (]-)[$€£]?\d)[-– ]*")  # not a hyphen or a minus sign
+_UNSPACED_OR_ITS_MARKS = lazy_re(f"[{UNSPACED}。、]")
+_BREAK_IN_UNSPACED_TEXT = lazy_re(f" (?:(?<=[{UNSPACED}。、] )|(?=[{UNSPACED}]))")
 _ENDS_A_CLAUSE = " ,;:、،"
 
 

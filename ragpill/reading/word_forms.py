@@ -8,6 +8,7 @@ from functools import cache
 import snowballstemmer
 
 from ragpill.reading.characters import fold_word
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.scanning import cached_by_word
 
 _LETTERS_WITHOUT_A_BASE = str.maketrans(
@@ -33,8 +34,8 @@ _SHORT_FORMS = {
         "leaves": "leaf",
     },
 }
-_BRITISH_ENDING = re.compile(r"(?<=\w{3})(?:our(?=s?$|ed$|ite)|(?<=[bt])re(?=s?$)|is(?=e[sd]?$|ation|ing$))")
-_BRITISH_MEDICINE = re.compile(r"ae(?=mi|mo|sth|di)|oe(?=dem|str|sop|a$)|(?<=sul)ph")
+_BRITISH_ENDING = lazy_re(r"(?<=\w{3})(?:our(?=s?$|ed$|ite)|(?<=[bt])re(?=s?$)|is(?=e[sd]?$|ation|ing$))")
+_BRITISH_MEDICINE = lazy_re(r"ae(?=mi|mo|sth|di)|oe(?=dem|str|sop|a$)|(?<=sul)ph")
 _AMERICAN = {"our": "or", "re": "er", "is": "iz", "ae": "e", "oe": "e", "ph": "f"}
 _STEMMED = {
     **{"en": "english", "de": "german", "fr": "french", "es": "spanish", "pt": "portuguese", "it": "italian"},
@@ -42,7 +43,7 @@ _STEMMED = {
 }
 # The other stemmers may also take off a prefix, such as the l' of French or the ge of Dutch.
 _KEEP_THE_FIRST_LETTER = ("en", "de", "es", "pt", "sv", "da", "fi", "ru")
-_ACCENT = re.compile("[\u0300-\u036f]")
+_ACCENT = lazy_re("[\u0300-\u036f]")
 
 
 def plain_spelling(written: str, language: str) -> str:

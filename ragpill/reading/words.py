@@ -1,9 +1,9 @@
 """Counts words, also in scripts that put no spaces between them."""
 
-import re
+from ragpill.reading.lazy import lazy_re
 
-_NEEDS_A_DICTIONARY = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-_ONLY_MARKS = re.compile(r"(?<!\S)[^\w\s]+(?!\S)")
+_NEEDS_A_DICTIONARY = lazy_re("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_ONLY_MARKS = lazy_re(r"(?<!\S)[^\w\s]+(?!\S)")
 
 
 def count_words(text: str) -> int:
