@@ -128,7 +128,7 @@ class Terms:
 
     def may_have(self, wanted: Term, test: Callable[[Term, Term], bool]) -> bool:
         """False only if no term passes the test, which must be one that `places_of` takes."""
-        return wanted.value is not None or wanted.word[:1].isdigit() or bool(self._passing(wanted, test))
+        return wanted.value is not None or _has_a_digit(wanted.word) or bool(self._passing(wanted, test))
 
     def places_of(self, wanted: Term, test: Callable[[Term, Term], bool]) -> list[int]:
         """The indices of the terms that pass the test.
@@ -149,8 +149,8 @@ class Terms:
         return {word.term.word for word in self._vocabulary}
 
     def may_have_word(self, word: str) -> bool:
-        """False only if no term has this as its `word`. A number's can be made of several, as 1980s is."""
-        return word in self._spellings or any(map(str.isdigit, word))
+        """False only if no term has this as its `word`."""
+        return word in self._spellings or _has_a_digit(word)
 
     def places_of_words(self, words: Set[str]) -> list[int]:
         """The indices of the terms whose `word` is one of these."""
@@ -158,6 +158,11 @@ class Terms:
             return []
         plain = {word for word in self._vocabulary if word.term.word in words}
         return self._layout.places(plain, lambda number: number.word in words)
+
+
+def _has_a_digit(word: str) -> bool:
+    """Such a word may be missing from the vocabulary and still be a term's, as "80s" is that of "1980s"."""
+    return not word.isalpha() and any(map(str.isdigit, word))
 
 
 @lru_cache(maxsize=128)
