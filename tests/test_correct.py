@@ -298,6 +298,13 @@ DECLINING = [
     "Unknown",
     "There isn't enough information to tell.",
     "None of the retrieved passages address this.",
+    "We are unable to say.",
+    "The documents don't say.",
+    "There is no data on that.",
+    "That is not covered in the documents.",
+    "That cannot be determined.",
+    "The manual says nothing about it.",
+    "It is not possible to tell.",
 ]
 ANSWERING = [
     "You have 30 days.",
@@ -315,6 +322,14 @@ ANSWERING = [
 @pytest.mark.parametrize("answer", [*DECLINING, *ANSWERING])
 def test_declining_in_english(answer):
     assert try_row("Declines", "", answer).outcome == ("passed" if answer in DECLINING else "failed")
+
+
+@pytest.mark.parametrize(
+    ("reference", "answer"),
+    [("die", "It is dying."), ("dying", "They die."), ("possible", "A possibility."), ("skies", "The sky.")],
+)
+def test_a_word_is_found_by_a_stem_that_it_does_not_start_with(reference, answer):
+    assert try_row("Correct", reference, answer).outcome == "passed"
 
 
 @pytest.mark.parametrize("expected", ["true", "false"])

@@ -66,9 +66,7 @@ _WAYS_TO_DECLINE = {
         r"not possible to (?:answer|determine|say|tell)",
     ),
 }
-_PATTERNS = [
-    (cues.split(), lazy_re(rf"\b(?:{'|'.join(ways)})\b")) for cues, ways in _WAYS_TO_DECLINE.items()
-]
+_PATTERNS = [(cues.split(), lazy_re(rf"\b(?:{'|'.join(ways)})\b")) for cues, ways in _WAYS_TO_DECLINE.items()]
 _BARE_REFUSAL = lazy_re(
     r"^\W*(?:sorry,? )?(?:unknown|unanswerable|n/a|no idea|not sure|don't know|idk|empty response"
     rf"|(?:no|not enough|insufficient) (?:\w+ )?{_KNOWLEDGE}(?: (?:was |is )?(?:found|available"
