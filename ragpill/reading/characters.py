@@ -14,6 +14,8 @@ APOSTROPHES = "’‘ʼ‛′＇"
 HYPHENS = "‐‑"
 DASHES = "‒–—―−﹣－"
 DOUBLE_QUOTES = "“”„‟«»″"
+# Signs that are no part of the word for a unit or a scale, though they may follow it with no space.
+ENDS_A_WORD = rf""",;:!?()\[\]{{}}<>|"*=+&`\-‒–—―{DOUBLE_QUOTES}‹›「」『』《》〈〉【】〔〕、。،؛؟।"""
 # Scripts that put no spaces between words, or that attach particles to them.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 UNSPACED_CHARACTER = lazy_re(f"[{UNSPACED}]")

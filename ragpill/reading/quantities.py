@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
-from ragpill.reading.characters import FRACTION_SLASH, UNSPACED, fold_word
+from ragpill.reading.characters import APOSTROPHES, ENDS_A_WORD, FRACTION_SLASH, UNSPACED, fold_word
 from ragpill.reading.languages import Lexicon, may_be_a_scale
 from ragpill.reading.lazy import lazy_re
 from ragpill.reading.number_words import WITH_MAGNITUDES, han_numbers, spelled_numbers, value_with_magnitudes
@@ -25,7 +25,8 @@ _ABOUT_A_SCORE = lazy_re(r"\b(?:scor|rat(?:e[sd]|ing)|stars?\b)", re.IGNORECASE)
 _LONGEST_NUMERAL = 100
 _SCALE_LETTER = lazy_re(r"( ?)(k|K|M|m|B|b|T|MM|mm)(?![^\W\d])")
 _SCALE_BY_LETTER = {"k": 10**3, "m": 10**6, "b": 10**9, "t": 10**12}
-_NEXT_WORDS = lazy_re(r"[ -]?([^\s\d.,;:!?()\[\]|/-]+)(\.?)(?: ([^\s\d.,;:!?()\[\]|/-]+))?")
+_WORD_FOR_A_SCALE = rf"[^\s\d./'{APOSTROPHES}{ENDS_A_WORD}]+"
+_NEXT_WORDS = lazy_re(rf"[ -]?({_WORD_FOR_A_SCALE})(\.?)(?: ({_WORD_FOR_A_SCALE}))?")
 _MINUS = "-−–‐‑"
 _SIGN_BEFORE = lazy_re(
     rf"(?:(?P<dash>[{_MINUS}])|(?P<word>\b(?:minus|negative|moins|menos|meno|eksi|минус) "

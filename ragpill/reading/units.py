@@ -1,6 +1,6 @@
 """The unit or currency beside a number."""
 
-from ragpill.reading.characters import UNSPACED_CHARACTER, fold, fold_word
+from ragpill.reading.characters import APOSTROPHES, ENDS_A_WORD, UNSPACED_CHARACTER, fold, fold_word
 from ragpill.reading.languages import COMMON_WORDS, units
 from ragpill.reading.lazy import lazy_re
 
@@ -11,7 +11,7 @@ _BEFORE = lazy_re(
     rf"(?:[A-Z]{{0,2}}{CURRENCY_SIGN}|(?<![A-Za-z])(?:[A-Z]{{3}}|Rs|Rp|kr)\.?"
     r"|(?<![\d ])%|^%|(?<=[^\d] )%|百分之|[Yy]üzde) ?[-−]?\Z"
 )
-_PART = r"[^\s,;:!?()\[\]|\"'*=+–—-]{1,24}"
+_PART = rf"[^\s'{ENDS_A_WORD}]{{1,24}}"
 _AFTER = lazy_re(rf"\.?[ -]?({_PART})(?: ({_PART}))?(?: ({_PART}))?")
 TIME = lazy_re("^(?:(?:milli)?second|minute|hour|day|week|month|year)$")
 _KINDS = (
@@ -58,7 +58,7 @@ def with_its_unit(text: str, start: int, end: int) -> str:
     if unit_before(text, start) and (before := _BEFORE.search(text, max(0, start - 8), start)):
         return text[before.start() : end]
     after = _AFTER.match(text, end)
-    return text[start : min(after.end(1), end + 12)].rstrip(".") if after else text[start:end]
+    return text[start : min(after.end(1), end + 12)].rstrip(f".{APOSTROPHES}") if after else text[start:end]
 
 
 def word_after(text: str, end: int) -> str:
@@ -84,8 +84,8 @@ def unit_after(text: str, end: int) -> frozenset[str]:
     ):
         phrases.append(words[1])
     for phrase in phrases:
-        if (phrase := phrase.rstrip(".")) in known and phrase not in _NO_UNITS:
+        if (phrase := phrase.rstrip(".'")) in known and phrase not in _NO_UNITS:
             return known[phrase]
     # CLDR has few inflected forms, such as "Tagen" or "günde".
-    stems = (first.rstrip(".")[:-cut] for cut in (1, 2, 3) if len(first) - cut >= 3 + first.isascii())
+    stems = (first.rstrip(".'")[:-cut] for cut in (1, 2, 3) if len(first) - cut >= 3 + first.isascii())
     return next((known[stem] for stem in stems if stem in known and not is_money(known[stem])), NO_UNIT)
