@@ -98,7 +98,12 @@ TABLE = [
     ("Number", "at least 100", ["100", "two hundred"], ["In 2023 we had 40."]),
     ("Number", "10 to 20 days", ["14 days, for $50", "10-12 days"], ["21 days", "$15"]),
     ("Number", "5-10 million", ["7 million"], ["7", "11 million"]),
-    ("Number", "5 million", ["5 to 10 million"], ["5 of 10 million"]),
+    (
+        "Number",
+        "5 million",
+        ["5 to 10 million", "It grew from 2019 to about 5 to 10 million."],
+        ["5 of 10 million"],
+    ),
     (
         "Number",
         "5 million",

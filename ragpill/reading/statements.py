@@ -69,15 +69,19 @@ def stated_quantities(reading: Reading, decimal: str | None = None) -> Iterator[
 
 def _sharing_in_ranges(quantities: Iterator[Quantity], text: str) -> Iterator[Quantity]:
     """In "5 to 10 million euros", the first number has the scale and the unit of the second."""
-    for first in quantities:
+    first = next(quantities, None)
+    while first:
         joint = _RANGE_JOINT.match(text, first.end)
         second = next(quantities, None) if joint else None
         if joint and second and second.start == joint.end():
-            scale = second.scale if first.scale == 1 and first.value * second.scale < second.value else None
-            value = first.value * scale if scale else first.value
-            first = replace(first, value=value, units=first.units or second.units)
-            second = replace(second, units=second.units or first.units)
-        yield from (first, second) if second else (first,)
+            lacks_the_scale = first.scale == 1 and first.value * second.scale < second.value
+            value = first.value * second.scale if lacks_the_scale else first.value
+            yield replace(first, value=value, units=first.units or second.units)
+            yield replace(second, units=second.units or first.units)
+            second = None
+        else:
+            yield first
+        first = second or next(quantities, None)
 
 
 def _stated_in_digits(reading: Reading, decimal: str | None) -> Iterator[Quantity]:
