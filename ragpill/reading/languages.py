@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ragpill.reading.characters import WORD, fold
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.scanning import non_ascii
 
 # Languages that share the Latin script are told apart by their commonest words. The first wins a tie.
@@ -51,6 +52,8 @@ _SCRIPTS = {
 }
 LANGUAGES = (*COMMON_WORDS, *(language for languages in _SCRIPTS.values() for language in languages))
 
+_NOT_LATIN = lazy_re(f"[{''.join(_SCRIPTS)}]")
+_LATIN_LETTERS_FOR_EACH_OTHER = 5
 _USUAL_SIGNS = "‘’“”„«»–—€£°äöüßéèáàíóúñç"  # of no other script than the Latin one
 _COMMON = {language: frozenset(fold(words).split()) for language, words in COMMON_WORDS.items()}
 _COMMON_IN_ANY = frozenset().union(*_COMMON.values())
@@ -118,7 +121,15 @@ def lexicon_for(text: str) -> Lexicon:
         # English wins a tie, so it needs no vote if it has at least as many words as any other could have.
         is_english = len(words & _COMMON["en"]) >= len(words & _COMMON_OUTSIDE_ENGLISH)
         latin = "en" if is_english else max(_COMMON, key=lambda name: len(_COMMON[name] & words))
-    return _lexicon(latin, _languages_by_script(text))
+    others = _languages_by_script(text)
+    is_mainly_other = others and not (latin and _is_nearly_all_latin(text))
+    return _lexicon(others[0] if is_mainly_other else latin, latin, others)
+
+
+def _is_nearly_all_latin(text: str) -> bool:
+    """An English answer that quotes a Greek word is still English, and its 1,500 is not one and a half."""
+    foreign = len(_NOT_LATIN.findall(non_ascii(text)))
+    return foreign * _LATIN_LETTERS_FOR_EACH_OTHER <= sum(map(str.isalpha, text)) - foreign
 
 
 def _languages_by_script(text: str) -> tuple[str, ...]:
@@ -134,8 +145,7 @@ def _languages_by_script(text: str) -> tuple[str, ...]:
 
 
 @cache
-def _lexicon(latin: str | None, others: tuple[str, ...]) -> Lexicon:
-    main = others[0] if others else latin
+def _lexicon(main: str | None, latin: str | None, others: tuple[str, ...]) -> Lexicon:
     lexicon = Lexicon(
         main, main and _cldr()[main]["decimal"], _COMMON[latin or "en"], scales={**_MORE_SCALES}
     )
