@@ -142,6 +142,12 @@ TABLE = [
     ),
     ("JsonField", "items[?@.n > 1].name = b", ['{"items": [{"n": 2, "name": "b"}]}'], ['{"items": []}']),
     ("ValidJson", '{"format": "date-time"}', ['"2024-01-02T03:04:05Z"'], ['"soon"']),
+    (
+        "LiteralQuote",
+        "",
+        [Answer("> Returns are free⁶.", ["Returns are free⁶."])],
+        [Answer("> Returns are free⁶.", ["Returns are free."])],
+    ),
     ("SourceRank", "last", [Answer("a", [*"abcd", "last"])], [Answer("a", [*"abcd"])]),
 ]
 

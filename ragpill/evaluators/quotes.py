@@ -79,7 +79,8 @@ class LiteralQuoteEvaluator(BuiltInCheck):
                 f"{quoted(quote.text, 160)} is in no source. The nearest is {_nearest(quote.text, sources)}"
             )
         # What looked like a credit may be the source's own text, or its own citation.
-        is_foreign = credit and any(citations_in(credit)) and credit not in holder[1].text
+        own_texts = (holder[1].text, reading_of_source(holder[1].text).shown.text)
+        is_foreign = credit and any(citations_in(credit)) and not any(credit in text for text in own_texts)
         if quote.whole != quote.text and not is_foreign and any(_holders(quote.whole, sources)):
             return None
         names = names_of(holder[1])
