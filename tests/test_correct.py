@@ -337,6 +337,11 @@ def test_another_language_needs_the_judge(expected):
     assert try_row("Declines", "", "Das weiß ich leider nicht.", expected).outcome == "error"
 
 
+def test_a_long_english_title_does_not_make_a_chinese_refusal_english():
+    answer = "抱歉，我找不到 The Rise and Fall of the Great Powers in the Twentieth Century"
+    assert try_row("Declines", "", answer, "false").outcome == "error"
+
+
 def test_the_judge_decides_other_languages_only(judge):
     judge.respond = lambda _: completion('{"r1": {"reason": "it declines", "holds": true}}')
     assert try_row("Declines", "", "Das weiß ich leider nicht.").reason == "by the judge: it declines"

@@ -12,7 +12,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from ragpill.reading.characters import WORD, fold
+from ragpill.reading.characters import UNSPACED_CHARACTER, WORD, fold
 from ragpill.reading.lazy import lazy_re
 from ragpill.reading.scanning import non_ascii
 
@@ -128,8 +128,10 @@ def lexicon_for(text: str) -> Lexicon:
 
 def _is_nearly_all_latin(text: str) -> bool:
     """An English answer that quotes a Greek word is still English, and its 1,500 is not one and a half."""
-    foreign = len(_NOT_LATIN.findall(non_ascii(text)))
-    return foreign * _LATIN_LETTERS_FOR_EACH_OTHER <= sum(map(str.isalpha, text)) - foreign
+    foreign = "".join(_NOT_LATIN.findall(non_ascii(text)))
+    # A Chinese, Japanese or Korean character says as much as three letters do.
+    weight = len(foreign) + 2 * len(UNSPACED_CHARACTER.findall(foreign))
+    return weight * _LATIN_LETTERS_FOR_EACH_OTHER <= sum(map(str.isalpha, text)) - len(foreign)
 
 
 def _languages_by_script(text: str) -> tuple[str, ...]:
