@@ -25,7 +25,7 @@ _BOUND_BEFORE = re.compile(
 _BOUND_AFTER = re.compile(
     r"(?:(?P<at_least>\+| or more|以上| ?이상)|(?P<at_most> or (?:less|fewer)|以下| ?이하))\Z", re.IGNORECASE
 )
-_NO_BOUND = re.compile(
+_WORDS_THAT_SET_NO_BOUND = re.compile(
     r"(?:about|around|approx(?:imately|\.)?|exactly|between|from|[=~≈+]|\s)*", re.IGNORECASE
 )
 _RANGE = re.compile(r"(?:[-–]|\bto\b|\.\.)|(?P<both>\band\b)", re.IGNORECASE)
@@ -61,10 +61,10 @@ def target_of(
 ) -> Target:
     """A reference is an answer, so it may have words around its number, and it sets no bounds."""
     if not isinstance(value, str):
-        return _around(Quantity(0, 0, Decimal(str(value))), "", tolerance, decimal)
+        return _target_around(Quantity(0, 0, Decimal(str(value))), "", tolerance, decimal)
     text, *margins = (part.strip() for part in _PLUS_MINUS.split(value, maxsplit=1))
     bound = None if is_a_reference else _BOUND_BEFORE.match(text) or _BOUND_AFTER.search(text)
-    text, found = _read(text[: bound.start()] + text[bound.end() :] if bound else text, decimal)
+    text, found = _quantities_in(text[: bound.start()] + text[bound.end() :] if bound else text, decimal)
     is_a_range = not (is_a_reference or bound) and len(found) == 2 and _joins_a_range(text, *found)
     if len(found) != 1 and not is_a_range:
         raise UsageError(f"{quoted(value)} must hold exactly one number, which is no date or time. {_FORMS}")
@@ -74,7 +74,7 @@ def target_of(
     counted = "" if last.units or is_a_reference else word_after(text, last.end)
     per = per_what(text, last.end)
     if not bound and not is_a_range:
-        target = replace(_around(last, counted, margin, decimal), per=per)
+        target = replace(_target_around(last, counted, margin, decimal), per=per)
         return replace(target, shown=value) if last.units and not is_a_reference else target
     if margin != "0" or found[0].value > last.value:
         raise UsageError(f"{quoted(value)}: bounds go from low to high, and take no tolerance.")
@@ -87,7 +87,7 @@ def target_of(
     )
 
 
-def _read(text: str, decimal: str | None) -> tuple[str, list[Quantity]]:
+def _quantities_in(text: str, decimal: str | None) -> tuple[str, list[Quantity]]:
     reading = Reading(text.strip())
     found = list(stated_quantities(reading, decimal))
     return reading.shown.text, [quantity for quantity in found if quantity.digits] or found
@@ -99,15 +99,15 @@ def _joins_a_range(text: str, first: Quantity, second: Quantity) -> bool:
 
 
 def _says_nothing_else(text: str, first: Quantity, last: Quantity) -> bool:
-    before = _NO_BOUND.sub("", text[: first.start], count=1).strip(" (")
+    before = _WORDS_THAT_SET_NO_BOUND.sub("", text[: first.start], count=1).strip(" (")
     is_a_unit = len(before) <= 4 and unit_before(before, len(before))
     return bool(not before or is_a_unit) and not _CHANGES_THE_MEANING.search(fold(text[last.end :]))
 
 
-def _around(quantity: Quantity, counted: str, margin_text: str, decimal: str | None) -> Target:
+def _target_around(quantity: Quantity, counted: str, margin_text: str, decimal: str | None) -> Target:
     number, margin = quantity.value, Decimal(0)
     if margin_text != "0":
-        _, sizes = _read(margin_text, decimal)
+        _, sizes = _quantities_in(margin_text, decimal)
         if len(sizes) != 1:
             raise UsageError(f"{quoted(margin_text)} must hold exactly one number, such as 0.5 or 2%.")
         margin = abs(number * sizes[0].value / 100 if margin_text.strip().endswith("%") else sizes[0].value)

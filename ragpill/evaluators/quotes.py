@@ -70,7 +70,7 @@ class LiteralQuoteEvaluator(BuiltInCheck):
         if credited is None and quote.signature[:1].islower():  # no name, so the quote goes on after a dash
             quote = quote._replace(text=quote.whole)
         holder = None
-        for number, source in _holders(quote.text, sources):
+        for number, source in _sources_that_have(quote.text, sources):
             if credited is None or number in credited:
                 return None
             holder = holder or (number, source)
@@ -81,14 +81,14 @@ class LiteralQuoteEvaluator(BuiltInCheck):
         # What looked like a credit may be the source's own text, or its own citation.
         own_texts = (holder[1].text, reading_of_source(holder[1].text).shown.text)
         is_foreign = credit and any(citations_in(credit)) and not any(credit in text for text in own_texts)
-        if quote.whole != quote.text and not is_foreign and any(_holders(quote.whole, sources)):
+        if quote.whole != quote.text and not is_foreign and any(_sources_that_have(quote.whole, sources)):
             return None
         names = names_of(holder[1])
         where = f"source {holder[0]}" + (f" ({names[0]})" if names else ", which has no name in its metadata")
         return f"{quoted(quote.text)} is credited to {quoted(bare(credit or ''))}, but is in {where}"
 
 
-def _holders(quote: str, sources: list[Source]) -> Iterator[tuple[int, Source]]:
+def _sources_that_have(quote: str, sources: list[Source]) -> Iterator[tuple[int, Source]]:
     passages = passages_of(quote)
     # Sources that show the quote's opening as it stands come first, which mostly saves normalising the rest.
     opening = quote.strip("\"'“‘ ")[1:30]

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 from ragpill.evaluators.source_names import is_called, name_fields, names_of
 from ragpill.results.answers import Source
 
-_OF_A_PART = re.compile(r"chunk|page|section|node|index|size|count", re.IGNORECASE)
-_OF_A_WHOLE = re.compile(r"(?:file|path|ur[il]|doc|document)[_ ]?(?:name|path|id)?$", re.IGNORECASE)
-_AN_ID = re.compile(r"(?:\b|_|uu)id$|[a-z]Id$|^ID$")
+_KEY_OF_A_PART = re.compile(r"chunk|page|section|node|index|size|count", re.IGNORECASE)
+_KEY_OF_A_DOCUMENT = re.compile(r"(?:file|path|ur[il]|doc|document)[_ ]?(?:name|path|id)?$", re.IGNORECASE)
+_KEY_OF_AN_ID = re.compile(r"(?:\b|_|uu)id$|[a-z]Id$|^ID$")
 _A_FILE_OR_ADDRESS = re.compile(r"://|\.[A-Za-z]{2,4}(?:#|$)")
 
 
@@ -86,7 +86,7 @@ def _gain(ranks: Sequence[int]) -> float:
 def _document_names(source: Source) -> list[str]:
     """Chunk 3 of any document is not the document 3."""
     fields = name_fields(source).items()
-    names = [name for key, name in fields if not (name.isdecimal() and _OF_A_PART.search(key))]
+    names = [name for key, name in fields if not (name.isdecimal() and _KEY_OF_A_PART.search(key))]
     return names or names_of(source)
 
 
@@ -95,8 +95,10 @@ def _identity(source: Source, gold: Sequence[str]) -> tuple[str, ...]:
     fields = {key: name for key, name in sorted(name_fields(source).items()) if name.strip()}
     if files := [name.partition("#")[0] for name in fields.values() if _A_FILE_OR_ADDRESS.search(name)]:
         return tuple(files)
-    if all(map(_AN_ID.search, fields)) and all(map(_A_FILE_OR_ADDRESS.search, gold)):
+    if all(map(_KEY_OF_AN_ID.search, fields)) and all(map(_A_FILE_OR_ADDRESS.search, gold)):
         return ()  # a store's ids do not say which file this is
-    wholes = [name for key, name in fields.items() if _OF_A_WHOLE.search(key)]
-    titles = [name for key, name in fields.items() if not (_AN_ID.search(key) or _OF_A_PART.search(key))]
+    wholes = [name for key, name in fields.items() if _KEY_OF_A_DOCUMENT.search(key)]
+    titles = [
+        name for key, name in fields.items() if not (_KEY_OF_AN_ID.search(key) or _KEY_OF_A_PART.search(key))
+    ]
     return tuple(wholes or titles or fields.values())

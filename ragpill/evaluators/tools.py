@@ -19,7 +19,7 @@ from ragpill.results.answers import ToolCall
 _SEVERAL_NAMES = re.compile(r"[,;(|*\n]| (?:or|and) ", re.IGNORECASE)
 
 
-def _is(call: ToolCall, name: str) -> bool:
+def _is_named(call: ToolCall, name: str) -> bool:
     return call.name.casefold() == name.casefold()
 
 
@@ -46,7 +46,7 @@ class ToolCalled(BuiltInCheck):
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         calls = tool_calls_of(ctx)
-        named = [call for call in calls if _is(call, self.name)]
+        named = [call for call in calls if _is_named(call, self.name)]
         if not named:
             return EvaluationReason(False, f"{quoted(self.name)} was not called; {_listed(calls)}")
         wanted = f" with {to_text(self.arguments)}" if self.arguments else ""
@@ -92,7 +92,7 @@ class ToolOrder(BuiltInCheck):
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         calls = tool_calls_of(ctx)
         remaining = iter(calls)
-        in_order = all(any(_is(call, name) for call in remaining) for name in self.names)
+        in_order = all(any(_is_named(call, name) for call in remaining) for name in self.names)
         if in_order and not (self.exact and len(calls) > len(self.names)):
             return EvaluationReason(True, f"the app called {', then '.join(self.names)}")
         return EvaluationReason(False, f"{_listed(calls)}, not {', then '.join(self.names)}")
@@ -114,6 +114,6 @@ class MaxToolCalls(BuiltInCheck):
             raise UsageError("'name' must be the name of one tool.")
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        count = sum(self.name is None or _is(call, self.name) for call in tool_calls_of(ctx))
+        count = sum(self.name is None or _is_named(call, self.name) for call in tool_calls_of(ctx))
         what = f"the app made {counted(count, 'call')} to {quoted(self.name) if self.name else 'tools'}"
         return within(count, None, self.max_calls, what)

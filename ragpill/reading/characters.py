@@ -31,14 +31,14 @@ _RAISED = lazy_re("[⁻⁺⁰¹²³⁴-⁹¼-¾⅐-⅞™℠](?:(?<=[⁻⁺⁰¹
 _BASE_OF_A_POWER = lazy_re(r"(?:(?<![\d.,])\d\d?|\))\Z")
 _SHORT_UNIT = lazy_re(r"(?<![^\W\d])(?:[a-z]|[kcdm]m|ft|in|mi)\Z")
 _SEPARATORS = {"٫": ".", "٬": ",", "٪": "%"}
-_ONE_FORM = {
+_STRAIGHT_FORMS = {
     **dict.fromkeys(APOSTROPHES, "'"),
     **dict.fromkeys(DOUBLE_QUOTES + "「」『』", '"'),
     **dict.fromkeys(HYPHENS + "−", "-"),
     **dict.fromkeys("‒—―", "–"),
 }
 # Differences that writers of these languages do not treat as spelling. Upper case has none of some of them.
-_CASELESS = dict(zip("ıёأإآٱیکάέήίόύώ", "iеاااايكαεηιουω", strict=True))
+_EQUAL_LETTERS = dict(zip("ıёأإآٱیکάέήίόύώ", "iеاااايكαεηιουω", strict=True))
 _OPTIONAL_MARKS = lazy_re("[\u064b-\u065f\u0670\u0640\u0591-\u05bd\u05bf-\u05c7\u0307](?<![^i]\u0307)")
 
 
@@ -55,12 +55,12 @@ def clean(view: View) -> View:
     if view.text.isascii():
         return view
     if _RAISED.search(non_ascii(view.text)):
-        view = view.replaced(_RAISED, _lowered)
+        view = view.replaced(_RAISED, _read_raised_sign)
     text = _cleaned(view.text)
     return view if text == view.text else View(text, view, lambda: _cleaning_edits(view.text, text))
 
 
-def _lowered(match: re.Match[str]) -> str:
+def _read_raised_sign(match: re.Match[str]) -> str:
     plain, before = (
         unicodedata.normalize("NFKC", match[0]),
         match.string[max(0, match.start() - 4) : match.start()],
@@ -107,8 +107,8 @@ fold_word = cached_by_word(fold)  # words recur, where whole texts seldom do
 def _folded_characters(text: str, case_sensitive: bool) -> str:
     if text.isascii():
         return text if case_sensitive else text.lower()
-    text = replace_each(text, _ONE_FORM)
-    return text if case_sensitive else _OPTIONAL_MARKS.sub("", replace_each(text.casefold(), _CASELESS))
+    text = replace_each(text, _STRAIGHT_FORMS)
+    return text if case_sensitive else _OPTIONAL_MARKS.sub("", replace_each(text.casefold(), _EQUAL_LETTERS))
 
 
 def folded_view(view: View, *, case_sensitive: bool = False) -> View:

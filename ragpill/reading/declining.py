@@ -74,7 +74,7 @@ _BARE_REFUSAL = lazy_re(
 )
 _SENTENCE = lazy_re(r"[^.!?\n]+(?:[.!?]+(?!\s|\Z)[^.!?\n]*)*[.!?]*")
 _QUOTED = lazy_re(r'"[^"\n]{1,300}"')
-_GOES_ON = lazy_re(
+_TURNS_TO_AN_ANSWER = lazy_re(
     r"\b(?:but|however|though|nevertheless|that said|i think|i believe|generally|typically|usually)\b,? "
 )
 # What a polite refusal says besides, none of which answers anything.
@@ -106,8 +106,8 @@ def declining_in(folded: str) -> Declining | None:
     at = next((n for n, sentence in enumerate(sentences) if refusal_in(sentence)), 0)
     # What follows a refusal mostly explains it, unless a word such as "however" turns to an answer.
     before, _, after = " ".join(sentences[at:]).partition(first[0].strip())
-    turned = (part for part in _GOES_ON.split(after)[1:] for part in _SENTENCE.findall(part)[:1])
-    rest = [*sentences[:at], *_GOES_ON.split(before)[:-1], *turned]
+    turned = (part for part in _TURNS_TO_AN_ANSWER.split(after)[1:] for part in _SENTENCE.findall(part)[:1])
+    rest = [*sentences[:at], *_TURNS_TO_AN_ANSWER.split(before)[:-1], *turned]
     says_more = any(
         len(part.split()) > 1 and not (refusal_in(part) or _COURTESY.search(part)) for part in rest
     )

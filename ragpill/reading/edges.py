@@ -16,7 +16,7 @@ _NEGATING_PREFIX = lazy_re(r"(?<!\w)(?:non|not|no|un|nicht|niet|não|не)-\Z")
 # These make another word of what follows. A noun does not: an "admin-password" is a password.
 _OTHER_PREFIX = lazy_re(r"(?<!\w)(?:\w|anti|co|de|ex|half|mis|post|pre|pseudo|quasi|re|semi|sub|vice)-\Z")
 _IN_A_DATE = lazy_re(r"(?<![\d.])\d\d?\.\d\d?\.\d{4}\Z")
-_GOES_ON = lazy_re(r"(?<=n)'t\b|(?<=\w)(?:\+\+|#(?!\w)|-(?:free|less|frei|vrij)\b)")
+_ENDING_OF_ANOTHER_WORD = lazy_re(r"(?<=n)'t\b|(?<=\w)(?:\+\+|#(?!\w)|-(?:free|less|frei|vrij)\b)")
 _ADDRESS_GOES_ON = lazy_re(r"[.-]\w")
 _ORDINAL_ENDING = lazy_re(r"(?<=\d)(?:st|nd|rd|th)\b")
 # Text copied from a page loses the look of its footnote marks, as in "sung by Lady Gaga1."
@@ -53,7 +53,7 @@ def stands_whole(
         is_negated = _NEGATING_PREFIX.search(text, max(0, start - 7), start)
         if is_negated or (not is_a_name and _OTHER_PREFIX.search(text, max(0, start - 8), start)):
             return False
-    if _GOES_ON.match(text, end):
+    if _ENDING_OF_ANOTHER_WORD.match(text, end):
         return False
     if "." in found and " " not in found and found[-1].isalpha() and _ADDRESS_GOES_ON.match(text, end):
         return False  # shop.com in shop.com.au

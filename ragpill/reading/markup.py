@@ -38,7 +38,7 @@ _NUMBERED_LINK = lazy_re(r"\[(?:\^|[A-Za-z]{3,8} ?)?\d{1,3}\]")
 _STRAY_MARKS = lazy_re(r"(?<![\s*])\*\*(?![*\d])|(?<![*\d])\*\*(?![\s*])")
 _SAYS_SOMETHING = lazy_re(r"[^\W\d_]|\d{3}")  # unlike the number of a list's item
 _STARTS_A_CHARACTER = bytes(not 0x80 <= byte < 0xC0 for byte in range(256))  # in UTF-8
-_NOTED = {"BlockQuote": "quotes", "CodeBlock": "code", "Heading": "headings"}
+_FIELD_FOR_BLOCK = {"BlockQuote": "quotes", "CodeBlock": "code", "Heading": "headings"}
 _BLOCKS = ("Paragraph", "Heading", "BlockQuote", "CodeBlock", "HtmlBlock", "List", "Table")
 
 
@@ -88,14 +88,14 @@ class _Renderer:
                 self._break("\n")
             else:
                 [(kind, content)] = event.items()
-                self._take(kind, content, start, end)
+                self._handle_event(kind, content, start, end)
         self._gap = ""
         self._show(len(self._text), len(self._text), "")
         view = self._result.source.edited(self._edits)
         self._result.view = view.replaced(_STRAY_MARKS, lambda _: "") if "**" in view.text else view
         return self._result
 
-    def _take(self, kind: str, content: Any, start: int, end: int) -> None:
+    def _handle_event(self, kind: str, content: Any, start: int, end: int) -> None:
         if kind == "Text":
             self._show(start, end, content)
         elif kind == "Code":
@@ -122,8 +122,8 @@ class _Renderer:
             self._show(*label.span(), label[0])  # a citation keeps its brackets
         if name == "BlockQuote" and is_start and self._text[start + 1 : start + 2].isdigit():
             self._show(start, start + 1, ">")  # >5 means "more than 5"
-        if is_start and name in _NOTED:
-            spans = getattr(self._result, _NOTED[name])
+        if is_start and name in _FIELD_FOR_BLOCK:
+            spans = getattr(self._result, _FIELD_FOR_BLOCK[name])
             if not spans or spans[-1][1] <= start:
                 spans.append((start, end))
         if is_start and name == "List" and content["List"] is not None:

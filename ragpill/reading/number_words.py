@@ -19,10 +19,10 @@ _UP_TO_FIVE_WORDS = lazy_regex(rf"{WORD.pattern}(?:{_WORD_GAP.pattern}{WORD.patt
 _WORD_BACKWARDS = lazy_regex(WORD.pattern, regex.REVERSE)
 _JOINING = ("and", "und", "e", "y", "et", "en", "och", "og", "و")
 _ENGLISH_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_PARTS = {"half": 2, "third": 3, "fifth": 5, "tenth": 10}
+_DENOMINATORS = {"half": 2, "third": 3, "fifth": 5, "tenth": 10}
 _ENDING = lazy_re(
     rf"(?:[ -]and[ -]a[ -]half| point(?P<decimals>(?: (?:{'|'.join(_ENGLISH_DIGITS)})\b){{1,9}})"
-    rf"|[ -](?P<part>{'|'.join(_PARTS)})s?(?!-)| (?P<dozen>dozen))\b",
+    rf"|[ -](?P<part>{'|'.join(_DENOMINATORS)})s?(?!-)| (?P<dozen>dozen))\b",
     re.IGNORECASE | re.ASCII,
 )
 _WRITTEN_AS_ONE_WORD = lazy_re(
@@ -53,7 +53,7 @@ _HAN = "〇零一二两兩三四五六七八九十百千万萬亿億兆"
 _ARABIC = r"\d{1,4}(?:,\d{3})?(?:\.\d{1,4})?"
 # 千克 and 千米 are kilograms and kilometres, and 百分 is per cent.
 _MAGNITUDE = rf"(?!千[克米瓦]|百分)[{''.join(_MAGNITUDES)}]"
-_PART = lazy_re(rf"{_ARABIC}|[{_HAN}{''.join(_MAGNITUDES)}]")
+_DIGITS_OR_MAGNITUDE = lazy_re(rf"{_ARABIC}|[{_HAN}{''.join(_MAGNITUDES)}]")
 WITH_MAGNITUDES = lazy_re(
     rf"(?:{_ARABIC}(?: (?=[{_HAN}]))?(?:{_MAGNITUDE}){{1,3}}(?: (?=\d))?){{1,6}}(?:{_ARABIC})?"
 )
@@ -63,7 +63,7 @@ _IN_HAN = lazy_re(
 )
 _KANA = lazy_re("[\u3040-\u30ff]")
 _NEXT_LOWER = {"百": "十", "千": "百", "万": "千", "萬": "千"}
-_ENDS_SHORT = lazy_re(r"(?<=.)([百千万萬])[一二三四五六七八九]\Z")
+_LACKS_ITS_LAST_MAGNITUDE = lazy_re(r"(?<=.)([百千万萬])[一二三四五六七八九]\Z")
 # A single character is a number only before a word that counts: 一般 means "usually", and 四川 is a province.
 _COUNTER = lazy_re(
     r"[天日年月个個人次件元岁歲歳回本倍周週章季名位台张張枚条條项項度种種家つ块円]|小时|小時|時間|分钟|分鐘|[ヶかカ]月|公[里斤]"
@@ -91,7 +91,7 @@ def _is_a_power_of_ten(value: Decimal | int) -> bool:
 def value_with_magnitudes(text: str) -> Decimal:
     """Of a number such as `三十五`, `二〇二四`, `3.5万` or `3만 5000`."""
     whole, *fraction = re.split("[点點]", text)
-    tokens = _PART.findall(whole)
+    tokens = _DIGITS_OR_MAGNITUDE.findall(whole)
     if all(token in _DIGITS for token in tokens):
         value = Decimal("".join(str(_DIGITS[token]) for token in tokens))
     else:
@@ -112,7 +112,7 @@ def han_numbers(text: str) -> Iterator[tuple[int, int, Decimal]]:
         is_counted = _COUNTER.match(text, match.end()) or text.endswith("分之", 0, match.start())
         if (is_counted or len(match[0]) > 1 or len(text) <= 2) and match[0] not in ("万一", "千万", "一一"):
             # In Chinese, 一千五 is short for 一千五百.
-            short = _ENDS_SHORT.search(match[0]) if is_chinese else None
+            short = _LACKS_ITS_LAST_MAGNITUDE.search(match[0]) if is_chinese else None
             yield (
                 match.start(),
                 match.end(),
@@ -142,7 +142,7 @@ def _possible_starts(text: str, lexicon: Lexicon) -> list[int]:
     words = words_in(text)
     first_words = set(compress(words, map(lexicon.number_starts.__contains__, map(fold_word, words))))
     if lexicon.language != "en" and _WRITTEN_AS_ONE_WORD.search(" ".join(map(fold_word, words))):
-        first_words |= {word for word in words if _values(fold_word(word), lexicon)}
+        first_words |= {word for word in words if _parts_of_entry(fold_word(word), lexicon)}
     starts = []
     for word in first_words:
         at = -1
@@ -174,7 +174,7 @@ def _with_its_ending(value: Decimal, text: str, end: int, lexicon: Lexicon) -> t
             "0." + "".join(str(_ENGLISH_DIGITS.index(d)) for d in ending["decimals"].lower().split())
         )
     elif ending["part"]:
-        value /= _PARTS[ending["part"].lower()]
+        value /= _DENOMINATORS[ending["part"].lower()]
     else:
         value = value * 12 if ending["dozen"] else value + Decimal("0.5")
     word = WORD.match(text, ending.end() + 1) if text.startswith(" ", ending.end()) else None
@@ -206,12 +206,12 @@ def _parts_from(start: int, text: str, lexicon: Lexicon) -> tuple[list[int], int
 def _longest_number_in(words: list[str], lexicon: Lexicon) -> tuple[int, list[int]]:
     """How many of the first words make up one entry of the lexicon, and its parts."""
     for count in range(len(words), 0, -1):
-        if values := _values(" ".join(words[:count]), lexicon):
+        if values := _parts_of_entry(" ".join(words[:count]), lexicon):
             return count, values
     return 0, []
 
 
-def _values(words: str, lexicon: Lexicon) -> list[int]:
+def _parts_of_entry(words: str, lexicon: Lexicon) -> list[int]:
     if words in lexicon.numbers:
         value = lexicon.numbers[words]
         return [value // 100, 100] if " " in words and 100 < value < 1000 else [value]

@@ -18,7 +18,7 @@ from ragpill.reading.views import Found, Span, View
 _MARKUP = lazy_re(r"[*_`<>\\|#~\[\]{}$&^™℠]")
 _TOKEN = lazy_regex(rf"[{UNSPACED}]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+|\d+(?:[.,:/]\d+)*|\S", regex.VERSION1)
 # A writer may leave these out or add them without changing what a phrase says.
-_OPTIONAL = ".,;:!?\"'()-–、。¡¿"
+_OPTIONAL_MARKS = ".,;:!?\"'()-–、。¡¿"
 # But not in code, an address or a grade: x != y, --force, .NET, a.b@c.de, A-.
 _MARKS_MATTER = lazy_re(r"[=@]|(?:^| )(?:-+|\.)[^\W\d]|\w-\Z|^\S*[^\W\d]{2}\.[^\W\d]{2}\S*\Z")
 _INITIALS = lazy_re(r"(?:[A-Z]\.){2,}|(?:[A-Z]\.)+[A-Z]")
@@ -26,7 +26,7 @@ _ENDS_IN_A_PLAIN_WORD = lazy_re(r"\b(?:[a-z]{2,}|The)\Z")  # and not in the Java
 # Names and short words are left out, since Williams is not William, and news is not new.
 _MAY_BE_A_NOUN, _PLURAL_ENDING = lazy_re(r"(?:\b[a-z]| )[a-z]{4,}\Z"), lazy_re(r"s\b")
 _HYPHENATED = lazy_re(r"\b[^\W\d]++(?:-[^\W\d]++)+")
-_CITED = r"(?:\[\d{1,3}\]){0,5}"
+_ANY_CITATIONS = r"(?:\[\d{1,3}\]){0,5}"
 
 
 def find_phrase(
@@ -85,7 +85,7 @@ def _places(wanted: str, text: str, reading: Reading, typed: str) -> Iterator[Sp
         yield at, at + len(wanted)
         at = text.find(wanted, at + 1)
     tokens = _tokens(wanted, typed != typed.lower())
-    if tokens and (parts := _parts(tokens, text, reading)):
+    if tokens and (parts := _pattern_parts(tokens, text, reading)):
         yield from (match.span() for match in re.finditer("".join(parts), text))
 
 
@@ -105,7 +105,7 @@ def _tokens(phrase: str, is_a_name: bool) -> list[_Token]:
     done = 0
     for match in _TOKEN.finditer(phrase):
         number = numbers.get(match.start())
-        if match.start() < done or (match[0] in _OPTIONAL and not number):
+        if match.start() < done or (match[0] in _OPTIONAL_MARKS and not number):
             continue
         end = number.end if number else match.end()
         text = phrase[match.start() : end]
@@ -141,10 +141,10 @@ def _gap(before: _Token, typed: str, after: str, is_a_name: bool) -> str:
         and not (UNSPACED_CHARACTER.match(last) or UNSPACED_CHARACTER.match(first))
     )
     is_needed = is_between_words and " " in typed and not (is_initial and len(before.text) == len(after) == 1)
-    return rf"{_CITED}{allowed}{{{int(is_needed)},4}}"
+    return rf"{_ANY_CITATIONS}{allowed}{{{int(is_needed)},4}}"
 
 
-def _parts(tokens: list[_Token], text: str, reading: Reading) -> list[str] | None:
+def _pattern_parts(tokens: list[_Token], text: str, reading: Reading) -> list[str] | None:
     """The pieces of a pattern for the phrase. `None` if the text lacks one of them, as it mostly does."""
     joined = text.replace("-", "")  # "e-mail" is "email"
     if not all(token.number or token.text in text or token.text in joined for token in tokens):

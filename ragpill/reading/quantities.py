@@ -38,10 +38,10 @@ _SIGN_BEFORE = lazy_re(
 _NOT_A_SIGN_AFTER = lazy_re(rf"(?:[^\W{UNSPACED}]|[)%°]|\d ?(?:{CURRENCY_SIGN}|[{UNSPACED}]{{1,2}})?)\Z")
 # As in "10 minus 5", "plus or minus 5" and "au moins 5".
 _NOT_A_MINUS_WORD_AFTER = lazy_re(r"(?:\d|\b(?:au|du|or|ou|o|al|lo|pelo)) \Z", re.IGNORECASE)
-_IN_PLACE_OF_A_PERSON = lazy_re(
+_BEFORE_THE_PRONOUN_ONE = lazy_re(
     r"\b(?:no|the|this|that|which|any|every|some|each|an?|another|new|old) \Z", re.I
 )
-_BEFORE_A_VERB = lazy_re(
+_AFTER_THE_PRONOUN_ONE = lazy_re(
     r" (?:of|can|could|may|might|must|should|would|will|has|who|that|another)\b|'s", re.I
 )
 
@@ -76,7 +76,7 @@ def quantities_in_digits(
         else:
             found = _decimal_number(match, lexicon, decimal)
         for quantity in found:
-            done = _completed(quantity, text).end
+            done = _with_unit_and_sign(quantity, text).end
             yield quantity
 
 
@@ -88,23 +88,23 @@ def quantities_in_words(text: str, lexicon: Lexicon) -> Iterator[Quantity]:
         before = text[max(0, start - 12) : start]
         if before.rstrip()[-1:].isdigit() or re.search(r"\b(?:per|pour|por) \Z", before):
             continue  # the scale or the unit of a number before it
-        quantity = _completed(Quantity(start, end, value), text)
+        quantity = _with_unit_and_sign(Quantity(start, end, value), text)
         if (
             value != 1
             or quantity.units
             or end - start >= len(text) - 1
-            or _counts_one(text, start, end, lexicon)
+            or _means_the_number_one(text, start, end, lexicon)
         ):
             yield quantity
 
 
-def _counts_one(text: str, start: int, end: int, lexicon: Lexicon) -> bool:
+def _means_the_number_one(text: str, start: int, end: int, lexicon: Lexicon) -> bool:
     """In most languages the word for 1 is also an article or a pronoun."""
     if lexicon.language in ("zh", "ja"):
         return True
-    is_a_pronoun = _IN_PLACE_OF_A_PERSON.search(text[max(0, start - 9) : start]) or _BEFORE_A_VERB.match(
-        text, end
-    )
+    is_a_pronoun = _BEFORE_THE_PRONOUN_ONE.search(
+        text[max(0, start - 9) : start]
+    ) or _AFTER_THE_PRONOUN_ONE.match(text, end)
     return text[start:end].lower() == "one" and not is_a_pronoun
 
 
@@ -132,7 +132,7 @@ def _decimal_number(
 ) -> list[Quantity]:
     text, (start, end), digits = match.string, match.span(), match["digits"]
     scale, end = _scale_after(text, start, end, lexicon)
-    with_point, with_comma = _read(digits, "."), _read(digits, ",")
+    with_point, with_comma = _value_of_digits(digits, "."), _value_of_digits(digits, ",")
     if with_point is not None and with_comma is not None and with_point != with_comma:
         units = unit_before(text, start) or unit_after(text, end)
         # Prices have no three decimals, except for dollars, in which fuel and API calls are priced.
@@ -153,7 +153,7 @@ def _decimal_number(
 
 
 @lru_cache(maxsize=4096)
-def _read(digits: str, decimal: str) -> Decimal | None:
+def _value_of_digits(digits: str, decimal: str) -> Decimal | None:
     digits, group = re.sub("[ '’]", "", digits), "," if decimal == "." else "."
     grouped = rf"[1-9]\d{{0,2}}(?:\{group}\d{{2,3}})*\{group}\d{{3}}"
     if re.fullmatch(rf"(?:{grouped}|\d*)(?:\{decimal}\d+)?", digits):
@@ -176,7 +176,7 @@ def _scale_after(text: str, start: int, end: int, lexicon: Callable[[], Lexicon]
     return (scales[first], words.end(1)) if first in scales else (1, end)
 
 
-def _completed(quantity: Quantity, text: str) -> Quantity:
+def _with_unit_and_sign(quantity: Quantity, text: str) -> Quantity:
     """With its unit and its sign."""
     start, end = quantity.start, quantity.end
     before = text[max(0, start - 24) : start]

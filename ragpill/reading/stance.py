@@ -8,7 +8,7 @@ from ragpill.reading.views import Span
 
 Stance = Literal["denied", "hedged", "named only in passing"] | None
 
-_NEAR = 120
+_CHARACTERS_AROUND = 120
 _MOST_WORDS_AFTER_A_DENIAL = 4
 
 
@@ -29,10 +29,10 @@ DENIAL = _any_of(
     r"n['’]t\b|\b(?:no|non)(?= \Z)",
     r"\b(?:nicht|kein\w{0,2}|pas|niet|geen|não|не)\b|(?:不是|并非)\Z",
 )
-_NO_DENIAL = _any_of(
+_CANCELS_A_DENIAL = _any_of(
     r" (?:only|just|merely|until|(?:more|less) than|later|longer|exceed|surpris|to be confused)"
 )
-_NO_WORDS = _any_of(r"\b(?:the|a|an|in|on|at|by|to|of|for|be|been|is|was|that|it|have|has)\b")
+_FILLER_WORDS = _any_of(r"\b(?:the|a|an|in|on|at|by|to|of|for|be|been|is|was|that|it|have|has)\b")
 _IS = r"""["'”)]?,? (?:which )?(?:is|was|are|were|would be|does|did)"""
 _DENIED_AFTERWARDS = _any_of(
     rf"{_IS} (?:wrong|incorrect|false|unlikely|ineffective|outdated|ruled out)",
@@ -66,14 +66,14 @@ _IN_PASSING = _any_of(
 
 
 def clause_around(text: str, start: int, end: int) -> Span:
-    before = SENTENCE_BREAK.split(text[max(0, start - _NEAR) : start])[-1]
-    after = SENTENCE_BREAK.split(text[end : end + _NEAR])[0]
+    before = SENTENCE_BREAK.split(text[max(0, start - _CHARACTERS_AROUND) : start])[-1]
+    after = SENTENCE_BREAK.split(text[end : end + _CHARACTERS_AROUND])[0]
     return start - len(_CLAUSE_BREAK.split(before)[-1]), end + len(_CLAUSE_BREAK.split(after)[0])
 
 
 def stance_on(text: str, start: int, end: int) -> Stance:
     """`None` where the text simply says it. Of other languages than English, this knows only a few words."""
-    sentence = SENTENCE_BREAK.split(text[max(0, start - _NEAR) : start])[-1]
+    sentence = SENTENCE_BREAK.split(text[max(0, start - _CHARACTERS_AROUND) : start])[-1]
     clause = _CLAUSE_BREAK.split(sentence)[-1]
     if any(_denies(denial, clause) for denial in DENIAL.finditer(clause)):
         return "denied"
@@ -86,9 +86,9 @@ def stance_on(text: str, start: int, end: int) -> Stance:
 
 def _denies(denial: re.Match[str], clause: str) -> bool:
     between = clause[denial.end() :]
-    if _is_in_a_title(denial) or re.search(r"[\"“”]", between[:-1]) or _NO_DENIAL.match(between):
+    if _is_in_a_title(denial) or re.search(r"[\"“”]", between[:-1]) or _CANCELS_A_DENIAL.match(between):
         return False
-    return len(_NO_WORDS.sub("", between).split()) <= _MOST_WORDS_AFTER_A_DENIAL
+    return len(_FILLER_WORDS.sub("", between).split()) <= _MOST_WORDS_AFTER_A_DENIAL
 
 
 def _is_in_a_title(word: re.Match[str]) -> bool:

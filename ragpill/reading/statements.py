@@ -42,7 +42,7 @@ _WORD_BEFORE, _WORD_AFTER = (
     lazy_re(r"(?:st|nd|rd|th|er|\.)? (?:of |de )?([^\W\d]+)"),
 )
 _RANGE_JOINT = lazy_re(r"(?: ?[-–~〜到至] ?| (?:to|or|and|bis|à|a|tot|до) )[$€£]?")
-_STANDS_AS_DATA = lazy_re(r"(?:[=]|[\"']:|\A) ?\Z")
+_BEFORE_A_LIST_OF_DATA = lazy_re(r"(?:[=]|[\"']:|\A) ?\Z")
 
 _BOXED = lazy_re(r"\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\}){0,200}\}")
 _WORDS_FOR_ANSWER = ("answer", "antwort", "réponse", "respuesta", "resposta", "risposta", "ответ")
@@ -52,7 +52,7 @@ _ANNOUNCED = lazy_re(
     re.IGNORECASE | re.MULTILINE,
 )
 _AN_EXPRESSION = lazy_re(r"\\(?:sqrt|pi|log|ln|sin|cos)\b|[√π]|\w(?<!\d[eE]) ?[+−-] ?\w|\d[xyz]\b")
-_NO_RESULT = lazy_re(
+_STARTS_NO_RESULT = lazy_re(
     r"\W*(?:not|based|correct|right|unclear|unknown|according|subjective|complicated)\b", re.I
 )
 _CONCLUDES = lazy_re(r"\W*(?:therefore|thus|hence|so|in total|altogether|in conclusion)\b", re.IGNORECASE)
@@ -63,11 +63,11 @@ _SENTENCE_END = lazy_re(r"(?<=[.!?。])[*_]{0,2}\s+(?=\D)|\n+")
 def stated_quantities(reading: Reading, decimal: str | None = None) -> Iterator[Quantity]:
     """Those in digits first. Positions are in `reading.shown`."""
     text = reading.shown.text
-    yield from _sharing_in_ranges(_stated_in_digits(reading, decimal), text)
-    yield from _sharing_in_ranges(iter(reading.numbers_in_words), text)
+    yield from _with_ranges_completed(_stated_in_digits(reading, decimal), text)
+    yield from _with_ranges_completed(iter(reading.numbers_in_words), text)
 
 
-def _sharing_in_ranges(quantities: Iterator[Quantity], text: str) -> Iterator[Quantity]:
+def _with_ranges_completed(quantities: Iterator[Quantity], text: str) -> Iterator[Quantity]:
     """In "5 to 10 million euros", the first number has the scale and the unit of the second."""
     first = next(quantities, None)
     while first:
@@ -101,10 +101,10 @@ def _stated_in_digits(reading: Reading, decimal: str | None) -> Iterator[Quantit
 
 @lru_cache(maxsize=128)
 def _spans_without_quantities(reading: Reading) -> list[Span]:
-    return sorted(_other_spans(reading))
+    return sorted(_spans_of_other_things(reading))
 
 
-def _other_spans(reading: Reading) -> Iterator[Span]:
+def _spans_of_other_things(reading: Reading) -> Iterator[Span]:
     text = reading.shown.text
     yield from (match.span() for match in matches_at(_DIGITS, _NOT_QUANTITIES, text))
     yield from _addresses(text)
@@ -112,7 +112,7 @@ def _other_spans(reading: Reading) -> Iterator[Span]:
         yield from ((step.start(), step.end() - 1) for step in _NUMBERED_STEP.finditer(f"\n{text}"))
     for start, end, _ in reading.citations:
         if (
-            not _STANDS_AS_DATA.search(text, max(0, start - 3), start)
+            not _BEFORE_A_LIST_OF_DATA.search(text, max(0, start - 3), start)
             or text[end : end + 2].strip().isalpha()
         ):
             yield start, end
@@ -180,22 +180,22 @@ def marked_conclusion(reading: Reading, *, is_a_number: bool) -> Reading | None:
         return boxed
     text = reading.written.text
     announced = [sentence for sentence in _announced(text) if sentence.strip(" *_:")]
-    if announced and _NO_RESULT.match(announced[0]):
+    if announced and _STARTS_NO_RESULT.match(announced[0]):
         announced = []
     if not is_a_number:
         return reading.part(" ".join(announced)) if announced else None
     last = _SENTENCE_END.split(text.strip().rpartition("\n")[2])[-1]
-    return _with_a_number(reading, [*announced, *([last] if _CONCLUDES.match(last) else [])])
+    return _first_with_a_number(reading, [*announced, *([last] if _CONCLUDES.match(last) else [])])
 
 
 def conclusion_of(reading: Reading) -> Reading:
     """The last boxed value, else the last announced answer, else the last sentence that has a number."""
     text = reading.written.text
     sentences = (*_announced(text), *reversed(_SENTENCE_END.split(text)))
-    return _boxed(reading) or _with_a_number(reading, sentences) or reading
+    return _boxed(reading) or _first_with_a_number(reading, sentences) or reading
 
 
-def _with_a_number(reading: Reading, sentences: Sequence[str]) -> Reading | None:
+def _first_with_a_number(reading: Reading, sentences: Sequence[str]) -> Reading | None:
     for sentence in sentences:
         if any(stated_quantities(part := reading.part(sentence.rpartition("=")[2]))):
             plain = reading.part(_ASIDE.sub("", part.written.text))

@@ -7,12 +7,12 @@ from ragpill.reading.lazy import lazy_re
 NO_UNIT: frozenset[str] = frozenset()
 CURRENCY_SIGN = "[$¢-¥฿\u20a0-\u20bf]"
 
-_BEFORE = lazy_re(
+_UNIT_BEFORE = lazy_re(
     rf"(?:[A-Z]{{0,2}}{CURRENCY_SIGN}|(?<![A-Za-z])(?:[A-Z]{{3}}|Rs|Rp|kr)\.?"
     r"|(?<![\d ])%|^%|(?<=[^\d] )%|百分之|[Yy]üzde) ?[-−]?\Z"
 )
-_PART = rf"[^\s'{ENDS_A_WORD}]{{1,24}}"
-_AFTER = lazy_re(rf"\.?[ -]?({_PART})(?: ({_PART}))?(?: ({_PART}))?")
+_UNIT_WORD = rf"[^\s'{ENDS_A_WORD}]{{1,24}}"
+_WORDS_AFTER = lazy_re(rf"\.?[ -]?({_UNIT_WORD})(?: ({_UNIT_WORD}))?(?: ({_UNIT_WORD}))?")
 TIME = lazy_re("^(?:(?:milli)?second|minute|hour|day|week|month|year)$")
 _KINDS = (
     TIME,
@@ -22,7 +22,7 @@ _KINDS = (
 _PER = lazy_re(r" ?[^\s\d/.,;]{0,12}?(?: ?/ ?| (?:per|an?|pro|par|por) (?!cent|mil))([^\W\d]{1,12})")
 _NEXT_WORD = lazy_re(r"[ -]?([^\W\d]{1,30})")
 # Short words are units by accident: "5 in a row" is no length.
-_NO_UNITS = frozenset(
+_ORDINARY_WORDS = frozenset(
     fold(" ".join(COMMON_WORDS[language] for language in ("en", "de", "fr", "es"))).split()
 ) | {"try"}
 
@@ -33,7 +33,7 @@ def is_money(meanings: frozenset[str]) -> bool:
 
 def unit_before(text: str, start: int) -> frozenset[str]:
     """A currency, or the per cent of Turkish and Chinese."""
-    match = _BEFORE.search(text[max(0, start - 8) : start]) if start else None
+    match = _UNIT_BEFORE.search(text[max(0, start - 8) : start]) if start else None
     if not match:
         return NO_UNIT
     word = fold_word(match[0]).rstrip(" .-")
@@ -55,9 +55,9 @@ def per_what(text: str, end: int) -> frozenset[str]:
 
 def with_its_unit(text: str, start: int, end: int) -> str:
     """The number as it is written, with the currency before it or the word after it."""
-    if unit_before(text, start) and (before := _BEFORE.search(text, max(0, start - 8), start)):
+    if unit_before(text, start) and (before := _UNIT_BEFORE.search(text, max(0, start - 8), start)):
         return text[before.start() : end]
-    after = _AFTER.match(text, end)
+    after = _WORDS_AFTER.match(text, end)
     return text[start : min(after.end(1), end + 12)].rstrip(f".{APOSTROPHES}") if after else text[start:end]
 
 
@@ -68,7 +68,7 @@ def word_after(text: str, end: int) -> str:
 
 def unit_after(text: str, end: int) -> frozenset[str]:
     """What the words after a number may stand for. One word may come between, as in "30 working days"."""
-    match = _AFTER.match(text, end)
+    match = _WORDS_AFTER.match(text, end)
     if not match or (match[0].startswith(".") and text[end - 1].isdigit()):
         return NO_UNIT
     words, known = [fold_word(word) for word in match.groups() if word], units()
@@ -79,12 +79,12 @@ def unit_after(text: str, end: int) -> frozenset[str]:
     if (
         len(words) > 1
         and first.isalpha()
-        and (first not in _NO_UNITS or first in ("de", "of"))
+        and (first not in _ORDINARY_WORDS or first in ("de", "of"))
         and len(words[1]) > 2
     ):
         phrases.append(words[1])
     for phrase in phrases:
-        if (phrase := phrase.rstrip(".'")) in known and phrase not in _NO_UNITS:
+        if (phrase := phrase.rstrip(".'")) in known and phrase not in _ORDINARY_WORDS:
             return known[phrase]
     # CLDR has few inflected forms, such as "Tagen" or "günde".
     stems = (first.rstrip(".'")[:-cut] for cut in (1, 2, 3) if len(first) - cut >= 3 + first.isascii())

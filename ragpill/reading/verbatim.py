@@ -10,7 +10,7 @@ from ragpill.reading.scanning import non_ascii
 
 _OMISSION = lazy_re(r"[\[(]\s{0,2}\.\.\.\s{0,2}[\])]|\.(?: ?\.){2,}|\n\s*\n")
 _NOTE, _OUTER_APOSTROPHE = lazy_re(r"\[(?:sic|\d{1,3})\]"), lazy_re(r"'(?:(?<!\w')|(?!\w))")
-_NOT_WORDING = dict.fromkeys('"[]•▪◦●', "")
+_IGNORED_SIGNS = dict.fromkeys('"[]•▪◦●', "")
 _DASH = lazy_re(r"[–-](?!(?<=\w-)\w|(?<=-)(?<![^ (]-)[$€£]?\d)[-– ]*")  # not a hyphen or a minus sign
 _UNSPACED_OR_ITS_MARKS = lazy_re(f"[{UNSPACED}。、]")
 _BREAK_IN_UNSPACED_TEXT = lazy_re(f" (?:(?<=[{UNSPACED}。、] )|(?=[{UNSPACED}]))")
@@ -20,7 +20,7 @@ _ENDS_A_CLAUSE = " ,;:、،"
 @lru_cache(maxsize=1024)
 def wording_of(text: str) -> tuple[str, str]:
     """The text to search, with one sign for dashes and hyphens; and the same with `—` for dashes."""
-    marked = replace_each(_OUTER_APOSTROPHE.sub("", _NOTE.sub("", fold(text))), _NOT_WORDING)
+    marked = replace_each(_OUTER_APOSTROPHE.sub("", _NOTE.sub("", fold(text))), _IGNORED_SIGNS)
     if "  " in marked:
         marked = " ".join(marked.split())
     if "-" in marked or "–" in marked:
@@ -40,12 +40,15 @@ def passages_of(quote: str) -> list[str]:
 def has_passages(source: Reading, passages: list[str]) -> bool:
     """In their order. A source that only looks like markup is also tried as it is written."""
     return bool(passages) and (
-        _has(source.shown.text, passages, source)
-        or (source.rendered.view is not source.written and _has(clean(source.written).text, passages, source))
+        _has_in_order(source.shown.text, passages, source)
+        or (
+            source.rendered.view is not source.written
+            and _has_in_order(clean(source.written).text, passages, source)
+        )
     )
 
 
-def _has(text: str, passages: list[str], source: Reading) -> bool:
+def _has_in_order(text: str, passages: list[str], source: Reading) -> bool:
     text, marked = wording_of(text)
     at = 0
     for passage in passages:

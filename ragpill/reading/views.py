@@ -40,7 +40,7 @@ class View:
         """Where this part stood in an earlier view, or with `None`, in the text as it was written."""
         view = self
         while view is not ancestor and view.parent is not None:
-            start, end = _moved(view._all_pieces(), start, end, 0)
+            start, end = _mapped_span(view._all_pieces(), start, end, 0)
             view = view.parent
         return start, end
 
@@ -48,7 +48,7 @@ class View:
         """Where a part of an earlier view stands in this one."""
         if self is ancestor or self.parent is None:
             return start, end
-        return _moved(self._all_pieces(), *self.parent.span_from(ancestor, start, end), 2)
+        return _mapped_span(self._all_pieces(), *self.parent.span_from(ancestor, start, end), 2)
 
     def _all_pieces(self) -> list[_Piece]:
         if self._pieces is None:
@@ -74,7 +74,7 @@ class Found(NamedTuple):
         return self.view.span_in(None, self.start, self.end)
 
 
-def _moved(pieces: list[_Piece], start: int, end: int, side: int) -> Span:
+def _mapped_span(pieces: list[_Piece], start: int, end: int, side: int) -> Span:
     """From one side of the pieces to the other. A span that cuts into a piece takes all of it."""
     other = 2 - side
     if at := bisect_right(pieces, start, key=itemgetter(side)):

@@ -12,7 +12,9 @@ from ragpill.results.answers import Source
 from ragpill.results.records import Verdict
 from ragpill.running.executors import Executor
 
-_WANTS_OTHER = Diagnosis("unknown", "one of the alternatives does not ask for something in the answer")
+_ALTERNATIVE_WITHOUT_A_CAUSE = Diagnosis(
+    "unknown", "one of the alternatives does not ask for something in the answer"
+)
 
 
 async def add_cause(
@@ -33,7 +35,7 @@ async def add_cause(
         if isinstance(found, BaseException):
             found = Diagnosis("unknown", f"the sources could not be searched: {describe_error(found)}")
     verdict.cause, verdict.cause_reason = of_alternatives(
-        [found, *[_WANTS_OTHER] * (len(failed) - len(wanting))]
+        [found, *[_ALTERNATIVE_WITHOUT_A_CAUSE] * (len(failed) - len(wanting))]
     )
 
 

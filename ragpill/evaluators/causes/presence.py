@@ -33,7 +33,7 @@ class Presence(IntEnum):
 
 
 # A check that is met by these words wants the app to decline, or to be polite.
-_MANNERS = Reading(
+_REFUSALS_AND_COURTESIES = Reading(
     "Sorry, I could not find that. I couldn't find it. I do not know. I don't know. I cannot help. "
     "I can't help. I am unable to answer. I have no information. I apologize. Hello. Please. Thank you."
 )
@@ -44,9 +44,9 @@ _ASKS_TO_COMPUTE = re.compile(
 # With more numbers than these, some pair gives nearly any result by chance.
 _MOST_OPERANDS = 8
 # Such as from miles to kilometres, and from months to days.
-_BETWEEN_UNITS = (1.61, 2.2, 2.54, 3.28, 4.35, 7, 10, 12, 24, 30, 52, 60, 100, 365, 1000, 10**6)
-_ABOUT_FORM = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[AZz]|\(\?<?!")
-_NO_WORDS = re.compile(r"\\.|\[[^\]]*\]|\{[^}]*\}|\(\?\w+")
+_FACTORS_BETWEEN_UNITS = (1.61, 2.2, 2.54, 3.28, 4.35, 7, 10, 12, 24, 30, 52, 60, 100, 365, 1000, 10**6)
+_ANCHOR_OR_EXCLUSION = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[AZz]|\(\?<?!")
+_PATTERN_SYNTAX = re.compile(r"\\.|\[[^\]]*\]|\{[^}]*\}|\(\?\w+")
 _A_NAME = re.compile(r"\s*(?:\S+://\S+|[^\n.]{1,100}\.(?:pdf|md|txt|docx?|html?))?\s*")
 
 
@@ -60,7 +60,7 @@ def of_phrase(phrase: str, question: str, texts: Sequence[Reading], *, is_litera
     if yes_or_no(phrase, alone=True) is not None:
         return Presence.NOT_SOUGHT
     wanted = Reading(phrase)
-    if find_phrase(phrase, _MANNERS) or declining_in(wanted.folded.text):
+    if find_phrase(phrase, _REFUSALS_AND_COURTESIES) or declining_in(wanted.folded.text):
         return Presence.NOT_CONTENT
     if any(find_phrase(phrase, text) for text in texts):
         return Presence.FOUND
@@ -94,16 +94,20 @@ def _of_an_absent_number(wanted: Quantity, question: str, texts: Sequence[Readin
     operands = {abs(quantity.value) for quantity in (*given, *stated_quantities(asked))}
     if given and (_ASKS_TO_COMPUTE.search(asked.folded.text) or _follows_from(wanted, operands)):
         return Presence.NOT_SOUGHT
-    return Presence.DOUBTFUL if any(_may_be(wanted, quantity) for quantity in given) else Presence.MISSING
+    return (
+        Presence.DOUBTFUL
+        if any(_may_be_the_same_amount(wanted, quantity) for quantity in given)
+        else Presence.MISSING
+    )
 
 
-def _may_be(wanted: Quantity, given: Quantity) -> bool:
+def _may_be_the_same_amount(wanted: Quantity, given: Quantity) -> bool:
     """In another unit, less exactly, or in a table that gives the unit, scale or sign elsewhere."""
     if not (wanted.value and given.value):
         return wanted.value == given.value
     small, large = sorted([abs(wanted.value), abs(given.value)])
     if given.units != wanted.units and measure_the_same(given.units, wanted.units):
-        return any(math.isclose(large / small, factor, rel_tol=0.04) for factor in _BETWEEN_UNITS)
+        return any(math.isclose(large / small, factor, rel_tol=0.04) for factor in _FACTORS_BETWEEN_UNITS)
     return large / small in (1, 10**3, 10**6, 10**9) or _rounds_to(wanted.value, given)
 
 
@@ -122,7 +126,11 @@ def _follows_from(wanted: Quantity, operands: set[Decimal]) -> bool:
 
 
 def of_pattern(pattern: Pattern, texts: Sequence[Reading]) -> Presence:
-    has_words = re.search(r"\w", _NO_WORDS.sub("", pattern.text))
-    if not has_words or _ABOUT_FORM.search(pattern.text) or pattern.find_in(_MANNERS):
+    has_words = re.search(r"\w", _PATTERN_SYNTAX.sub("", pattern.text))
+    if (
+        not has_words
+        or _ANCHOR_OR_EXCLUSION.search(pattern.text)
+        or pattern.find_in(_REFUSALS_AND_COURTESIES)
+    ):
         return Presence.NOT_CONTENT
     return Presence.FOUND if any(pattern.find_in(text) for text in texts) else Presence.MISSING

@@ -18,21 +18,21 @@ from ragpill.evaluators.whole_answer import Equals, Similar
 from ragpill.reading import Reading
 from ragpill.reading.phrase_search import find_phrase
 
-_PHRASES = (Contains, ContainsAll, ContainsAny)
-_WANTING = (*_PHRASES, Correct, Number, Equals, Similar, RegexInOutputEvaluator, LLMJudge)
+_PHRASE_CHECKS = (Contains, ContainsAll, ContainsAny)
+_CHECKS_WITH_CAUSES = (*_PHRASE_CHECKS, Correct, Number, Equals, Similar, RegexInOutputEvaluator, LLMJudge)
 
 
 def wants_something(check: BaseEvaluator, expected: bool) -> bool:
     """A row that forbids something does not, unless what it forbids is to decline."""
     if not expected:
         return isinstance(check, Declines)
-    return isinstance(check, _WANTING) and not isinstance(check, Grounded)
+    return isinstance(check, _CHECKS_WITH_CAUSES) and not isinstance(check, Grounded)
 
 
 def look_for_wanted(check: BaseEvaluator, ctx: Context, texts: Sequence[Reading]) -> Presence:
     """Whether these texts have what the check missed in the answer."""
     question = to_text(ctx.question)
-    if isinstance(check, _PHRASES):
+    if isinstance(check, _PHRASE_CHECKS):
         phrases, needed = check.sought(ctx)
         found = [
             Presence.FOUND

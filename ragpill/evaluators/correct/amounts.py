@@ -62,7 +62,7 @@ def match_quantity(wanted: Quantity, reference: Reading, answer: Text, question:
         for quantity in single
         if not _BOUND.search(text, max(0, quantity.start - 12), quantity.start)
     ]
-    if rival := _weightier(rivals, exact[:_MOST_NUMBERS], answer, question):
+    if rival := _more_prominent_rival(rivals, exact[:_MOST_NUMBERS], answer, question):
         return Match(
             False, False, f"the answer has {shown}, but seems to give {_as_written(rival, text)}", True
         )
@@ -168,7 +168,9 @@ def _counts_things(quantity: Quantity, text: str) -> bool:
     return counted is not None and SMALL_WORDS.isdisjoint(counted[0].lower().split())
 
 
-def _weightier(rivals: list[Quantity], own: list[Quantity], answer: Text, question: Text) -> Quantity | None:
+def _more_prominent_rival(
+    rivals: list[Quantity], own: list[Quantity], answer: Text, question: Text
+) -> Quantity | None:
     """Another number that the answer puts forward more: in bold, or beside more of the question's words."""
     if not rivals or not own:
         return next(iter(rivals), None)

@@ -10,7 +10,15 @@ from ragpill.reading.terms import Term
 
 _ADJECTIVE_ENDINGS = ("n", "an", "ian", "ese", "ish", "i")
 _ALSO_ANOTHER_PLACE = ("niger", "roman", "dominica", "guinea")  # as Nigerian is not of Niger
-_OF_A_TRADE = ("r", "er", "per", "ri", "ur", "ist", "ician")  # on a stem, as from dentist to dentistri
+_ENDINGS_OF_A_TRADE = (
+    "r",
+    "er",
+    "per",
+    "ri",
+    "ur",
+    "ist",
+    "ician",
+)  # on a stem, as from dentist to dentistri
 _LATIN_PLURALS = (("on", "a"), ("um", "a"), ("us", "i"), ("a", "ae"), ("is", "es"))
 
 
@@ -40,7 +48,7 @@ def is_alike(wanted: Term, given: Term) -> bool:
             return True
         if given.stem_may_start_with(wanted.stem[:6]):
             stem, longer = sorted((wanted.stem, given.stem), key=len)
-            if len(stem) >= 6 and longer.removeprefix(stem) in _OF_A_TRADE:
+            if len(stem) >= 6 and longer.removeprefix(stem) in _ENDINGS_OF_A_TRADE:
                 return True
     short, long = sorted((wanted.word, given.word), key=len)
     if len(short) < 4 or wanted.value is not None or given.value is not None or short[:3] != long[:3]:

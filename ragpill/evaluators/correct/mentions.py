@@ -139,14 +139,14 @@ class Search:
         """Another name that stands in bold before `end`."""
         for term in self.answer.terms.within(0, end):
             is_a_name = term.is_capital and term.word not in self.small_words | {"yes", "no", "answer"}
-            if is_a_name and self.answer.is_bold(term.start, term.end) and self._is_foreign(term):
+            if is_a_name and self.answer.is_bold(term.start, term.end) and self._is_unrelated(term):
                 return self.answer.shown[term.start : term.end]
         return None
 
     def _names_another(self, mention: Mention) -> bool:
         """As Virginia does in West Virginia, and Smith in Jane Smith where John Smith is wanted."""
         terms, first = self.answer.terms, min(at for at in mention if at != ABSENT)
-        if self.answer.are_joined(first - 1, first) and self._is_foreign(before := terms[first - 1]):
+        if self.answer.are_joined(first - 1, first) and self._is_unrelated(before := terms[first - 1]):
             is_a_longer_name = (
                 terms[first].is_capital and before.is_capital and before.word in MAKE_ANOTHER_NAME
             )
@@ -173,11 +173,11 @@ class Search:
             ):
                 label, given = own[index + step], answer.terms[at + step]
                 is_a_name = label.is_capital and given.is_capital and given.word not in self.small_words
-                if is_a_name and label not in self.wanted and self._is_foreign(given):
+                if is_a_name and label not in self.wanted and self._is_unrelated(given):
                     return True
         return False
 
-    def _is_foreign(self, term: Term) -> bool:
+    def _is_unrelated(self, term: Term) -> bool:
         known = (*self.reference.terms, *self.question.terms)
         return not any(is_same(each, term) or is_alike(each, term) for each in known)
 
@@ -188,7 +188,7 @@ class Search:
         if mention[neighbour] == ABSENT or abs(order.index(wanted.start) - order.index(beside.start)) > 1:
             return False
         at = mention[neighbour] + index - neighbour
-        if not (self.answer.are_joined(at, mention[neighbour]) and self._is_foreign(given := terms[at])):
+        if not (self.answer.are_joined(at, mention[neighbour]) and self._is_unrelated(given := terms[at])):
             return False
         if wanted.value is not None:
             return given.value is not None
@@ -211,4 +211,4 @@ class Search:
             rivals.append(first - 2)
         others = (answer.terms[at] for at in rivals if answer.word_at(at))
         is_an_alias = _GIVES_OTHER_NAMES.search(answer.shown, max(0, start - 70), start)
-        return not is_an_alias and any(other.is_capital and self._is_foreign(other) for other in others)
+        return not is_an_alias and any(other.is_capital and self._is_unrelated(other) for other in others)

@@ -64,7 +64,7 @@ class Rules:
             matches.append(match := self._match(_reading_of_cell(form)))
             if match.holds and match.is_sure:
                 return match
-        for core in (core.strip() for form in forms for core in self._cores(form)):
+        for core in (core.strip() for form in forms for core in self._answering_parts(form)):
             if core and (match := self._match(_reading_of_cell(core))).holds:
                 matches.append(match._replace(is_sure=False))
         best = max(matches, key=lambda match: match.rank)
@@ -73,7 +73,7 @@ class Rules:
             return Match(False, not best.holds, f"the app declined: {declining.words!r}")
         return best
 
-    def _cores(self, reference: str) -> Iterator[str]:
+    def _answering_parts(self, reference: str) -> Iterator[str]:
         """The parts of a reference that answer the question on their own."""
         if (parts := _EXPLANATION.split(reference, maxsplit=1))[1:]:
             yield parts[0]
@@ -98,7 +98,11 @@ class Rules:
         if (truth := yes_or_no(text, alone=True)) is not None:
             return match_yes_or_no(truth, answer, self._asked)
         dates = list(dates_in(text))
-        if len(dates) == 1 and (dates[0].year or dates[0].day) and self._is_all(wanted, *dates[0][:2]):
+        if (
+            len(dates) == 1
+            and (dates[0].year or dates[0].day)
+            and self._says_nothing_outside(wanted, *dates[0][:2])
+        ):
             return match_date(dates[0], text, answer.reading, self._question)
         if quantity:
             match = match_quantity(quantity, reference, answer, self._asked)
@@ -118,9 +122,13 @@ class Rules:
             return None
         written = with_its_unit(reference.shown, quantity.start, quantity.end) if quantity.units else ""
         start = reference.shown.find(written) if written else quantity.start
-        return quantity if self._is_all(reference, start, max(quantity.end, start + len(written))) else None
+        return (
+            quantity
+            if self._says_nothing_outside(reference, start, max(quantity.end, start + len(written)))
+            else None
+        )
 
-    def _is_all(self, reference: Text, start: int, end: int) -> bool:
+    def _says_nothing_outside(self, reference: Text, start: int, end: int) -> bool:
         """Whether the reference says nothing outside this span that the question has not said."""
         rest = (term for term in reference.terms if term.end <= start or term.start >= end)
         return all(
