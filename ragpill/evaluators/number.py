@@ -16,7 +16,7 @@ from ragpill.reading import Reading
 from ragpill.reading.characters import fold
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import conclusion_of, stated_quantities
-from ragpill.reading.units import TIME, is_money, measure_the_same, per_what, with_its_unit, word_after
+from ragpill.reading.units import TIME, is_money, measure_the_same, per_what, word_after
 
 # Between two units of one kind, such as grams and milligrams, or days and weeks.
 _FACTORS = (7, 10, 12, 24, 60, 100, 1000, 1024, 10**6)
@@ -160,6 +160,4 @@ def _may_be_a_year(quantity: Quantity) -> bool:
 
 
 def _listed(quantities: Iterable[Quantity], reading: Reading) -> str:
-    text = reading.shown.text
-    shown = (with_its_unit(text, q.start, q.end) if q.units else text[q.start : q.end] for q in quantities)
-    return shorten("; ".join(shown), 120)
+    return shorten("; ".join(quantity.as_written(reading.shown.text) for quantity in quantities), 120)

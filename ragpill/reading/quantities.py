@@ -11,7 +11,7 @@ from ragpill.reading.languages import Lexicon, may_be_a_scale
 from ragpill.reading.lazy import lazy_re
 from ragpill.reading.number_words import WITH_MAGNITUDES, han_numbers, spelled_numbers, value_with_magnitudes
 from ragpill.reading.scanning import matches_at
-from ragpill.reading.units import CURRENCY_SIGN, NO_UNIT, is_money, unit_after, unit_before
+from ragpill.reading.units import CURRENCY_SIGN, NO_UNIT, is_money, unit_after, unit_before, with_its_unit
 
 _START_OF_A_NUMERAL = lazy_re(r"[0-9.](?<!\.(?![0-9]))")
 _NUMERAL = lazy_re(
@@ -56,6 +56,16 @@ class Quantity:
     digits: str = ""  # as they are written; empty for a number in words
     units: frozenset[str] = NO_UNIT  # what its unit may stand for
     scale: int = 1  # the factor that a word such as "million" has added
+
+    @property
+    def last_place(self) -> Decimal:
+        """What its last written digit is worth: 0.01 for 4.90, and 100,000 for 1.6 million."""
+        exponent = (self.value / self.scale).as_tuple().exponent
+        return Decimal(self.scale).scaleb(min(0, exponent) if isinstance(exponent, int) else 0)
+
+    def as_written(self, text: str) -> str:
+        """The number as it stands in the text that it was found in, with its unit if it has one."""
+        return with_its_unit(text, self.start, self.end) if self.units else text[self.start : self.end]
 
 
 def quantities_in_digits(

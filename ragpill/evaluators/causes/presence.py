@@ -112,9 +112,7 @@ def _may_be_the_same_amount(wanted: Quantity, given: Quantity) -> bool:
 
 
 def _rounds_to(exact: Decimal, written: Quantity) -> bool:
-    mantissa = written.value / written.scale
-    last_place = Decimal(written.scale).scaleb(min(0, int(mantissa.as_tuple().exponent)))
-    return abs(exact - written.value) <= last_place / 2
+    return abs(exact - written.value) <= written.last_place / 2
 
 
 def _follows_from(wanted: Quantity, operands: set[Decimal]) -> bool:

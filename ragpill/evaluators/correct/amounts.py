@@ -16,7 +16,7 @@ from ragpill.reading import Reading
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.stance import clause_around, stance_on
 from ragpill.reading.statements import stated_quantities
-from ragpill.reading.units import measure_the_same, per_what, with_its_unit, word_after
+from ragpill.reading.units import measure_the_same, per_what, word_after
 from ragpill.reading.views import Span
 
 _SCALE_IN_A_QUESTION = re.compile(r"\bin (?:\S+ ){0,2}?\W?(thousand|million|billion)s?\b", re.IGNORECASE)
@@ -42,7 +42,7 @@ def match_quantity(wanted: Quantity, reference: Reading, answer: Text, question:
     amount = _Amount(wanted, reference, question.shown)
     if not (found := [quantity for quantity in alike if amount.is_given_by(quantity, text)]):
         is_near = any(map(amount.may_be_meant_by, own))
-        seen = shorten("; ".join(_as_written(quantity, text) for quantity in own[:20]), 120) or "no number"
+        seen = shorten("; ".join(quantity.as_written(text) for quantity in own[:20]), 120) or "no number"
         return Match(
             False, bool(own) and not is_near, f"did not find {shown}; the answer has {seen}", is_near
         )
@@ -64,7 +64,7 @@ def match_quantity(wanted: Quantity, reference: Reading, answer: Text, question:
     ]
     if rival := _more_prominent_rival(rivals, exact[:_MOST_NUMBERS], answer, question):
         return Match(
-            False, False, f"the answer has {shown}, but seems to give {_as_written(rival, text)}", True
+            False, False, f"the answer has {shown}, but seems to give {rival.as_written(text)}", True
         )
     return asserted(text, [_span(quantity, text) for quantity in single], is_sure=bool(exact) and not rivals)
 
@@ -75,7 +75,7 @@ class _Amount:
     def __init__(self, wanted: Quantity, reference: Reading, asked: str) -> None:
         stated_scale = _SCALE_IN_A_QUESTION.search(asked) if wanted.scale == 1 else None
         self._scale = _SCALES[stated_scale[1].lower()] if stated_scale else 1
-        self._wanted, self._last_place = wanted, _last_place(wanted)
+        self._wanted, self._last_place = wanted, wanted.last_place
         self._is_a_year = _is_a_year(wanted) and 1000 <= wanted.value <= 2100 and not stated_scale
         self._context = f"{asked} {reference.shown.text}".lower()
         if _ROUGHLY.search(self._context) and not self._is_a_year:
@@ -106,14 +106,8 @@ class _Amount:
             return True
         if given.value == wanted.value:
             return bool(given.units & wanted.units) or not (given.units and wanted.units)
-        is_rounder = _rounds_to(wanted.value * self._scale, given.value, _last_place(given))
+        is_rounder = _rounds_to(wanted.value * self._scale, given.value, given.last_place)
         return is_rounder and bool(given.value) and not self._is_a_year
-
-
-def _last_place(quantity: Quantity) -> Decimal:
-    """The value of the last digit as the number is written."""
-    exponent = (quantity.value / quantity.scale).as_tuple().exponent
-    return Decimal(quantity.scale).scaleb(min(0, exponent) if isinstance(exponent, int) else 0)
 
 
 def _rounds_to(given: Decimal, wanted: Decimal, last_place: Decimal) -> bool:
@@ -124,17 +118,11 @@ def _is_a_year(quantity: Quantity) -> bool:
     return len(quantity.digits) == 4 and quantity.digits.isdecimal() and not quantity.units
 
 
-def _as_written(quantity: Quantity, text: str) -> str:
-    start, end = quantity.start, quantity.end
-    return with_its_unit(text, start, end) if quantity.units else text[start:end]
-
-
 def _span(quantity: Quantity, text: str) -> Span:
     """With a unit that follows the number."""
-    written = _as_written(quantity, text)
-    return quantity.start, quantity.start + len(written) if text.startswith(
-        written, quantity.start
-    ) else quantity.end
+    written = quantity.as_written(text)
+    is_before_its_unit = text.startswith(written, quantity.start)
+    return quantity.start, quantity.start + len(written) if is_before_its_unit else quantity.end
 
 
 def _repeats_the_question(quantity: Quantity, text: str, asked: str) -> bool:

@@ -9,8 +9,8 @@ def _words(text: str) -> frozenset[str]:
 
 SMALL_WORDS = _words(
     "the a an of and or to in on at by for from with as is are was were be been being it its his her their "
-    "this that these those he she they him them you your into during about around approximately roughly some "
-    "within between circa c ca has had have which who also de la le van von der"
+    "this that these those he she they him them you your into during about around approximately roughly "
+    "some within between circa c ca has had have which who also de la le van von der"
 )
 WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")
 # Those that do not start as the full name does.
@@ -39,21 +39,16 @@ QUESTION_WORDS = _words("what when where how many much long do does did can i my
 NEGATIONS = _words("no not never without non")
 TITLES = _words(
     "mr mrs ms miss dr sir dame lord lady king queen prince princess president general captain professor "
-    "pope saint "
-    "emperor senator governor judge justice admiral colonel reverend chancellor minister junior senior "
-    "actor actress "
-    "singer coach sister brother"
+    "pope saint emperor senator governor judge justice admiral colonel reverend chancellor minister junior "
+    "senior actor actress singer coach sister brother"
 )
 # A name says as much without these, as "Pacific" does for "Pacific Ocean".
 KINDS_OF_THING = _words(
     "river ocean sea lake mount mountain mountains island islands isle desert valley bay gulf strait canal "
-    "city town "
-    "county state province region district republic kingdom empire dynasty university college school "
-    "stadium park "
-    "street road bridge cathedral church castle palace museum company corporation inc ltd co group club fc "
-    "team party "
-    "language family system gland bone muscle award awards prize games airport theater hotel peninsula era "
-    "period army navy"
+    "city town county state province region district republic kingdom empire dynasty university college "
+    "school stadium park street road bridge cathedral church castle palace museum company corporation inc "
+    "ltd co group club fc team party language family system gland bone muscle award awards prize games "
+    "airport theater hotel peninsula era period army navy"
 )
 # With one of these before it, a name is that of something else, as "Virginia" is in "West Virginia".
 MAKE_ANOTHER_NAME = _words(
@@ -67,7 +62,6 @@ ASKS_FOR_A_PERSON = re.compile(
 # After a word that says which one is meant, these add little, as in "volcanic activity".
 VAGUE_NOUNS = _words(
     "activity activities area areas zone process processes method methods technique type types kind form "
-    "factor "
-    "factors agent agents phase stage structure material materials substance products device unit part "
-    "side movement"
+    "factor factors agent agents phase stage structure material materials substance products device unit "
+    "part side movement"
 )
