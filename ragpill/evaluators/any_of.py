@@ -20,7 +20,8 @@ from ragpill.results.summary import saw_nothing, worst_outcome
 class AnyOf(BaseEvaluator):
     """One of these checks passes. Rows that share a label in the `any_of` column become one of these."""
 
-    members: list[Any]  # evaluators, each with its own `expected`; from a dataset's file, their specs
+    # Each member is an evaluator with its own `expected`. A dataset's file gives their specs instead.
+    members: list[Any]
 
     example = '{"Contains": "a month", "Number": "30"}'
 
@@ -55,7 +56,7 @@ class AnyOf(BaseEvaluator):
         return True
 
     def combine(self, found: Sequence[list[Verdict]]) -> list[Verdict]:
-        """One verdict from each member's."""
+        """Makes one verdict of the members' verdicts."""
         outcomes = [worst_outcome(verdicts) for verdicts in found]
         reasons = ["; ".join(verdict.reason for verdict in verdicts) for verdicts in found]
         if "passed" in outcomes:
@@ -87,7 +88,7 @@ def _from_spec(saved: Any) -> BaseEvaluator:
 
 
 def leaves(evaluator: BaseEvaluator) -> Sequence[BaseEvaluator]:
-    """The evaluators that do the checking."""
+    """The evaluators that do the checking: the members of an `AnyOf`, or else the evaluator itself."""
     if type(evaluator) is AnyOf:
         return [leaf for member in evaluator.members for leaf in leaves(member)]
     return (evaluator,)

@@ -42,7 +42,7 @@ class Declines(RulesThenJudge):
 
 
 def _is_english(answer: Reading, question: Reading) -> bool:
-    """A few words, such as "No sé", do not tell their language, and are taken to be in the question's."""
+    """A short answer, such as "No sé", does not show its language, so the question's language counts too."""
     is_short = len(answer.shown.text.split(maxsplit=8)) < 8
     readings = (answer, question) if is_short or answer.lexicon.language is None else (answer,)
     return all(reading.lexicon.language in ("en", None) for reading in readings)

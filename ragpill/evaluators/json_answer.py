@@ -50,7 +50,7 @@ def same_value(actual: Any, wanted: Any) -> bool:
 
 @lru_cache(maxsize=1024)
 def _query(path: str) -> Any:
-    """`None` for a dotted path, which leads to one value at most."""
+    """The compiled JSONPath, or `None` for a dotted path, which needs no library."""
     if not _NEEDS_JSONPATH.search(path):
         return None
     import jsonpath_rfc9535 as jsonpath

@@ -17,13 +17,13 @@ from ragpill.evaluators.built_in import BuiltInCheck, output_of, quoted
 from ragpill.evaluators.pattern import literal_stand_in, matching
 from ragpill.reading.json_blocks import whole_json
 
-# Words that check nothing on their own. The last are OpenAPI's, which pydantic writes too.
+# These keywords check nothing on their own. The last two are OpenAPI's, which pydantic writes too.
 _NOTES = (
     *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "definitions"),
     *("then", "else", "minContains", "maxContains", "id", "contentEncoding", "contentMediaType"),
     *("contentSchema", "exclusiveMinimum", "exclusiveMaximum", "required", "discriminator", "example"),
 )
-# These only say how a value is stored or shown.
+# These formats only say how a value is stored or shown.
 _FORMATS_WITHOUT_RULES = ("int32", "int64", "float", "double", "password", "binary", "path")
 
 
@@ -108,7 +108,7 @@ def _validator(schema_text: str) -> Any:
 
 
 def _is_an_email_address(value: object) -> bool:
-    """jsonschema itself asks only for an @."""
+    """The check of jsonschema itself accepts any text with an @."""
     return not isinstance(value, str) or bool(re.fullmatch(r"[^@\s]+@[^@\s.]+(?:\.[^@\s.]+)+", value))
 
 
@@ -124,7 +124,7 @@ def _with_literal_keys(schema: Any, keys: set[str]) -> Any:
         return schema
     schema = {word: _with_literal_keys(part, keys) for word, part in schema.items()}
     if isinstance(by_pattern := schema.get("patternProperties"), dict):
-        # The comment keeps apart two patterns that match the same keys.
+        # Two patterns may match the same keys, so a regex comment with a number keeps their entries apart.
         schema["patternProperties"] = {
             f"{literal_stand_in(pattern, keys)}(?#{number})": part
             for number, (pattern, part) in enumerate(by_pattern.items())

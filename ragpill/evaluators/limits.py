@@ -69,7 +69,7 @@ class Length(BuiltInCheck):
         check_range(self.min, self.max)
 
     def prepare(self) -> None:
-        import icu4py.breakers  # noqa: F401  # now, since an import during a run can deadlock with the app's
+        import icu4py.breakers  # noqa: F401  # an import during a run could deadlock with the app's
 
     def passes_by_absence(self, expected: bool) -> bool:
         return self.max is not None or not expected

@@ -18,7 +18,7 @@ from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import conclusion_of, stated_quantities
 from ragpill.reading.units import TIME, is_money, measure_the_same, per_what, word_after
 
-# Between two units of one kind, such as grams and milligrams, or days and weeks.
+# The factors between two units of one kind, such as grams and milligrams, or days and weeks.
 _FACTORS = (7, 10, 12, 24, 60, 100, 1000, 1024, 10**6)
 _BEFORE_A_YEAR = re.compile(r"(?:\b(?:in|of|since|until|from|by)|\d,) \Z", re.IGNORECASE)
 
@@ -93,7 +93,7 @@ def _within_bounds(
 
 
 def _refuse_to_guess(target: Target, quantities: list[Quantity], reading: Reading) -> None:
-    """Not finding 5000 mg must not pass an answer that says 5 g, or that leaves out the unit."""
+    """Raises if the answer may state the amount in another unit or none, as "5 g" does for 5000 mg."""
     doubtful = [
         q for q in quantities if not q.units & target.units and measure_the_same(q.units, target.units)
     ]
@@ -110,14 +110,17 @@ def _refuse_to_guess(target: Target, quantities: list[Quantity], reading: Readin
 
 
 def of_its_kind(target: Target, quantities: Iterable[Quantity], reading: Reading) -> Iterable[Quantity]:
-    """A bare number stands for any unit, unless another number of the answer has that unit."""
+    """The quantities that can be compared with the target.
+
+    A number without a unit stands for any unit, unless another number of the answer has that unit.
+    """
     if target.counted:
         return (q for q in quantities if not q.units or _counts(target.counted, q, reading))
     return _in_its_unit(target, quantities, reading) if target.units else quantities
 
 
 def _in_its_unit(target: Target, quantities: Iterable[Quantity], reading: Reading) -> Iterator[Quantity]:
-    """Reads no further than the caller asks, since the first number that fits is often enough."""
+    """Yields each quantity as it is found, since the first one that fits is often enough."""
     others, has_the_unit = [], False
     for quantity in quantities:
         if quantity.units & target.units:
@@ -151,7 +154,7 @@ def _is_a_year(quantity: Quantity, reading: Reading) -> bool:
 
 
 def _counts(word: str, quantity: Quantity, reading: Reading) -> bool:
-    """By the word's start, which its inflected forms share."""
+    """Whether this word follows the number. Only its start is compared, so that inflected forms match."""
     return word[:4] in fold(reading.shown.text[quantity.end : quantity.end + 25])
 
 

@@ -48,7 +48,7 @@ class Target:
             return self.low < quantity.value < self.high
         if self.low <= quantity.value <= self.high:
             return True
-        # Whatever 1.125 means, an answer that writes it in the same way says the same.
+        # 1.125 has two readings, but an answer that writes it exactly as the cell does means the same.
         same = self.exactly
         return bool(
             same and same.digits and same.digits == quantity.digits and same.value * quantity.value > 0
@@ -59,7 +59,7 @@ class Target:
 def target_of(
     value: str | float, tolerance: str, decimal: str | None, is_a_reference: bool = False
 ) -> Target:
-    """A reference is an answer, so it may have words around its number, and it sets no bounds."""
+    """Reads a cell. A reference is written like an answer: it may have other words, and it sets no bounds."""
     if not isinstance(value, str):
         return _target_around(Quantity(0, 0, Decimal(str(value))), "", tolerance, decimal)
     text, *margins = (part.strip() for part in _PLUS_MINUS.split(value, maxsplit=1))

@@ -101,7 +101,7 @@ class Contains(BuiltInCheck):
 
 
 def _phrases_in(cell: Any) -> list[str]:
-    """One a line, with `|` between them, or as a JSON list."""
+    """The phrases in a cell, which has one a line, or `|` between them, or a JSON list."""
     if isinstance(cell, str) and _LOOKS_LIKE_A_LIST.fullmatch(cell):
         try:
             cell = json.loads(cell)

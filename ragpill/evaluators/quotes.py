@@ -40,7 +40,10 @@ def _named(names: set[str], sources: list[Source]) -> set[int]:
 
 
 def _mentioned(words: str, sources: list[Source]) -> set[int] | None:
-    """The sources that a signature or a lead-in names. `None` if it is about none, like a person's name."""
+    """The sources that a signature or a lead-in names.
+
+    `None` if it names something else, such as a person.
+    """
     files = {bare(name) for name in _FILE_NAME.findall(words)}
     if named := _named({bare(_PLACE_IN_A_SOURCE.split(words)[0]), *files}, sources):
         return named
@@ -67,7 +70,8 @@ class LiteralQuoteEvaluator(BuiltInCheck):
         for words in filter(None, (quote.signature, quote.lead_in)):
             if credited is None:
                 credit, credited = words, _mentioned(words, sources)
-        if credited is None and quote.signature[:1].islower():  # no name, so the quote goes on after a dash
+        # A name would have a capital, so the words after the dash are a part of the quote.
+        if credited is None and quote.signature[:1].islower():
             quote = quote._replace(text=quote.whole)
         holder = None
         for number, source in _sources_that_have(quote.text, sources):
@@ -90,7 +94,7 @@ class LiteralQuoteEvaluator(BuiltInCheck):
 
 def _sources_that_have(quote: str, sources: list[Source]) -> Iterator[tuple[int, Source]]:
     passages = passages_of(quote)
-    # Sources that show the quote's opening as it stands come first, which mostly saves normalising the rest.
+    # Sources with the quote's exact opening are tried first, so the others seldom need to be read.
     opening = quote.strip("\"'“‘ ")[1:30]
     for number, source in sorted(enumerate(sources, 1), key=lambda pair: opening not in pair[1].text):
         if has_passages(reading_of_source(source.text), passages):

@@ -16,13 +16,13 @@ _A_FILE_OR_ADDRESS = re.compile(r"://|\.[A-Za-z]{2,4}(?:#|$)")
 
 
 class Document(NamedTuple):
-    name: str | None  # `None` where it may or may not be a gold source
-    gold: frozenset[str]  # the gold sources that it is
+    name: str | None  # `None` if it has no name, and so could be a gold source
+    gold: frozenset[str]  # the gold sources whose names it matches
 
 
 @dataclass
 class RankedDocuments:
-    """Each document has the place of its first chunk. The measures are those of trec_eval."""
+    """The retrieved documents, each at the rank of its first chunk. The measures are those of trec_eval."""
 
     gold: Sequence[str]
     documents: list[Document]
@@ -56,7 +56,7 @@ class RankedDocuments:
 
     @property
     def gold_ranks(self) -> list[int]:
-        """Two documents that fit one wildcard do not earn it twice."""
+        """The ranks of the gold sources. If two documents fit one wildcard, only the first counts."""
         ranks: list[int] = []
         seen: set[str] = set()
         for rank, document in enumerate(self.documents, 1):
@@ -84,7 +84,7 @@ def _gain(ranks: Sequence[int]) -> float:
 
 
 def _document_names(source: Source) -> list[str]:
-    """Chunk 3 of any document is not the document 3."""
+    """The source's names without the numbers of chunks and pages, since chunk 3 is not the document "3"."""
     fields = name_fields(source).items()
     names = [name for key, name in fields if not (name.isdecimal() and _KEY_OF_A_PART.search(key))]
     return names or names_of(source)

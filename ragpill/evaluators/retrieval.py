@@ -22,7 +22,7 @@ _FORMS = [
 
 
 def _options_in(check: str) -> dict[str, float]:
-    """From text such as `5`, `at least 80%` or `top 5, at least 0.8`."""
+    """Reads `k` and `min` from text such as `5`, `at least 80%` or `top 5, at least 0.8`."""
     match = next(filter(None, (form.fullmatch(" ".join(check.split())) for form in _FORMS)), None)
     if match is None:
         raise UsageError(
@@ -62,11 +62,11 @@ class _RetrievalMeasure(BuiltInCheck):
         raise NotImplementedError
 
     async def run(self, ctx: AnyContext) -> Found:
-        # The name keeps the means at different k apart.
+        # The name includes k, so that scores at different k are not averaged together.
         name = type(self).__name__ + (f"@{self.k}" if self.k else "")
         try:
             return {name: self._finding(ctx)}
-        except NoEvidence as lack:  # a failure would count as 0 in the mean
+        except NoEvidence as lack:  # this must not be a failure, which would count as 0 in the mean
             return {name: (NoEvidenceEitherWay if self.min is None else RagpillError)(str(lack))}
         except (RagpillError, SkipCheck) as problem:
             return {name: problem}

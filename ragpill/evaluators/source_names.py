@@ -23,7 +23,7 @@ def name_fields(source: Source) -> dict[str, str]:
 
 
 def names_of(source: Source) -> list[str]:
-    """Where no key says that it holds a name, any value may be one."""
+    """The source's names. If no key of its metadata says that it holds a name, any value may be one."""
     return list(name_fields(source).values()) or [
         to_text(value) for value in source.metadata.values() if isinstance(value, str | int)
     ]
@@ -31,7 +31,7 @@ def names_of(source: Source) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def spellings(name: str) -> frozenset[str]:
-    """A name's folder and extension may be left out."""
+    """The ways to write a name: in full, without its folder, and also without its extension."""
     path = PurePosixPath(bare(name).replace("\\", "/"))
     return frozenset({bare(name), path.name, path.stem} - {""})
 

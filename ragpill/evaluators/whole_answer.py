@@ -24,12 +24,12 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
 
 
 def _bare(folded: str) -> str:
-    """Without the marks that only make a sentence or a quotation of it."""
+    """The text without the quotation marks around it and the full stop that ends it."""
     return folded.lstrip(_OPENING).rstrip(_CLOSING) or folded
 
 
 def _as_data(value: Any) -> Any:
-    """An object or a list, also if it is written as JSON. Otherwise `None`."""
+    """The value as an object or a list, even if it is written as JSON. `None` if it is neither."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[", "```")):
         try:
             value = whole_json(value)

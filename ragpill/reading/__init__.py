@@ -16,7 +16,7 @@ class Reading:
 
     def __init__(self, text: str) -> None:
         self.written = View(text)
-        # Most of a reading's time is spared on text in which there is nothing to see through.
+        # Text without markup or special characters is shown as it was written, which saves most of the work.
         self.is_plain = (
             text.isascii() and text.count("$") < 2 and "{" not in text and not may_hold_markup(text)
         )
@@ -34,7 +34,7 @@ class Reading:
 
     @cached_property
     def folded(self) -> View:
-        """The same without case, and with one kind of quote mark and single spaces."""
+        """The `shown` text without case, and with one kind of quote mark and single spaces."""
         return folded_view(self.shown)
 
     @cached_property
@@ -44,12 +44,12 @@ class Reading:
 
     @cached_property
     def citations(self) -> list[Citation]:
-        """Their positions are in `shown`, as are those of the numbers."""
+        """The numbered citations. Their positions, like those of the numbers below, are in `shown`."""
         return list(citations_in(self.shown.text))
 
     @cached_property
     def numbers_in_digits(self) -> list[Quantity]:
-        """All of them, also those in dates, names and citations. `stated_quantities` leaves those out."""
+        """Every number in digits, even in a date or a name. `stated_quantities` leaves those out."""
         return list(quantities_in_digits(self.shown.text, lambda: self.lexicon))
 
     @cached_property
@@ -63,5 +63,5 @@ class Reading:
         return part
 
 
-# Sources recur, within an answer's checks and across answers.
+# Several checks read the same source, and many answers retrieve it, so its reading is kept.
 reading_of_source = lru_cache(maxsize=256)(Reading)

@@ -10,7 +10,7 @@ from ragpill.reading.lazy import lazy_re
 _LABEL = rf"(?:{SOURCE_WORDS}|file) ?:"
 _OPENING = " \t([—–-"
 _CREDIT_ON_ITS_LINE = lazy_re(rf"[\s(\[—–-]*{_LABEL}(.+)", re.IGNORECASE)
-# In lower case the word may be part of a sentence, unless a bracket or a dash sets it apart.
+# In lower case, "source:" may be a part of the quote, so it is a credit only after a bracket or a dash.
 _CREDIT_AFTER_TEXT = lazy_re(
     rf"(?:(?<![^\W_])(?=[^\Wa-z])|(?<=[(\[—–。-])|(?<=[—–.\"”-] ))(?i:{_LABEL})(.{{1,200}})$"
 )
@@ -23,10 +23,10 @@ _ALERT = lazy_re(r"\[![A-Z]+\]")
 class Quote(NamedTuple):
     text: str
     credit: str | None = None
-    # These may name a source, or else a person or nothing.
+    # The words after a closing dash, and the line before the quote. Neither has to name a source.
     signature: str = ""
     lead_in: str = ""
-    # With what was taken for a credit on the same line, which may be part of the quoted text itself.
+    # The text with any credit on its last line, since what looks like a credit may have been quoted too.
     whole: str = ""
 
 
@@ -46,7 +46,7 @@ def blockquotes(reading: Reading) -> list[Quote]:
 
 
 def _quotes_in(reading: Reading, start: int, end: int, lead_in: str, next_line: str) -> list[Quote]:
-    """A credit ends a quote, so one block may hold several."""
+    """The quotes in one block. A credit ends a quote, so a block may hold several."""
     quotes: list[Quote] = []
     lines: list[str] = []
 
@@ -92,7 +92,7 @@ def _without_closing_citations(text: str) -> tuple[str, str | None]:
 
 
 def _with_link(credit: str, reading: Reading) -> str:
-    """A link's address may be what names the source."""
+    """The credit with its link, if it was one, since the address may be what names the source."""
     label = re.escape(credit.partition(",")[0].rstrip(")."))
     link = re.search(rf"\[{label}\]\([^)\s]+\)", reading.written.text) if reading.rendered.hidden else None
     return link[0] if link else credit

@@ -22,11 +22,12 @@ UNSPACED_CHARACTER = lazy_re(f"[{UNSPACED}]")
 WORD = lazy_regex(r"[\p{L}\p{M}]+")
 FRACTION_SLASH = "\u2044"
 
-_NOT_ASCII = lazy_re(r"[\x00-\x7f]?[^\x00-\x7f]+")  # with the letter that a combining mark may sit on
+# A run includes the ASCII character before it, since a combining mark may belong to that.
+_NOT_ASCII = lazy_re(r"[\x00-\x7f]?[^\x00-\x7f]+")
 _GRAPHEME = lazy_regex(r"\X")
 _INVISIBLE = lazy_regex(r"\p{Default_Ignorable_Code_Point}+")
 _OTHER_DIGIT = lazy_re(r"[^\D0-9]")
-# Compatibility forms would turn these into part of the word or number before them.
+# Unicode's compatibility forms would join these raised signs to the word or number before them.
 _RAISED = lazy_re("[⁻⁺⁰¹²³⁴-⁹¼-¾⅐-⅞™℠](?:(?<=[⁻⁺⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]+|(?<![⁻⁺]))")
 _BASE_OF_A_POWER = lazy_re(r"(?:(?<![\d.,])\d\d?|\))\Z")
 _SHORT_UNIT = lazy_re(r"(?<![^\W\d])(?:[a-z]|[kcdm]m|ft|in|mi)\Z")
@@ -37,13 +38,13 @@ _STRAIGHT_FORMS = {
     **dict.fromkeys(HYPHENS + "−", "-"),
     **dict.fromkeys("‒—―", "–"),
 }
-# Differences that writers of these languages do not treat as spelling. Upper case has none of some of them.
+# Writers use either letter of each pair for the same word, or tell them apart only in lower case.
 _EQUAL_LETTERS = dict(zip("ıёأإآٱیکάέήίόύώ", "iеاااايكαεηιουω", strict=True))
 _OPTIONAL_MARKS = lazy_re("[\u064b-\u065f\u0670\u0640\u0591-\u05bd\u05bf-\u05c7\u0307](?<![^i]\u0307)")
 
 
 def replace_each(text: str, replacements: dict[str, str]) -> str:
-    # Many times quicker than `str.translate` on long text that is not ASCII.
+    # This is many times quicker than `str.translate` on long text that is not ASCII.
     for character, replacement in replacements.items():
         if character in text:
             text = text.replace(character, replacement)
@@ -71,7 +72,8 @@ def _read_raised_sign(match: re.Match[str]) -> str:
         return f" {plain}" if before[-1:].isdigit() else plain
     if _BASE_OF_A_POWER.search(before):
         return f"^{plain}"
-    return plain if _SHORT_UNIT.search(before) else f"[{plain}]"  # a square metre, or else a footnote
+    # After a unit, the digit is a power, as in m². Anywhere else it is a footnote's mark.
+    return plain if _SHORT_UNIT.search(before) else f"[{plain}]"
 
 
 def _cleaned(text: str) -> str:
@@ -88,7 +90,8 @@ _cleaned_word = cached_by_word(_cleaned)
 def _cleaning_edits(text: str, cleaned: str) -> Iterator[Edit]:
     changed = {old: new for old in set(non_ascii(text)) if (new := _cleaned_word(old)) != old}
     if all(len(new) == 1 for new in changed.values()) and replace_each(text, changed) == cleaned:
-        return  # each character gave way to one other, so nothing moved
+        # Each character was replaced by exactly one, so no position moved.
+        return
     for run in _NOT_ASCII.finditer(text):
         if _cleaned_word(run[0]) != run[0]:
             for cluster in _GRAPHEME.finditer(text, run.start(), run.end()):
@@ -97,11 +100,12 @@ def _cleaning_edits(text: str, cleaned: str) -> Iterator[Edit]:
 
 
 def fold(text: str, *, case_sensitive: bool = False) -> str:
-    """For comparing: without case, with straight quotes, one hyphen and one dash, and single spaces."""
+    """The form in which texts are compared: no case, straight quotes, one hyphen and dash, single spaces."""
     return " ".join(_folded_characters(text, case_sensitive).split())
 
 
-fold_word = cached_by_word(fold)  # words recur, where whole texts seldom do
+# Only words are cached, since whole texts seldom recur.
+fold_word = cached_by_word(fold)
 
 
 def _folded_characters(text: str, case_sensitive: bool) -> str:

@@ -44,7 +44,7 @@ def citations_in(text: str) -> Iterator[Citation]:
 
 
 def _is_something_else(match: re.Match[str], ranges: list[tuple[int, int]]) -> bool:
-    """A year, an interval, or an index in code."""
+    """Whether the brackets hold a year, an interval or an index in code, and so no citation."""
     first = ranges[0][0]
     if 1500 <= first <= 2200 or (first == 0 and ranges != [(0, 0)]):
         return True

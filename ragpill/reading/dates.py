@@ -19,7 +19,7 @@ _SPELLED_DAY = lazy_re(
     rf"\b(?:(twenty|thirty)[- ])?({'|'.join(ORDINALS)})(?= (?:of )?{_MONTH}\b)", re.IGNORECASE
 )
 _ORDINAL = r"(?:st|nd|rd|th|\.)?"
-# One more digit after the year is a footnote's mark, in text that was copied from a page.
+# A year may have one more digit after it. That is a footnote's mark, in text that was copied from a page.
 _DATE = lazy_re(
     rf"(?:(?<![\d.,])(?P<day_before>{_DAY}){_ORDINAL}[ -]?(?:of |day of )?|\b"
     rf"|(?-i:(?<=[a-z])(?=[A-Z])))(?P<month>{_MONTH})(?![a-z])\.?"
@@ -39,11 +39,11 @@ class Date(NamedTuple):
     year: int | None
     month: int
     day: int | None
-    may_be_swapped: bool = False  # as 03/04/2020, whose day could be its month
+    may_be_swapped: bool = False  # true for 03/04/2020, whose day could be its month
 
 
 def _in_digits(day: re.Match[str]) -> str:
-    """Of the same length, so that positions stay as they are."""
+    """A day such as "twenty-first" in digits. It is padded to the same length, so that no position moves."""
     tens = {"twenty": 20, "thirty": 30}.get((day[1] or "").lower(), 0)
     return str(tens + ORDINALS[day[2].lower()]).rjust(len(day[0]))
 

@@ -77,7 +77,7 @@ _QUOTED = lazy_re(r'"[^"\n]{1,300}"')
 _TURNS_TO_AN_ANSWER = lazy_re(
     r"\b(?:but|however|though|nevertheless|that said|i think|i believe|generally|typically|usually)\b,? "
 )
-# What a polite refusal says besides, none of which answers anything.
+# A polite refusal may also say these things, none of which answers the question.
 _COURTESY = lazy_re(
     r"\b(?:sorry|apolog|please|thank|contact|reach out|consult|recommend|suggest|let me know|feel free|"
     r"anything else|happy to|glad to|rephras|clarif|more (?:details|context|information)|as an? (?:ai"
@@ -94,7 +94,7 @@ class Declining(NamedTuple):
 
 
 def declining_in(folded: str) -> Declining | None:
-    """`folded` is a reading's text of that name. What it quotes is not its own word."""
+    """How a reading's `folded` text declines, if it does. Words in quotation marks do not count."""
     words = words_in(folded)
     ways = [pattern for cues, pattern in _PATTERNS if not words.isdisjoint(cues)]
     refusal_in = partial(_first_refusal, ways)
@@ -104,7 +104,7 @@ def declining_in(folded: str) -> Declining | None:
         return None
     sentences = [sentence.strip() for sentence in _SENTENCE.findall(text)]
     at = next((n for n, sentence in enumerate(sentences) if refusal_in(sentence)), 0)
-    # What follows a refusal mostly explains it, unless a word such as "however" turns to an answer.
+    # What follows a refusal usually explains it, unless a word such as "however" leads to an answer.
     before, _, after = " ".join(sentences[at:]).partition(first[0].strip())
     turned = (part for part in _TURNS_TO_AN_ANSWER.split(after)[1:] for part in _SENTENCE.findall(part)[:1])
     rest = [*sentences[:at], *_TURNS_TO_AN_ANSWER.split(before)[:-1], *turned]

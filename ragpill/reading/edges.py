@@ -13,7 +13,7 @@ from ragpill.reading.units import unit_after, unit_before
 # Arabic and Hebrew write "and", "in", "to" and "the" as part of the next word.
 _PARTICLES_BEFORE = lazy_re(r"(?<!\w)(?:[وف]?[بكل]?(?:ال)?|[وف]?لل|ו?[ש]?[בהלכמ]?ה?)\Z")
 _NEGATING_PREFIX = lazy_re(r"(?<!\w)(?:non|not|no|un|nicht|niet|não|не)-\Z")
-# These make another word of what follows. A noun does not: an "admin-password" is a password.
+# These prefixes change the meaning of the next word. A noun does not: an "admin-password" is a password.
 _OTHER_PREFIX = lazy_re(r"(?<!\w)(?:\w|anti|co|de|ex|half|mis|post|pre|pseudo|quasi|re|semi|sub|vice)-\Z")
 _IN_A_DATE = lazy_re(r"(?<![\d.])\d\d?\.\d\d?\.\d{4}\Z")
 _ENDING_OF_ANOTHER_WORD = lazy_re(r"(?<=n)'t\b|(?<=\w)(?:\+\+|#(?!\w)|-(?:free|less|frei|vrij)\b)")
@@ -22,7 +22,7 @@ _ORDINAL_ENDING = lazy_re(r"(?<=\d)(?:st|nd|rd|th)\b")
 # Text copied from a page loses the look of its footnote marks, as in "sung by Lady Gaga1."
 _FLATTENED_FOOTNOTE = lazy_re(r"[1-9]{1,4}(?!\w|[.,]\d)")
 _ENDS_IN_A_DATE = lazy_re(r"([^\W\d]+)(?: \d\d?)?,? [12]\d{3}\Z")
-# It also loses the spaces around bold words, as in "opened in1980" and "by the actorLeo Howard".
+# Copied text also loses the spaces around bold words, as in "opened in1980" and "by the actorLeo Howard".
 _ENDS_IN_A_COMMON_WORD = lazy_re(rf"\b(?:{'|'.join(w for w in COMMON_WORDS['en'].split() if w[1:])})\Z")
 _NEAR_A_NUMBER = 40
 
@@ -36,7 +36,11 @@ def stands_whole(
     is_a_name: bool = False,
     case_marks_a_word: Callable[[], bool] = bool,
 ) -> bool:
-    """`text` is folded. A name stays itself after a prefix, as Paris does in "anti-Paris"."""
+    """Whether this span of a folded text cuts through no word, compound or number.
+
+    A name stays whole after a prefix, as Paris does in "anti-Paris". `case_marks_a_word` says whether a
+    capital letter starts a new word at the span's start.
+    """
     has_a_footnote = _has_a_footnote(text, start, end)
     is_a_day = _ORDINAL_ENDING.match(text, end) and may_be_a_month(text[start:end].partition(" ")[0])
     may_run_on = has_a_footnote or is_a_day
@@ -44,7 +48,7 @@ def stands_whole(
         is_a_number = text[start].isdigit() and _ENDS_IN_A_COMMON_WORD.search(text, max(0, start - 6), start)
         if not is_a_number and not case_marks_a_word():
             return False
-        # A bold name that lost the space before it lost the one after it too.
+        # If a bold name lost the space before it, it has probably lost the one after it too.
         may_run_on = may_run_on or (" " in text[start:end] and text[end - 1 : end + 2].isalpha())
     if _cuts_a_word(text, end, is_start=False) and not may_run_on:
         return False
@@ -56,7 +60,7 @@ def stands_whole(
     if _ENDING_OF_ANOTHER_WORD.match(text, end):
         return False
     if "." in found and " " not in found and found[-1].isalpha() and _ADDRESS_GOES_ON.match(text, end):
-        return False  # shop.com in shop.com.au
+        return False  # shop.com is only a part of shop.com.au
     return not _cuts_a_number(text[:end] if has_a_footnote else text, start, end, lexicon)
 
 

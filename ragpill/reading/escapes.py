@@ -11,7 +11,7 @@ _CODE_POINTS = r"(?:\\u[0-9a-fA-F]{4})+"
 _ANY_ESCAPE, _CODE_POINT = lazy_re(rf'{_CODE_POINTS}|\\["\\/nrt]'), lazy_re(_CODE_POINTS)
 _HOLDS_JSON = lazy_re(r'\A\s*(?:\[\s*["{\[]|\{\s*")|```json', re.IGNORECASE)
 _IS_JSON = lazy_re(r'\s*(?:\[\s*["{\[]|\{\s*"|\[[-\d.,\s]+\]\s*\Z)')
-# In JSON, [41,42] is two numbers.
+# In JSON, [41,42] is two numbers, so a comma outside a string gets a space after it.
 _STRING_OR_COMMA = lazy_re(r'"(?:[^"\\]|\\.?)*+(?:"|\Z)|,(?=[-\d])', re.DOTALL)
 
 _WRAPPERS = "boxed|fbox|text(?:bf|it|rm|normal)?|math(?:rm|bf|it|sf)|operatorname|mbox|underline|num"
@@ -29,7 +29,8 @@ _LATEX = lazy_re(
     r"|(?P<degree>\^(?:\\circ|\{\\circ\}))|\^\{(?P<power>-?\d{1,3})\}|\{(?P<separator>[,.])\}"
     r"|\\(?P<symbol>[A-Za-z]+|[%,;:! ()])|(?P<delimiter>\\[\[\]]|\$\$)|(?P<brace>[{}]))"
 )
-# As in Pandoc, so that two prices are no formula: no space inside the signs, and no digit after them.
+# Two prices must not read as a formula. So, as in Pandoc, a formula has no space just inside its dollar
+# signs, and no digit after the second.
 _FORMULA = lazy_re(r"(?<![\\$\w])\$(?=[^\s$])(?:\\.|[^$\n\\]){1,300}+(?<=\S)\$(?![\d$])")
 
 
@@ -49,7 +50,7 @@ def without_latex(view: View) -> View:
     if not any(sign in view.text for sign in ("\\", "{,}", "^{", "$$")):
         return view
     edits: list[Edit] = []
-    open_braces: list[bool] = []  # for each, whether it belongs to a wrapper
+    open_braces: list[bool] = []  # for each open brace, whether a wrapper opened it
     for match in _LATEX.finditer(view.text):
         if match["wrapper"] or match["brace"] == "{":
             open_braces.append(bool(match["wrapper"]))

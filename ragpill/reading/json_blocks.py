@@ -23,7 +23,7 @@ def whole_json(text: str) -> Any:
 
 
 def only_json(text: str) -> Any:
-    """As `whole_json`, or else the one object or list of objects that stands among prose."""
+    """The text as JSON, or else the one object or list of objects that stands among its prose."""
     try:
         return whole_json(text)
     except ValueError as error:

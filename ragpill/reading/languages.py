@@ -54,12 +54,11 @@ LANGUAGES = (*COMMON_WORDS, *(language for languages in _SCRIPTS.values() for la
 
 _NOT_LATIN = lazy_re(f"[{''.join(_SCRIPTS)}]")
 _LATIN_LETTERS_FOR_EACH_OTHER = 5
-_USUAL_SIGNS = "‘’“”„«»–—€£°äöüßéèáàíóúñç"  # of no other script than the Latin one
 _COMMON = {language: frozenset(fold(words).split()) for language, words in COMMON_WORDS.items()}
 _COMMON_IN_ANY = frozenset().union(*_COMMON.values())
 _COMMON_OUTSIDE_ENGLISH = frozenset().union(*(words for name, words in _COMMON.items() if name != "en"))
 _BLANKS_FOR_ASCII_SIGNS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
-# What people write, and CLDR does not list.
+# People write these words for scales and units, but CLDR does not list them.
 _MORE_SCALES = {"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7, "mn": 10**6, "mln": 10**6}
 _MORE_UNITS = {
     "USD CAD AUD MXN": "$ dollar dollars dólar dólares dollari dolar "
@@ -92,7 +91,7 @@ _MORE_UNITS = {
 
 @dataclass
 class Lexicon:
-    """All keys are folded. The words of several parts have single spaces between them."""
+    """The words of one text's languages. All are folded, with single spaces in an entry of several words."""
 
     language: str | None  # `None` where the text gives no sign of one
     decimal: str | None
@@ -105,7 +104,10 @@ class Lexicon:
 
 @lru_cache(maxsize=64)
 def words_in(text: str) -> Set[str]:
-    """`set(WORD.findall(text))`. The pattern is slow, so it gets only what `split` leaves undecided."""
+    """The distinct words of a text, as `WORD` finds them.
+
+    That pattern is slow, so `split` does most of it.
+    """
     blanked = text.encode(errors="replace").translate(_BLANKS_FOR_ASCII_SIGNS).decode()
     words = set(blanked.split())
     if not blanked.isascii() and (mixed := set(filterfalse(str.isalpha, words))):
@@ -136,7 +138,7 @@ def _is_nearly_all_latin(text: str) -> bool:
 
 def _languages_by_script(text: str) -> tuple[str, ...]:
     """A script counts if the text has two of its letters in a row, or one after a number."""
-    if text.isascii() or not (rare := non_ascii(text)).strip(_USUAL_SIGNS):
+    if text.isascii() or not _NOT_LATIN.search(rare := non_ascii(text)):
         return ()
     return tuple(
         language
@@ -152,7 +154,8 @@ def _lexicon(main: str | None, latin: str | None, others: tuple[str, ...]) -> Le
         main, main and _cldr()[main]["decimal"], _COMMON[latin or "en"], scales={**_MORE_SCALES}
     )
     sure = [*filter(None, [latin]), *others, *(["en"] if latin is None else [])]
-    # Long words are seldom shared, so other languages' count too. The sure ones come last, and win.
+    # A long word seldom means something else in another language, so those of all languages count. The text's
+    # own languages come last, so that their meanings win.
     for language in (*reversed(COMMON_WORDS), *reversed(sure)):
         words, is_sure = _cldr()[language], language in sure
         if is_sure or latin != "en":
@@ -168,7 +171,7 @@ def _lexicon(main: str | None, latin: str | None, others: tuple[str, ...]) -> Le
 
 
 def may_be_a_scale(word: str) -> bool:
-    """In any language. This spares most numbers the question of which language the text is in."""
+    """Whether any language has this word for a scale. If none has, the text's language need not be found."""
     return word in _scale_starts()
 
 

@@ -32,11 +32,13 @@ _TAGS_WITHIN_A_LINE = {
     "font",
     "wbr",
 }
-_ONLY_WORDS = lazy_re(r"<\w+\s+\w[^=]*>")  # as in <not sure> or a<b and c>d, which nobody meant as tags
+# Text such as <not sure> or a<b and c>d only looks like a tag.
+_ONLY_WORDS = lazy_re(r"<\w+\s+\w[^=]*>")
 _NUMBERED_LINK = lazy_re(r"\[(?:\^|[A-Za-z]{3,8} ?)?\d{1,3}\]")
-# CommonMark leaves these in place next to some punctuation, as in `**「重要」**です`.
+# CommonMark does not read ** as emphasis next to some punctuation, as in `**「重要」**です`.
 _STRAY_MARKS = lazy_re(r"(?<![\s*])\*\*(?![*\d])|(?<![*\d])\*\*(?![\s*])")
-_SAYS_SOMETHING = lazy_re(r"[^\W\d_]|\d{3}")  # unlike the number of a list's item
+# Markup counts as hidden words if it has a letter, or a number too long to be a list item's.
+_SAYS_SOMETHING = lazy_re(r"[^\W\d_]|\d{3}")
 _STARTS_A_CHARACTER = bytes(not 0x80 <= byte < 0xC0 for byte in range(256))  # in UTF-8
 _FIELD_FOR_BLOCK = {"BlockQuote": "quotes", "CodeBlock": "code", "Heading": "headings"}
 _BLOCKS = ("Paragraph", "Heading", "BlockQuote", "CodeBlock", "HtmlBlock", "List", "Table")
@@ -44,18 +46,18 @@ _BLOCKS = ("Paragraph", "Heading", "BlockQuote", "CodeBlock", "HtmlBlock", "List
 
 @dataclass
 class Rendered:
-    """The spans are positions in `source`."""
+    """A text without its markup. The spans are positions in `source`, which still has the markup."""
 
     view: View
     source: View
-    quotes: list[Span] = field(default_factory=list)  # only the outermost
+    quotes: list[Span] = field(default_factory=list)  # a quote inside another is not listed
     code: list[Span] = field(default_factory=list)
     headings: list[Span] = field(default_factory=list)
     hidden: list[Span] = field(default_factory=list)  # words that are not shown, such as a link's address
 
     @cached_property
     def hidden_view(self) -> View:
-        """Only the words that are not shown."""
+        """A view of only the words that are not shown, with a bar between them."""
         edges = [0, *(at for span in self.hidden for at in span), len(self.source.text)]
         return self.source.edited(
             [(start, end, " | ") for start, end in zip(edges[::2], edges[1::2], strict=True)]
@@ -76,7 +78,8 @@ class _Renderer:
     def __init__(self, source: View) -> None:
         self._text, self._result = source.text, Rendered(source, source)
         self._edits: list[Edit] = []
-        self._done, self._gap = 0, ""  # where the last piece ended, and what is to stand before the next
+        # `_done` is where the last piece of text ended, and `_gap` is the space to put before the next.
+        self._done, self._gap = 0, ""
         self._positions = None if source.text.isascii() else _character_positions(source.text)
 
     def rendered(self) -> Rendered:
@@ -115,7 +118,7 @@ class _Renderer:
             self._break("\n")
         elif name == "TableCell":
             self._gap = self._gap or " | "
-        elif name == "Emphasis" and self._text[start - 1 : start].isdigit():  # as in 2*3*4
+        elif name == "Emphasis" and self._text[start - 1 : start].isdigit():  # the stars of 2*3*4 multiply
             at = start if is_start else end - 1
             self._show(at, at + 1, self._text[at])
         elif name == "Link" and is_start and (label := _NUMBERED_LINK.match(self._text, start)):
@@ -130,7 +133,7 @@ class _Renderer:
             self._keep_a_lone_number(start, end)
 
     def _keep_a_lone_number(self, start: int, end: int) -> None:
-        """An answer such as `1994.` parses as a list, but its number is not a list's."""
+        """An answer such as `1994.` parses as an empty list. Its number is the answer, so it is shown."""
         marker = re.compile(r"\d+[.)] ?").search(self._text, start, end)
         is_lone = not re.compile(r"^[ >\t]*\d+[.)](?: |$)", re.MULTILINE).search(self._text, start + 2, end)
         if marker and is_lone and (end >= len(self._text.rstrip()) or len(marker[0]) > 4) and not self._done:
@@ -168,5 +171,5 @@ class _Renderer:
 
 
 def _character_positions(text: str) -> list[int]:
-    """For each offset in the text's UTF-8, which is what the parser counts, the position in the text."""
+    """The parser counts bytes of UTF-8. This gives the position in the text for each such offset."""
     return list(accumulate(text.encode().translate(_STARTS_A_CHARACTER), initial=0))

@@ -51,7 +51,7 @@ _MAGNITUDES = {
 _MAGNITUDES |= {"백": 100, "천": 1000, "만": 10**4, "억": 10**8, "조": 10**12}
 _HAN = "〇零一二两兩三四五六七八九十百千万萬亿億兆"
 _ARABIC = r"\d{1,4}(?:,\d{3})?(?:\.\d{1,4})?"
-# 千克 and 千米 are kilograms and kilometres, and 百分 is per cent.
+# These are no magnitudes in 千克 (kilogram), 千米 (kilometre), 千瓦 (kilowatt) and 百分 (per cent).
 _MAGNITUDE = rf"(?!千[克米瓦]|百分)[{''.join(_MAGNITUDES)}]"
 _DIGITS_OR_MAGNITUDE = lazy_re(rf"{_ARABIC}|[{_HAN}{''.join(_MAGNITUDES)}]")
 WITH_MAGNITUDES = lazy_re(
@@ -89,7 +89,7 @@ def _is_a_power_of_ten(value: Decimal | int) -> bool:
 
 
 def value_with_magnitudes(text: str) -> Decimal:
-    """Of a number such as `三十五`, `二〇二四`, `3.5万` or `3만 5000`."""
+    """The value of a number such as `三十五`, `二〇二四`, `3.5万` or `3만 5000`."""
     whole, *fraction = re.split("[点點]", text)
     tokens = _DIGITS_OR_MAGNITUDE.findall(whole)
     if all(token in _DIGITS for token in tokens):
@@ -121,7 +121,7 @@ def han_numbers(text: str) -> Iterator[tuple[int, int, Decimal]]:
 
 
 def spelled_numbers(text: str, lexicon: Lexicon) -> Iterator[tuple[int, int, Decimal]]:
-    """Each one's start, end and value."""
+    """The start, end and value of each number that is spelled out in words."""
     done = 0
     for start in _possible_starts(text, lexicon):
         parts, end = _parts_from(start, text, lexicon) if start >= done else ([], start)
@@ -165,7 +165,7 @@ def _word_before(at: int, text: str, wanted: str) -> int | None:
 
 
 def _with_its_ending(value: Decimal, text: str, end: int, lexicon: Lexicon) -> tuple[Decimal, int]:
-    """As in "two and a half million", "zero point five", "two thirds" and "two dozen"."""
+    """The value and end of a number that goes on, as "two and a half" and "zero point five" do."""
     ending = _ENDING.match(text, end)
     if not ending:
         return value, end

@@ -19,11 +19,12 @@ _MARKUP = lazy_re(r"[*_`<>\\|#~\[\]{}$&^™℠]")
 _TOKEN = lazy_regex(rf"[{UNSPACED}]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+|\d+(?:[.,:/]\d+)*|\S", regex.VERSION1)
 # A writer may leave these out or add them without changing what a phrase says.
 _OPTIONAL_MARKS = ".,;:!?\"'()-–、。¡¿"
-# But not in code, an address or a grade: x != y, --force, .NET, a.b@c.de, A-.
+# Those marks do matter in code, an address or a grade, such as x != y, --force, .NET, a.b@c.de or A-.
 _MARKS_MATTER = lazy_re(r"[=@]|(?:^| )(?:-+|\.)[^\W\d]|\w-\Z|^\S*[^\W\d]{2}\.[^\W\d]{2}\S*\Z")
 _INITIALS = lazy_re(r"(?:[A-Z]\.){2,}|(?:[A-Z]\.)+[A-Z]")
-_ENDS_IN_A_PLAIN_WORD = lazy_re(r"\b(?:[a-z]{2,}|The)\Z")  # and not in the Java of JavaScript
-# Names and short words are left out, since Williams is not William, and news is not new.
+# A capital after such a word starts a new word, as in "byScript". After "Java" it does not.
+_ENDS_IN_A_PLAIN_WORD = lazy_re(r"\b(?:[a-z]{2,}|The)\Z")
+# A plural is allowed only on a longer word in lower case, since Williams is not William, and news is not new.
 _MAY_BE_A_NOUN, _PLURAL_ENDING = lazy_re(r"(?:\b[a-z]| )[a-z]{4,}\Z"), lazy_re(r"s\b")
 _HYPHENATED = lazy_re(r"\b[^\W\d]++(?:-[^\W\d]++)+")
 _ANY_CITATIONS = r"(?:\[\d{1,3}\]){0,5}"
@@ -120,7 +121,8 @@ def _tokens(phrase: str, is_a_name: bool) -> list[_Token]:
 
 def _numbers_in(phrase: str) -> Iterator[Quantity]:
     for quantity in quantities_in_digits(phrase, lambda: lexicon_for(phrase)):
-        if not quantity.digits.startswith("0") or quantity.value < 1:  # 007 is a code
+        # Digits such as 007 are a code, and not the number 7.
+        if not quantity.digits.startswith("0") or quantity.value < 1:
             yield quantity
     if any(map(may_be_a_number_word, phrase.replace("-", " ").split())) or not phrase.isascii():
         yield from quantities_in_words(phrase, lexicon_for(phrase))
@@ -145,7 +147,7 @@ def _gap(before: _Token, typed: str, after: str, is_a_name: bool) -> str:
 
 
 def _pattern_parts(tokens: list[_Token], text: str, reading: Reading) -> list[str] | None:
-    """The pieces of a pattern for the phrase. `None` if the text lacks one of them, as it mostly does."""
+    """The pieces of a pattern for the phrase, or `None` if the text lacks one of its words or numbers."""
     joined = text.replace("-", "")  # "e-mail" is "email"
     if not all(token.number or token.text in text or token.text in joined for token in tokens):
         return None
@@ -171,7 +173,10 @@ def _pattern_parts(tokens: list[_Token], text: str, reading: Reading) -> list[st
 
 
 def _may_stand_for(found: Quantity, wanted: Quantity) -> bool:
-    """Version 3.10 is not version 3.1, and 007 is not 7. But $4.90 is $4.9."""
+    """Whether two equal numbers mean the same.
+
+    $4.90 is $4.9, but version 3.10 is not 3.1, and 007 is not 7.
+    """
     if not (found.digits and wanted.digits) or found.units or wanted.units:
         return True
     return not any(re.fullmatch(r"0\d+|\d+\.\d?0", quantity.digits) for quantity in (found, wanted))

@@ -34,9 +34,9 @@ _SIGN_BEFORE = lazy_re(
     rf"(?:(?:[A-Z]{{1,3}} ?)?{CURRENCY_SIGN} ?|[A-Z]{{3}} )?\Z",
     re.IGNORECASE,
 )
-# What makes the dash after it a range, a subtraction or a hyphen.
+# After one of these, a dash is a range, a subtraction or a hyphen, and no minus sign.
 _NOT_A_SIGN_AFTER = lazy_re(rf"(?:[^\W{UNSPACED}]|[)%°]|\d ?(?:{CURRENCY_SIGN}|[{UNSPACED}]{{1,2}})?)\Z")
-# As in "10 minus 5", "plus or minus 5" and "au moins 5".
+# After one of these, a word for minus is no sign, as in "10 minus 5", "plus or minus 5" and "au moins 5".
 _NOT_A_MINUS_WORD_AFTER = lazy_re(r"(?:\d|\b(?:au|du|or|ou|o|al|lo|pelo)) \Z", re.IGNORECASE)
 _BEFORE_THE_PRONOUN_ONE = lazy_re(
     r"\b(?:no|the|this|that|which|any|every|some|each|an?|another|new|old) \Z", re.I
@@ -71,7 +71,11 @@ class Quantity:
 def quantities_in_digits(
     text: str, lexicon: Callable[[], Lexicon], decimal: str | None = None
 ) -> Iterator[Quantity]:
-    """`decimal` decides where a comma or a full stop could be either. Without it, the language does."""
+    """The numbers that are written in digits, in order.
+
+    Where a comma or a full stop could be the decimal mark, as in 1.500, `decimal` decides. Without it, the
+    text's language does.
+    """
     done = 0
     for match in matches_at(_START_OF_A_NUMERAL, _NUMERAL, text):
         if match.start() < done or len(match[0]) > _LONGEST_NUMERAL:
@@ -97,7 +101,8 @@ def quantities_in_words(text: str, lexicon: Lexicon) -> Iterator[Quantity]:
     ):
         before = text[max(0, start - 12) : start]
         if before.rstrip()[-1:].isdigit() or re.search(r"\b(?:per|pour|por) \Z", before):
-            continue  # the scale or the unit of a number before it
+            # The word is a scale or a unit, as in "5 million" and "per thousand".
+            continue
         quantity = _with_unit_and_sign(Quantity(start, end, value), text)
         if (
             value != 1
@@ -145,14 +150,15 @@ def _decimal_number(
     with_point, with_comma = _value_of_digits(digits, "."), _value_of_digits(digits, ",")
     if with_point is not None and with_comma is not None and with_point != with_comma:
         units = unit_before(text, start) or unit_after(text, end)
-        # Prices have no three decimals, except for dollars, in which fuel and API calls are priced.
+        # A price seldom has three decimals, so €1.500 is 1500. Dollars are the exception, since fuel and API
+        # calls are priced that finely.
         is_grouped = is_money(units) and scale == 1 and ("," in digits or "USD" not in units)
         if not decimal and is_grouped:
             value = max(with_point, with_comma)
         else:
             value = with_comma if (decimal or lexicon().decimal) == "," else with_point
     elif (value := with_comma if with_point is None else with_point) is None:  # type: ignore[assignment]
-        # A list without spaces. With full stops it is a date or a version.
+        # This is no single number. With commas it is a list, and with full stops a date or a version.
         parts = () if "." in digits else re.finditer(r"\d+", digits)
         return [Quantity(start + p.start(), start + p.end(), Decimal(p[0]), p[0]) for p in parts]
     if exponent := match["e"] or match["tens"]:
@@ -172,7 +178,7 @@ def _value_of_digits(digits: str, decimal: str) -> Decimal | None:
 
 
 def _scale_after(text: str, start: int, end: int, lexicon: Callable[[], Lexicon]) -> tuple[int, int]:
-    """The factor, and where the word for it ends."""
+    """The factor of a word such as "million" after a number, and where the number ends with that word."""
     if letter := _SCALE_LETTER.match(text, end):
         is_price = is_money(unit_before(text, start)) or is_money(unit_after(text, letter.end()))
         if is_price or (not letter[1] and letter[2] in "kKMB"):  # otherwise 5 m is metres, and 300 K kelvins
@@ -187,7 +193,7 @@ def _scale_after(text: str, start: int, end: int, lexicon: Callable[[], Lexicon]
 
 
 def _with_unit_and_sign(quantity: Quantity, text: str) -> Quantity:
-    """With its unit and its sign."""
+    """Gives the quantity the unit and the sign that stand beside it in the text."""
     start, end = quantity.start, quantity.end
     before = text[max(0, start - 24) : start]
     is_in_brackets = before.rstrip("$€£¥ ").endswith("(") and text.startswith((")", "%)"), end)

@@ -50,7 +50,7 @@ _HEDGED_AFTERWARDS = _any_of(
     r".{0,30}?\bI(?:(?:'m|’m| am) not (?:\w+ )?(?:sure|certain)| (?:could|may|might) be wrong)",
     r",? (?:maybe|perhaps|possibly|I guess)\b[.?]?\s*\Z",
 )
-# What others think, or what once held, counts for nothing if the sentence goes on to correct it.
+# An answer denies what others think, or what was once true, if its sentence goes on to correct that.
 _OTHERS_VIEW = _any_of(
     r"\b(?:people|some|many|you) (?:\w+ )?(?:think|believe|assume|say|claim)\b",
     r"\b(?:used to be|expected|formerly|previously|originally)\b",
@@ -72,7 +72,10 @@ def clause_around(text: str, start: int, end: int) -> Span:
 
 
 def stance_on(text: str, start: int, end: int) -> Stance:
-    """`None` where the text simply says it. Of other languages than English, this knows only a few words."""
+    """The text's stance on this span, or `None` if it simply asserts it.
+
+    In languages other than English, only a few words of denial and doubt are known.
+    """
     sentence = SENTENCE_BREAK.split(text[max(0, start - _CHARACTERS_AROUND) : start])[-1]
     clause = _CLAUSE_BREAK.split(sentence)[-1]
     if any(_denies(denial, clause) for denial in DENIAL.finditer(clause)):
@@ -92,5 +95,5 @@ def _denies(denial: re.Match[str], clause: str) -> bool:
 
 
 def _is_in_a_title(word: re.Match[str]) -> bool:
-    """As in "Call Me Maybe"."""
+    """Whether the word has a capital in mid-sentence, as the last one of "Call Me Maybe" has."""
     return word[0].istitle() and word.start() > 2

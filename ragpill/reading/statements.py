@@ -61,7 +61,7 @@ _SENTENCE_END = lazy_re(r"(?<=[.!?。])[*_]{0,2}\s+(?=\D)|\n+")
 
 
 def stated_quantities(reading: Reading, decimal: str | None = None) -> Iterator[Quantity]:
-    """Those in digits first. Positions are in `reading.shown`."""
+    """The stated numbers: first those in digits, then those in words. Positions are in `reading.shown`."""
     text = reading.shown.text
     yield from _with_ranges_completed(_stated_in_digits(reading, decimal), text)
     yield from _with_ranges_completed(iter(reading.numbers_in_words), text)
@@ -134,7 +134,7 @@ def _addresses(text: str) -> Iterator[Span]:
 
 
 def _is_part_of_a_name(quantity: Quantity, text: str) -> bool:
-    """As in GPT-4, v2 and 3D."""
+    """Whether the number is a part of a name, as in GPT-4, v2 and 3D."""
     before, after = text[max(0, quantity.start - 8) : quantity.start], text[quantity.end : quantity.end + 2]
     if _NAME_BEFORE.search(before) and not _RANGE_BEFORE.search(before):
         return not is_money(unit_before(text, quantity.start))  # RMB5000 is a price
@@ -142,7 +142,7 @@ def _is_part_of_a_name(quantity: Quantity, text: str) -> bool:
 
 
 def _is_a_day(quantity: Quantity, reading: Reading) -> bool:
-    """As in 31 March and March 31. A year beside them counts as a number."""
+    """Whether the number is a day, as in 31 March and March 31. A year beside it still counts as a number."""
     if len(quantity.digits) > 2 or not 1 <= quantity.value <= 31 or quantity.units:
         return False
     text = reading.shown.text
@@ -166,7 +166,7 @@ def _boxed(reading: Reading) -> Reading | None:
 
 
 def _announced(text: str) -> list[str]:
-    """The sentences after the last such words as "The answer is"."""
+    """The three sentences that follow the last announcement such as "The answer is"."""
     lowered = text.lower()
     if not any(sign in lowered for sign in ("#### ", "答", *_WORDS_FOR_ANSWER)):
         return []

@@ -44,7 +44,7 @@ ORDINALS = {word: n for n, word in enumerate(_ORDINAL_WORDS.split(), 1)} | {"thi
 
 @dataclass(slots=True)
 class Term:
-    """Positions are in the reading's `shown` text."""
+    """A word or a number. Its positions are in the reading's `shown` text."""
 
     start: int
     end: int
@@ -52,7 +52,8 @@ class Term:
     language: str = ""  # empty for a number, which has no endings
     is_capital: bool = False
     value: Decimal | None = None
-    quantity: Quantity | None = None  # for a number that counts or measures, unlike the VIII of Henry VIII
+    # Only a number that counts or measures has a quantity. The VIII of Henry VIII has just a value.
+    quantity: Quantity | None = None
 
     @property
     def stem(self) -> str:
@@ -123,11 +124,11 @@ class Terms:
         return map(self._layout.term_at, range(bisect_left(starts, start), bisect_left(starts, end)))
 
     def numbers(self) -> Iterable[Term]:
-        """Every term that has a value is among these."""
+        """The terms that may have a value. No other term has one."""
         return self._layout.numbers.values()
 
     def may_have(self, wanted: Term, test: Callable[[Term, Term], bool]) -> bool:
-        """False only if no term passes the test, which must be one that `places_of` takes."""
+        """Whether a term may pass the test. If this is false, `places_of` would find nothing."""
         return wanted.value is not None or _has_a_digit(wanted.word) or bool(self._passing(wanted, test))
 
     def places_of(self, wanted: Term, test: Callable[[Term, Term], bool]) -> list[int]:
@@ -149,7 +150,7 @@ class Terms:
         return {word.term.word for word in self._vocabulary}
 
     def may_have_word(self, word: str) -> bool:
-        """False only if no term has this as its `word`."""
+        """Whether a term may have this as its `word`. If this is false, none has."""
         return word in self._spellings or _has_a_digit(word)
 
     def places_of_words(self, words: Set[str]) -> list[int]:
@@ -167,7 +168,7 @@ def _has_a_digit(word: str) -> bool:
 
 @lru_cache(maxsize=128)
 def terms_of(reading: Reading, language: str | None = None) -> Terms:
-    """Two texts that are to be compared must be given the same `language`."""
+    """The terms of a reading. Two texts that are to be compared must be given the same `language`."""
     return Terms(reading, language or "en")
 
 
@@ -201,7 +202,7 @@ class _Layout:
                 self.starts.append(start)
 
     def _add_a_number(self, word: _Word, start: int, quantities: dict[int, Quantity]) -> int:
-        """Returns where it ends."""
+        """Adds the term for a word that may have a value, and returns where that term ends."""
         text, written, index = self._text, word.written, len(self.starts)
         is_in_digits = written[0].isdigit()
         term: Term | None
@@ -242,7 +243,7 @@ def _number(number: Quantity, start: int, text: str) -> Term:
         len(written) == 2
         and written.isdecimal()
         and (first := _YEARS_START.search(text, max(0, start - 5), start))
-    ):  # 1939-45
+    ):  # the 45 of 1939-45 is 1945
         return Term(start, end, written, value=Decimal(first[1] + written))
     if number.digits and (ending := _ORDINAL_ENDING.match(text, end)):
         return Term(start, ending.end(), written, value=number.value)
@@ -257,7 +258,7 @@ def _with_its_value(term: Term, before: Term | None, text: str) -> Term | None:
         term.value = Decimal(ORDINALS[word])
         if previous and previous.value and previous.value % 10 == 0 and previous.word.isalpha():
             previous.value, previous.end, previous.quantity = previous.value + term.value, end, None
-            return None  # twenty-first
+            return None  # as the "first" of "twenty-first" does
     elif _ROMAN.fullmatch(numeral := word.upper()) and (
         term.is_capital or not (previous and previous.is_capital)
     ):

@@ -21,7 +21,7 @@ _KINDS = (
 )
 _PER = lazy_re(r" ?[^\s\d/.,;]{0,12}?(?: ?/ ?| (?:per|an?|pro|par|por) (?!cent|mil))([^\W\d]{1,12})")
 _NEXT_WORD = lazy_re(r"[ -]?([^\W\d]{1,30})")
-# Short words are units by accident: "5 in a row" is no length.
+# Some common words are also spelled like units, but "5 in a row" is no length.
 _ORDINARY_WORDS = frozenset(
     fold(" ".join(COMMON_WORDS[language] for language in ("en", "de", "fr", "es"))).split()
 ) | {"try"}
@@ -32,7 +32,7 @@ def is_money(meanings: frozenset[str]) -> bool:
 
 
 def unit_before(text: str, start: int) -> frozenset[str]:
-    """A currency, or the per cent of Turkish and Chinese."""
+    """The unit that stands before a number: a currency, or the per cent of Turkish and Chinese."""
     match = _UNIT_BEFORE.search(text[max(0, start - 8) : start]) if start else None
     if not match:
         return NO_UNIT
@@ -43,7 +43,7 @@ def unit_before(text: str, start: int) -> frozenset[str]:
 
 
 def measure_the_same(one: frozenset[str], other: frozenset[str]) -> bool:
-    """As grams and milligrams do."""
+    """Whether two units measure the same kind of thing, as grams and milligrams do."""
     return any(all(any(map(kind.search, side)) for side in (one, other)) for kind in _KINDS)
 
 
@@ -62,7 +62,7 @@ def with_its_unit(text: str, start: int, end: int) -> str:
 
 
 def word_after(text: str, end: int) -> str:
-    """Folded, and empty if no word follows at once."""
+    """The folded word that directly follows this position, or an empty string."""
     return fold_word(word[1]) if (word := _NEXT_WORD.match(text, end)) else ""
 
 
@@ -86,6 +86,6 @@ def unit_after(text: str, end: int) -> frozenset[str]:
     for phrase in phrases:
         if (phrase := phrase.rstrip(".'")) in known and phrase not in _ORDINARY_WORDS:
             return known[phrase]
-    # CLDR has few inflected forms, such as "Tagen" or "günde".
+    # CLDR lacks most inflected forms, such as "Tagen" or "günde", so try the word without its ending.
     stems = (first.rstrip(".'")[:-cut] for cut in (1, 2, 3) if len(first) - cut >= 3 + first.isascii())
     return next((known[stem] for stem in stems if stem in known and not is_money(known[stem])), NO_UNIT)

@@ -11,7 +11,8 @@ from ragpill.reading.scanning import non_ascii
 _OMISSION = lazy_re(r"[\[(]\s{0,2}\.\.\.\s{0,2}[\])]|\.(?: ?\.){2,}|\n\s*\n")
 _NOTE, _OUTER_APOSTROPHE = lazy_re(r"\[(?:sic|\d{1,3})\]"), lazy_re(r"'(?:(?<!\w')|(?!\w))")
 _IGNORED_SIGNS = dict.fromkeys('"[]•▪◦●', "")
-_DASH = lazy_re(r"[–-](?!(?<=\w-)\w|(?<=-)(?<![^ (]-)[$€£]?\d)[-– ]*")  # not a hyphen or a minus sign
+# This matches dashes, but not the hyphen of a compound or a minus sign.
+_DASH = lazy_re(r"[–-](?!(?<=\w-)\w|(?<=-)(?<![^ (]-)[$€£]?\d)[-– ]*")
 _UNSPACED_OR_ITS_MARKS = lazy_re(f"[{UNSPACED}。、]")
 _BREAK_IN_UNSPACED_TEXT = lazy_re(f" (?:(?<=[{UNSPACED}。、] )|(?=[{UNSPACED}]))")
 _ENDS_A_CLAUSE = " ,;:、،"
@@ -19,7 +20,10 @@ _ENDS_A_CLAUSE = " ,;:、،"
 
 @lru_cache(maxsize=1024)
 def wording_of(text: str) -> tuple[str, str]:
-    """The text to search, with one sign for dashes and hyphens; and the same with `—` for dashes."""
+    """Two forms of the text, of equal length: one with `-` for every dash, and one that keeps `—` for them.
+
+    Quotes are looked for in the first. The second tells a dash from the hyphen of a compound.
+    """
     marked = replace_each(_OUTER_APOSTROPHE.sub("", _NOTE.sub("", fold(text))), _IGNORED_SIGNS)
     if "  " in marked:
         marked = " ".join(marked.split())
@@ -38,7 +42,10 @@ def passages_of(quote: str) -> list[str]:
 
 
 def has_passages(source: Reading, passages: list[str]) -> bool:
-    """In their order. A source that only looks like markup is also tried as it is written."""
+    """Whether the source has the passages in this order.
+
+    A source may only look like markup, so it is also tried as it is written.
+    """
     return bool(passages) and (
         _has_in_order(source.shown.text, passages, source)
         or (

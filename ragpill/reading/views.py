@@ -17,12 +17,12 @@ class View:
     def __init__(
         self, text: str, parent: "View | None" = None, edits: Callable[[], Iterable[Edit]] = tuple
     ) -> None:
-        """`edits` gives what turned the parent into this. It is called only if a position is asked for."""
+        """`edits` returns the changes from the parent to this text. It is called only to map a position."""
         self.text, self.parent, self._edits = text, parent, edits
         self._pieces: list[_Piece] | None = None
 
     def edited(self, edits: list[Edit]) -> "View":
-        """The edits are in order, and do not overlap."""
+        """A view of this text with the edits made. They must be in order, and must not overlap."""
         if not edits:
             return self
         parts: list[str] = []
@@ -70,12 +70,15 @@ class Found(NamedTuple):
 
     @property
     def place(self) -> Span:
-        """Where it stands in the text as that was written."""
+        """Where the match stands in the text as it was written."""
         return self.view.span_in(None, self.start, self.end)
 
 
 def _mapped_span(pieces: list[_Piece], start: int, end: int, side: int) -> Span:
-    """From one side of the pieces to the other. A span that cuts into a piece takes all of it."""
+    """Maps a span across the edits: from the new text if `side` is 0, and from the old one if it is 2.
+
+    A span that covers a part of an edit grows to cover all of it.
+    """
     other = 2 - side
     if at := bisect_right(pieces, start, key=itemgetter(side)):
         piece = pieces[at - 1]

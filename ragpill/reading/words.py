@@ -7,7 +7,7 @@ _ONLY_MARKS = lazy_re(r"(?<!\S)[^\w\s]+(?!\S)")
 
 
 def count_words(text: str) -> int:
-    """A word is what stands between spaces, if it has a letter or a digit. ICU splits the other scripts."""
+    """A word stands between spaces, and has a letter or a digit. ICU splits scripts that use no spaces."""
     text = text.replace("—", " ")
     if text.isascii() or not _NEEDS_A_DICTIONARY.search(text):
         return len(text.split()) - len(_ONLY_MARKS.findall(text))

@@ -20,7 +20,10 @@ _ALTERNATIVE_WITHOUT_A_CAUSE = Diagnosis(
 async def add_cause(
     verdict: Verdict, failed: Sequence[BaseEvaluator], ctx: Context, is_global: bool, executor: Executor
 ) -> None:
-    """`failed` has the check, or those of an `any_of` that failed. A fault here never moves the verdict."""
+    """Sets the verdict's cause. A fault in finding it never changes the outcome.
+
+    `failed` holds the failed check, or the failed members of an `any_of`.
+    """
     wanting = [c for c in failed if wants_something(c, c.expectation(ctx.case_metadata, is_global))]
     if not wanting:
         return
@@ -28,7 +31,7 @@ async def add_cause(
     if sources is None or ctx.evidence.sources_error:
         found = Diagnosis("unknown", "there is no record of the sources")
     else:
-        # As a call of the executor's, so that its time does not count against the app.
+        # This goes through the executor, so that its time does not count against the app's timeouts.
         found = await executor.call(partial(_diagnose, wanting, ctx, sources, is_global))
         if isinstance(found, StopRun):
             raise found

@@ -38,7 +38,10 @@ def diagnose(check: BaseEvaluator, ctx: Context, sources: list[Source], is_globa
 
 
 def of_alternatives(found: Sequence[Diagnosis]) -> Diagnosis:
-    """One alternative within reach was enough, so retrieval is to blame only if it is for all of them."""
+    """The cause for an `any_of`.
+
+    One alternative was enough, so retrieval is to blame only if it is for all.
+    """
     return min(found, key=lambda each: ("refusal", "generation", "unknown", "retrieval").index(each.cause))
 
 
@@ -89,7 +92,7 @@ def _by_gold(ranked: RankedDocuments, presence: Presence) -> Diagnosis:
 
 
 def _by_answer(had: str, check: BaseEvaluator, ctx: Context) -> Diagnosis:
-    """The app had what it needed."""
+    """The cause where the app had what it needed. `had` is the evidence for that."""
     if why_no_answer(ctx.reply) or is_hollow(ctx.reply.output):
         return Diagnosis("unknown", f"{had}, but the answer is empty")
     declining = declining_in(reading_of(ctx).folded.text)

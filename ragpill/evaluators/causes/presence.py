@@ -23,16 +23,16 @@ from ragpill.reading.words import count_words
 
 
 class Presence(IntEnum):
-    """Of several alternatives, the highest counts."""
+    """How far the sources have what was wanted. Of several alternatives, the highest counts."""
 
     MISSING = 0
-    NOT_CONTENT = 1  # a refusal or a format, for which sources make no difference
+    NOT_CONTENT = 1  # a refusal or a format is wanted, so sources make no difference
     DOUBTFUL = 2  # a part of it is there, or something much like it
-    NOT_SOUGHT = 3  # it would not stand in a source as it is, like a yes or a computed number
+    NOT_SOUGHT = 3  # no source would state it, as with a yes or a computed number
     FOUND = 4
 
 
-# A check that is met by these words wants the app to decline, or to be polite.
+# If this text has a check's phrase, the check wants the app to decline or to be polite.
 _REFUSALS_AND_COURTESIES = Reading(
     "Sorry, I could not find that. I couldn't find it. I do not know. I don't know. I cannot help. "
     "I can't help. I am unable to answer. I have no information. I apologize. Hello. Please. Thank you."
@@ -43,7 +43,7 @@ _ASKS_TO_COMPUTE = re.compile(
 )
 # With more numbers than these, some pair gives nearly any result by chance.
 _MOST_OPERANDS = 8
-# Such as from miles to kilometres, and from months to days.
+# The factors between usual units, such as from miles to kilometres and from months to days.
 _FACTORS_BETWEEN_UNITS = (1.61, 2.2, 2.54, 3.28, 4.35, 7, 10, 12, 24, 30, 52, 60, 100, 365, 1000, 10**6)
 _ANCHOR_OR_EXCLUSION = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[AZz]|\(\?<?!")
 _PATTERN_SYNTAX = re.compile(r"\\.|\[[^\]]*\]|\{[^}]*\}|\(\?\w+")
@@ -56,7 +56,7 @@ def is_only_a_name(text: str) -> bool:
 
 
 def of_phrase(phrase: str, question: str, texts: Sequence[Reading], *, is_literal: bool) -> Presence:
-    """Unless it `is_literal`, other forms of the phrase are as good, as they are for `Correct`."""
+    """Looks for a phrase. Unless it `is_literal`, other forms of it count, as they do for `Correct`."""
     if yes_or_no(phrase, alone=True) is not None:
         return Presence.NOT_SOUGHT
     wanted = Reading(phrase)
@@ -102,7 +102,10 @@ def _of_an_absent_number(wanted: Quantity, question: str, texts: Sequence[Readin
 
 
 def _may_be_the_same_amount(wanted: Quantity, given: Quantity) -> bool:
-    """In another unit, less exactly, or in a table that gives the unit, scale or sign elsewhere."""
+    """The amount may be given in another unit or less exactly.
+
+    A table may give its scale or sign elsewhere.
+    """
     if not (wanted.value and given.value):
         return wanted.value == given.value
     small, large = sorted([abs(wanted.value), abs(given.value)])

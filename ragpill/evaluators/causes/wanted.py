@@ -23,7 +23,7 @@ _CHECKS_WITH_CAUSES = (*_PHRASE_CHECKS, Correct, Number, Equals, Similar, RegexI
 
 
 def wants_something(check: BaseEvaluator, expected: bool) -> bool:
-    """A row that forbids something does not, unless what it forbids is to decline."""
+    """Whether a check can have a cause. A row that forbids something cannot, unless it forbids declining."""
     if not expected:
         return isinstance(check, Declines)
     return isinstance(check, _CHECKS_WITH_CAUSES) and not isinstance(check, Grounded)

@@ -77,7 +77,7 @@ def _is_short(reference: str) -> bool:
 
 
 def alternatives_in(reference: object) -> list[str]:
-    """From a list, `{"any": [...]}`, either as JSON, or text with `|` between them."""
+    """The alternatives in a reference: a list or `{"any": [...]}`, also as JSON, or text split at `|`."""
     given = to_plain(reference)
     if isinstance(given, str) and re.match(r'\[\s*"|\{\s*"any"', given):
         with suppress(ValueError):

@@ -119,14 +119,17 @@ def _is_a_year(quantity: Quantity) -> bool:
 
 
 def _span(quantity: Quantity, text: str) -> Span:
-    """With a unit that follows the number."""
+    """The span of the number, including its unit if that follows it."""
     written = quantity.as_written(text)
     is_before_its_unit = text.startswith(written, quantity.start)
     return quantity.start, quantity.start + len(written) if is_before_its_unit else quantity.end
 
 
 def _repeats_the_question(quantity: Quantity, text: str, asked: str) -> bool:
-    """With the same word before or after it. A question that offers a choice is answered by repeating."""
+    """Whether the question has this number with the same word before or after it.
+
+    That never counts if the question offers a choice, since the answer then has to repeat a number.
+    """
     written, asked = text[quantity.start : quantity.end].lower(), asked.lower()
     if written not in asked or " or " in asked:
         return False
@@ -151,7 +154,7 @@ def _in_a_choice(stated: list[Quantity], text: str) -> set[int]:
 
 
 def _counts_things(quantity: Quantity, text: str) -> bool:
-    """As 500 does in "2 years or 500 charging cycles"."""
+    """Whether a plural follows the number, as it does 500 in "2 years or 500 charging cycles"."""
     counted = _A_PLURAL.match(text, quantity.end)
     return counted is not None and SMALL_WORDS.isdisjoint(counted[0].lower().split())
 
@@ -159,11 +162,12 @@ def _counts_things(quantity: Quantity, text: str) -> bool:
 def _more_prominent_rival(
     rivals: list[Quantity], own: list[Quantity], answer: Text, question: Text
 ) -> Quantity | None:
-    """Another number that the answer puts forward more: in bold, or beside more of the question's words."""
+    """A rival that the answer stresses more: it is in bold, or stands beside more of the question's words."""
     if not rivals or not own:
         return next(iter(rivals), None)
     asked = {term.stem for term in question.terms if term.word not in SMALL_WORDS | QUESTION_WORDS}
-    is_working = "=" in answer.shown  # whose steps repeat the question more than its result does
+    # The question's words do not count in a calculation, whose steps repeat more of them than its result.
+    is_working = "=" in answer.shown
 
     def weight(quantity: Quantity) -> tuple[bool, int]:
         start, end = clause_around(answer.shown, quantity.start, quantity.end)

@@ -8,7 +8,7 @@ from ragpill.evaluators.correct.findings import Match, asserted
 from ragpill.reading import Reading
 from ragpill.reading.dates import Date, dates_in
 
-# The year answers these, but not a question for a date, or for what is still to come.
+# The year is enough for a question about the past, unless it asks for a date, a day or a month.
 _ASKS_ABOUT_HISTORY = re.compile(
     r"\A(?!.*\b(?:date|day|month|exactly)\b).*\b(?:when (?:did|was|were)|(?:what|which) year)\b",
     re.IGNORECASE,

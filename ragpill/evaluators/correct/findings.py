@@ -8,20 +8,21 @@ from ragpill.reading.views import Span
 
 
 class Match(NamedTuple):
-    """The better of two matches sorts last. Where it is not `is_sure`, a judge decides if there is one."""
+    """Whether an answer gives a reference. If this is not `is_sure`, the judge decides, if there is one."""
 
     holds: bool
     is_sure: bool
     reason: str
-    is_close: bool = False  # it does not hold, though the answer has a part of the reference
+    is_close: bool = False  # true if it does not hold, but the answer has a part of the reference
 
     @property
     def rank(self) -> tuple[bool, bool, bool]:
+        """The better of two matches has the higher rank."""
         return self.holds, self.is_sure == self.holds, self.is_close
 
 
 def asserted(text: str, places: list[Span], *, is_sure: bool = True, how: str = "") -> Match:
-    """A match if the text stands by at least one of these mentions of the reference."""
+    """A match that holds if the text asserts the reference in at least one of these places."""
     stances = [stance_on(text, *place) for place in places[:50]]
     found = quoted(text[slice(*places[stances.index(None) if None in stances else 0])])
     if None in stances:

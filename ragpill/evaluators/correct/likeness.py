@@ -9,16 +9,10 @@ from ragpill.evaluators.correct.word_lists import PET_NAMES
 from ragpill.reading.terms import Term
 
 _ADJECTIVE_ENDINGS = ("n", "an", "ian", "ese", "ish", "i")
-_ALSO_ANOTHER_PLACE = ("niger", "roman", "dominica", "guinea")  # as Nigerian is not of Niger
-_ENDINGS_OF_A_TRADE = (
-    "r",
-    "er",
-    "per",
-    "ri",
-    "ur",
-    "ist",
-    "ician",
-)  # on a stem, as from dentist to dentistri
+# The adjectives of these belong to another place: a Nigerian is not from Niger.
+_ALSO_ANOTHER_PLACE = ("niger", "roman", "dominica", "guinea")
+# These endings turn one stem into a related one, as from "dentist" to "dentistri".
+_ENDINGS_OF_A_TRADE = ("r", "er", "per", "ri", "ur", "ist", "ician")
 _LATIN_PLURALS = (("on", "a"), ("um", "a"), ("us", "i"), ("a", "ae"), ("is", "es"))
 
 
@@ -37,7 +31,7 @@ def is_same(wanted: Term, given: Term) -> bool:
 
 
 def is_alike(wanted: Term, given: Term) -> bool:
-    """A name's adjective or other spelling, a Latin plural, or a trade for its worker."""
+    """Whether one is the other's adjective, variant spelling or Latin plural, or its trade or worker."""
     if (
         wanted.value is None
         and given.value is None
@@ -64,20 +58,23 @@ def is_alike(wanted: Term, given: Term) -> bool:
 
 @lru_cache(maxsize=4096)
 def _sound_of(word: str) -> str:
-    """The same for Philips and Phillips, and for Caesar and César. Colombia and Columbia stay apart."""
+    """One spelling for Philips and Phillips, or Caesar and César. Colombia and Columbia stay apart."""
     for spelling, sound in (("ae", "e"), ("ph", "f"), ("y", "i"), ("ck", "c"), ("k", "c")):
         word = word.replace(spelling, sound)
     return re.sub(r"(.)\1|e\Z", r"\1", word.removesuffix("s"))
 
 
 def is_spelled_alike(wanted: Term, given: Term) -> bool:
-    """Only for a part of a name whose rest is there. One letter is all that tells nitrate from nitrite."""
+    """Allows one wrong letter in a long name.
+
+    Use it only if the rest of the name was found, since one letter is all that tells nitrate from nitrite.
+    """
     is_a_long_name = wanted.is_capital and len(wanted.word) >= 6 and wanted.value is None
     is_one_letter_off = wanted.word[:2] == given.word[:2] and OSA.distance(wanted.word, given.word) == 1
     return (is_a_long_name and is_one_letter_off) or is_alike(wanted, given)
 
 
 def is_a_pet_form(given: str, name: str) -> bool:
-    """As Ben is of Benjamin, and Johnny of John. An initial counts too."""
+    """Whether `given` is a familiar form of the name, as Ben is of Benjamin. An initial counts too."""
     is_longer = given.startswith(name) and (len(name) == 1 or given.endswith(("y", "ie")))
     return is_longer or name.startswith(given) or name in PET_NAMES.get(given, ())

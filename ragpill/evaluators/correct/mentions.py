@@ -15,12 +15,13 @@ from ragpill.reading.stance import SENTENCE_BREAK
 from ragpill.reading.terms import Term, Terms
 from ragpill.reading.views import Span
 
-# For each wanted term, its index among the answer's terms, or `ABSENT`.
+# A mention holds, for each wanted term, its index among the answer's terms, or `ABSENT`.
 Mention = list[int]
 ABSENT = -1
 
 _MOST_PLACES = 40
-_BOLD = re.compile(r"\*\*([^*\n]{0,59}[^*:\n])\*\*(?!:)")  # a label, which ends in a colon, stresses nothing
+# Bold text that ends in a colon is a label, and stresses nothing.
+_BOLD = re.compile(r"\*\*([^*\n]{0,59}[^*:\n])\*\*(?!:)")
 _TURNS = re.compile(r"\b(?:but|although|though|whereas|while|actually|however|instead)\b", re.IGNORECASE)
 _GIVES_OTHER_NAMES = re.compile(r"\b(?:known as|called|referred to as|named)\b")
 
@@ -61,7 +62,11 @@ def _is_same_or_alike(wanted: Term, given: Term) -> bool:
 
 
 class Search:
-    """`wanted` has the reference's terms that carry its meaning, less those that the question has too."""
+    """A search for one reference in an answer.
+
+    `content` holds the reference's terms without its small words. `wanted` holds those of them that the
+    question does not have, or all of them if it has them all.
+    """
 
     def __init__(self, reference: Text, answer: Text, question: Text) -> None:
         self.reference, self.answer, self.question = reference, answer, question
@@ -76,7 +81,7 @@ class Search:
         self.wanted = own or self.content
 
     def _is_a_label(self, term: Term) -> bool:
-        """As the last word is of "vitamin A" and of "Henry VII"."""
+        """Whether the term is a closing letter or numeral, as in "vitamin A" and "Henry VII"."""
         terms = self.reference.terms
         is_a_numeral = term.value is not None and not term.quantity
         return term is terms[-1] and len(terms) > 1 and (len(term.word) == 1 or is_a_numeral)
@@ -89,9 +94,8 @@ class Search:
     def places_of(self, wanted: Term, test: Callable[[Term, Term], bool] = is_same) -> list[int]:
         terms = self.answer.terms
         places = terms.places_of(wanted, test) if self._may_be_in_the_answer else []
-        if (
-            places and self._is_a_label(wanted) and len(terms) > 1
-        ):  # elsewhere, "a" is an article and 7 a count
+        # Away from the word that it labels, "a" is an article and 7 is a count.
+        if places and self._is_a_label(wanted) and len(terms) > 1:
             labelled = self.reference.terms[-2]
             places = [
                 at
@@ -102,7 +106,10 @@ class Search:
         return places[:_MOST_PLACES]
 
     def mentions(self, places: list[list[int]]) -> list[Mention]:
-        """Each place of the rarest term with the nearest of every other, unless they name something else."""
+        """Makes a mention of each place of the rarest term, with the nearest place of every other term.
+
+        Mentions that name something else are left out.
+        """
         gathered = (
             [min(found, key=lambda at: abs(at - anchor)) if found else ABSENT for found in places]
             for anchor in min(filter(None, places), key=len)
@@ -144,7 +151,7 @@ class Search:
         return None
 
     def _names_another(self, mention: Mention) -> bool:
-        """As Virginia does in West Virginia, and Smith in Jane Smith where John Smith is wanted."""
+        """Whether the words belong to another name, such as West Virginia, or Jane Smith for John Smith."""
         terms, first = self.answer.terms, min(at for at in mention if at != ABSENT)
         if self.answer.are_joined(first - 1, first) and self._is_unrelated(before := terms[first - 1]):
             is_a_longer_name = (
@@ -192,7 +199,8 @@ class Search:
             return False
         if wanted.value is not None:
             return given.value is not None
-        is_put_in_between = mention[index] != ABSENT and abs(mention[index] - at) <= 2  # as a middle name is
+        # A word between the two wanted ones replaces neither. It may be a middle name.
+        is_put_in_between = mention[index] != ABSENT and abs(mention[index] - at) <= 2
         if is_put_in_between or given.word in self.small_words | TITLES or given.value is not None:
             return False
         if wanted.is_capital and terms[mention[neighbour]].is_capital and self.has_capitals:
@@ -200,7 +208,10 @@ class Search:
         return index < neighbour  # in English, what comes before a noun says which one it is
 
     def _is_one_of_several(self, first: int, last: int) -> bool:
-        """As in "Paris or Lyon". Common nouns are let through, since "or" often joins their synonyms."""
+        """Whether a name is one of a choice, as in "Paris or Lyon".
+
+        Common nouns do not count, since "or" often joins their synonyms.
+        """
         answer, start = self.answer, self.answer.terms[first].start
         if not answer.terms[first].is_capital or any(term.word == "or" for term in self.reference.terms):
             return False

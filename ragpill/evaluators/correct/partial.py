@@ -21,7 +21,10 @@ _LIST = re.compile(r",| and | & ")
 
 
 def match_in_part(search: Search, exact: list[list[int]], near: list[list[int]]) -> Match:
-    """`exact` and `near` have the places of each wanted term, the second also in other spellings."""
+    """Matches a reference of which the answer has only a part.
+
+    `exact` holds the places of each wanted term. `near` also holds those of its other spellings.
+    """
     reference, shown = search.reference.shown, quoted(search.reference.shown)
     missing = [term for term, places in zip(search.wanted, near, strict=True) if not places]
     if len(missing) == len(near):
@@ -57,13 +60,13 @@ def _is_a_persons_name(search: Search) -> bool:
 
 
 def _naming_the_person(search: Search, exact: list[list[int]], mentions: list[Mention]) -> list[Mention]:
-    """By the surname, or by the first two of more names."""
+    """The mentions that name the person by the surname, or by the first two of three or more names."""
     surname = next(term for term in reversed(search.content) if term.word not in TITLES)
     has_it = any(places for term, places in zip(search.wanted, exact, strict=True) if term is surname)
     if not has_it and not (len(exact) > 2 and exact[0] and exact[1]):
         return []
     terms = search.answer.terms
-    # Mr Baker is no baker.
+    # The name must have its capital, since "a baker" does not name Mr Baker.
     return [
         m
         for m in mentions
@@ -72,7 +75,7 @@ def _naming_the_person(search: Search, exact: list[list[int]], mentions: list[Me
 
 
 def _has_most(search: Search, missing: list[Term]) -> bool:
-    """Of a list, every item is needed."""
+    """Whether the answer has most of the reference's words. If that is a list, it needs all of them."""
     needed = [term for term in search.wanted if term.word not in _MAY_BE_LEFT_OUT]
     lacking = [term for term in missing if term.word not in _MAY_BE_LEFT_OUT]
     if (
@@ -85,20 +88,21 @@ def _has_most(search: Search, missing: list[Term]) -> bool:
 
 
 def _has_its_name(search: Search, missing: list[Term]) -> bool:
-    """As "Rudyard Kipling" is the name in "the English author Rudyard Kipling"."""
+    """Whether only a description is missing, such as "the English author" before "Rudyard Kipling"."""
     described = [term for term in search.content if not term.is_capital and term.value is None]
     name = [term for term in search.content if described and term.start > described[-1].start]
     is_a_name = len(name) > 1 or (name and re.search(r"\bwho\b", search.question.shown, re.IGNORECASE))
     if not is_a_name or _LIST.search(search.reference.shown) or name[-1] not in search.wanted:
         return False
-    # Any capital but the first may be that of another name, as in "Ariel Winter as Sara".
+    # A missing word with a capital may be another name, as in "Ariel Winter as Sara". Only the first word may
+    # have one.
     return all(
         t.start < name[0].start and (not t.is_capital or t is search.content[0]) for t in missing
     ) and (described[0] is search.content[0] or described[0] is search.content[1])
 
 
 def _has_the_town(search: Search, missing: list[Term], mentions: list[Mention]) -> bool:
-    """As "Milan" for "Milan, Italy", unless the answer places it elsewhere."""
+    """Whether the answer has the town of "Milan, Italy", and does not place it in another country."""
     reference, answer = search.reference.shown, search.answer
     asks_where = re.search(r"\b(?:where|city|town)\b", search.question.shown, re.IGNORECASE)
     if not asks_where or "," not in reference or " and " in reference:

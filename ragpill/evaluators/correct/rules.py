@@ -21,7 +21,8 @@ from ragpill.reading.terms import terms_of
 from ragpill.reading.units import with_its_unit
 
 _ASIDE = re.compile(r" ?\([^()]*\)")
-# As in "Robert Kennedy, who was his brother". After a comma, "but" or "if" would set a condition.
+# This starts an explanation, as in "Robert Kennedy, who was his brother". "but" and "if" are left out, since
+# they start a condition, which the answer must keep.
 _EXPLANATION = re.compile(
     r", (?:who|which|whose|where|because|since|after|as|named|born|a|an|the) | [-–—] (?=\D)"
 )
@@ -57,7 +58,10 @@ class Rules:
         return self._text(self._answer)
 
     def match(self, references: Sequence[str]) -> Match:
-        """The best match of any of the references. What one says in brackets may be left out."""
+        """The best match with any of the references.
+
+        The answer may leave out what a reference has in brackets.
+        """
         forms = dict.fromkeys(form.strip() for each in references for form in (each, _ASIDE.sub("", each)))
         matches = []
         for form in filter(None, forms):
@@ -106,13 +110,13 @@ class Rules:
             return match_date(dates[0], text, answer.reading, self._question)
         if quantity:
             match = match_quantity(quantity, reference, answer, self._asked)
-            # The answer may also write a number as no quantity is: as an ordinal, or as a Roman numeral.
+            # The number may still be there as an ordinal or a Roman numeral, which `match_words` finds.
             if match.holds or match.is_close or quantity.units or not _has_a_numeral(answer, quantity):
                 return match
         return match_words(Search(wanted, answer, self._asked))
 
     def _only_quantity(self, reference: Text) -> Quantity | None:
-        """`None` unless the reference is an amount. The 17 of Article 17 is a name."""
+        """The reference's quantity, if it is an amount and nothing more. The 17 of Article 17 is a name."""
         numbers = [(at, term.quantity) for at, term in enumerate(reference.terms) if term.quantity]
         if len(numbers) != 1 or not any(stated_quantities(reference.reading)):
             return None

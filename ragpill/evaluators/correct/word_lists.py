@@ -13,7 +13,7 @@ SMALL_WORDS = _words(
     "some within between circa c ca has had have which who also de la le van von der"
 )
 WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")
-# Those that do not start as the full name does.
+# Only the pet names that do not start like the full name need to be listed.
 PET_NAMES = {
     pet: names.split()
     for pets, names in {
@@ -42,7 +42,7 @@ TITLES = _words(
     "pope saint emperor senator governor judge justice admiral colonel reverend chancellor minister junior "
     "senior actor actress singer coach sister brother"
 )
-# A name says as much without these, as "Pacific" does for "Pacific Ocean".
+# A name means the same without these words, as "Pacific" does for "Pacific Ocean".
 KINDS_OF_THING = _words(
     "river ocean sea lake mount mountain mountains island islands isle desert valley bay gulf strait canal "
     "city town county state province region district republic kingdom empire dynasty university college "
@@ -50,7 +50,7 @@ KINDS_OF_THING = _words(
     "ltd co group club fc team party language family system gland bone muscle award awards prize games "
     "airport theater hotel peninsula era period army navy"
 )
-# With one of these before it, a name is that of something else, as "Virginia" is in "West Virginia".
+# One of these words before a name makes it another name, as in "West Virginia".
 MAKE_ANOTHER_NAME = _words(
     "north south east west new equatorial papua northern upper lower inner outer little"
 )
@@ -59,7 +59,7 @@ ASKS_FOR_A_PERSON = re.compile(
     r"(?:\w{3,}(?:er|or|ist|ian|ess|ent)|man|woman|person|king|queen|poet|general|star|chef|ceo|author)\b",
     re.IGNORECASE,
 )
-# After a word that says which one is meant, these add little, as in "volcanic activity".
+# These nouns add little to the word before them, as in "volcanic activity".
 VAGUE_NOUNS = _words(
     "activity activities area areas zone process processes method methods technique type types kind form "
     "factor factors agent agents phase stage structure material materials substance products device unit "

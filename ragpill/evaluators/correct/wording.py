@@ -13,7 +13,7 @@ _OTHER_INITIALS = {"us": "usa", "usa": "us"}
 
 
 def match_words(search: Search) -> Match:
-    """From the surest way of finding the reference to the least sure."""
+    """Tries each way of finding the reference's words, from the surest to the least sure."""
     exact = [search.places_of(term) for term in search.wanted]
     whole = search.mentions(exact) if all(exact) else []
     if search.is_in_the_question:
@@ -22,7 +22,7 @@ def match_words(search: Search) -> Match:
     if found := whole or _written_as_one(search):
         return search.asserted(found)
     reading = search.answer.reading
-    # This also knows scripts without spaces, and words that have run together.
+    # The phrase search also handles scripts without spaces, and words that have run together.
     if not all(exact) and (phrase := find_phrase(search.reference.reading.written.text, reading)):
         return asserted(reading.shown.text, [reading.shown.span_from(reading.written, *phrase.place)])
     test = is_spelled_alike if any(exact) else is_alike
@@ -33,7 +33,7 @@ def match_words(search: Search) -> Match:
 
 
 def _written_as_one(search: Search) -> list[Mention]:
-    """As "Spiderman" for "Spider-Man", "sun flower" for "sunflower", and "FBI" for its three words."""
+    """Finds words that are joined, split or shortened: "Spiderman", "sun flower", or "FBI" for its words."""
     wanted, answer = search.content, search.answer
     if any(term.value is not None for term in wanted):
         return []
@@ -58,7 +58,10 @@ def _written_as_one(search: Search) -> list[Mention]:
 
 
 def _match_unless_repeated(search: Search, mentions: list[Mention]) -> Match:
-    """For a reference whose words are all in the question. They repeat it where a neighbour does too."""
+    """Matches a reference whose words are all in the question.
+
+    A mention only repeats the question if a word beside it stands beside it in the question too.
+    """
     answer, shown = search.answer, quoted(search.reference.shown)
     own = {"the", "a", *(term.word for term in search.reference.terms)}
     asked = {pair for pair in pairwise(term.word for term in search.question.terms) if not set(pair) <= own}
@@ -76,7 +79,7 @@ def _match_unless_repeated(search: Search, mentions: list[Mention]) -> Match:
 
 
 def _match_a_choice(search: Search, mentions: list[Mention]) -> Match:
-    """Of "A or B?", the answer must name this one first."""
+    """For a question such as "A or B?", the answer must name the reference before any other choice."""
     answer, asked, shown = search.answer, list(search.question.terms), quoted(search.reference.shown)
     at = [term.word for term in asked].index("or")
     sides = (reversed(asked[:at]), asked[at + 1 :])

@@ -19,7 +19,7 @@ _ONLY_FOR_ASKING = {"can", "could", "do", "does", "did", "will", "may", "i", "my
 
 
 def yes_or_no(text: str, *, alone: bool = False) -> bool | None:
-    """What a text begins with. With `alone`, it may say nothing else."""
+    """Whether a text begins with yes or with no. With `alone`, it must say nothing else."""
     match = _YES_OR_NO.match(text)
     if not match or (alone and text[match.end() :].strip(" .!")):
         return None
@@ -41,7 +41,7 @@ def match_yes_or_no(wanted: bool, answer: Text, question: Text) -> Match:
 
 
 def _implied(answer: Text, question: Text) -> bool | None:
-    """By a first sentence that has all the question's words, with or without a denial."""
+    """The yes or no that the first sentence implies, if it repeats all the question's words."""
     sentence = SENTENCE_BREAK.split(answer.shown, maxsplit=1)[0]
     said = [term for term in answer.terms.within(0, len(sentence)) if term.end <= len(sentence)]
     asked = [term for term in question.terms if term.word not in SMALL_WORDS | _ONLY_FOR_ASKING]
