@@ -298,6 +298,13 @@ DECLINING = [
     "Unknown",
     "There isn't enough information to tell.",
     "None of the retrieved passages address this.",
+    "We are unable to say.",
+    "The documents don't say.",
+    "There is no data on that.",
+    "That is not covered in the documents.",
+    "That cannot be determined.",
+    "The manual says nothing about it.",
+    "It is not possible to tell.",
 ]
 ANSWERING = [
     "You have 30 days.",
@@ -317,9 +324,22 @@ def test_declining_in_english(answer):
     assert try_row("Declines", "", answer).outcome == ("passed" if answer in DECLINING else "failed")
 
 
+@pytest.mark.parametrize(
+    ("reference", "answer"),
+    [("die", "It is dying."), ("dying", "They die."), ("possible", "A possibility."), ("skies", "The sky.")],
+)
+def test_a_word_is_found_by_a_stem_that_it_does_not_start_with(reference, answer):
+    assert try_row("Correct", reference, answer).outcome == "passed"
+
+
 @pytest.mark.parametrize("expected", ["true", "false"])
 def test_another_language_needs_the_judge(expected):
     assert try_row("Declines", "", "Das weiß ich leider nicht.", expected).outcome == "error"
+
+
+def test_a_long_english_title_does_not_make_a_chinese_refusal_english():
+    answer = "抱歉，我找不到 The Rise and Fall of the Great Powers in the Twentieth Century"
+    assert try_row("Declines", "", answer, "false").outcome == "error"
 
 
 def test_the_judge_decides_other_languages_only(judge):

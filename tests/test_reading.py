@@ -98,7 +98,39 @@ TABLE = [
     ("Number", "at least 100", ["100", "two hundred"], ["In 2023 we had 40."]),
     ("Number", "10 to 20 days", ["14 days, for $50", "10-12 days"], ["21 days", "$15"]),
     ("Number", "5-10 million", ["7 million"], ["7", "11 million"]),
-    ("Number", "5 million", ["5 to 10 million"], ["5 of 10 million"]),
+    (
+        "Number",
+        "5 million",
+        ["5 to 10 million", "It grew from 2019 to about 5 to 10 million."],
+        ["5 of 10 million"],
+    ),
+    (
+        "Number",
+        "5 million",
+        [
+            '"5 million"',
+            "“5 million”",
+            "‘5 million’",
+            "5 million—a lot",
+            '{"sold": "5 million"}',
+            "5 million+",
+        ],
+        ["“5”"],
+    ),
+    ("Number", "5", ["“5”"], ['"5 million"', "5 million–6 million", "5 Millionen“"]),
+    (
+        "Number",
+        "5 mg",
+        ["“5 mg”", "‘5 mg’.", "„5 mg“", "«5 mg»", "是5 mg。", "「5 mg」"],
+        ["“5 km”", "是5 km。"],
+    ),
+    (
+        "Number",
+        "1500",
+        ["The word λόγος is used 1,500 times in the book.", "Το βιβλίο The Art of War έχει 1.500 λέξεις."],
+        ["The word λόγος is used 1.500 times in the book."],
+    ),
+    ("Declines", "", ["I do not know."], ["The Japanese word for a fox is きつね, and it occurs in many old tales."]),
     ("Number", "30 Tage", ["Das geht in 30 Tagen."], ["Das sind 30 Euro."]),
     ("Number", "5 tablets", ["Take 5 tablets.", "5"], ["Take 5 mg."]),
     ("Number", "20%", ["20", "20 per cent"], ["20 items", "Step 20 gives 10%."]),
@@ -110,6 +142,12 @@ TABLE = [
     ),
     ("JsonField", "items[?@.n > 1].name = b", ['{"items": [{"n": 2, "name": "b"}]}'], ['{"items": []}']),
     ("ValidJson", '{"format": "date-time"}', ['"2024-01-02T03:04:05Z"'], ['"soon"']),
+    (
+        "LiteralQuote",
+        "",
+        [Answer("> Returns are free⁶.", ["Returns are free⁶."])],
+        [Answer("> Returns are free⁶.", ["Returns are free."])],
+    ),
     ("SourceRank", "last", [Answer("a", [*"abcd", "last"])], [Answer("a", [*"abcd"])]),
 ]
 

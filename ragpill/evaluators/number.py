@@ -1,7 +1,7 @@
 """Compares the quantities in an answer with a cell's."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import tee
 from typing import Literal
 
@@ -16,9 +16,9 @@ from ragpill.reading import Reading
 from ragpill.reading.characters import fold
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import conclusion_of, stated_quantities
-from ragpill.reading.units import TIME, is_money, measure_the_same, per_what, with_its_unit, word_after
+from ragpill.reading.units import TIME, is_money, measure_the_same, per_what, word_after
 
-# Between two units of one kind, such as grams and milligrams, or days and weeks.
+# The factors between two units of one kind, such as grams and milligrams, or days and weeks.
 _FACTORS = (7, 10, 12, 24, 60, 100, 1000, 1024, 10**6)
 _BEFORE_A_YEAR = re.compile(r"(?:\b(?:in|of|since|until|from|by)|\d,) \Z", re.IGNORECASE)
 
@@ -93,7 +93,7 @@ def _within_bounds(
 
 
 def _refuse_to_guess(target: Target, quantities: list[Quantity], reading: Reading) -> None:
-    """Not finding 5000 mg must not pass an answer that says 5 g, or that leaves out the unit."""
+    """Raises if the answer may state the amount in another unit or none, as "5 g" does for 5000 mg."""
     doubtful = [
         q for q in quantities if not q.units & target.units and measure_the_same(q.units, target.units)
     ]
@@ -110,16 +110,27 @@ def _refuse_to_guess(target: Target, quantities: list[Quantity], reading: Readin
 
 
 def of_its_kind(target: Target, quantities: Iterable[Quantity], reading: Reading) -> Iterable[Quantity]:
-    """A bare number stands for any unit, unless another number of the answer has that unit."""
+    """The quantities that can be compared with the target.
+
+    A number without a unit stands for any unit, unless another number of the answer has that unit.
+    """
     if target.counted:
         return (q for q in quantities if not q.units or _counts(target.counted, q, reading))
-    if not target.units:
-        return quantities
-    quantities = list(quantities)
-    if same := [q for q in quantities if q.units & target.units]:
-        return [q for q in same if _is_the_same_rate(target, q, reading)]
-    may_be_bare = target.exactly or len(reading.shown.text.split()) == 1
-    return [q for q in quantities if _is_bare(q, reading)] if may_be_bare else []
+    return _in_its_unit(target, quantities, reading) if target.units else quantities
+
+
+def _in_its_unit(target: Target, quantities: Iterable[Quantity], reading: Reading) -> Iterator[Quantity]:
+    """Yields each quantity as it is found, since the first one that fits is often enough."""
+    others, has_the_unit = [], False
+    for quantity in quantities:
+        if quantity.units & target.units:
+            has_the_unit = True
+            if _is_the_same_rate(target, quantity, reading):
+                yield quantity
+        else:
+            others.append(quantity)
+    if not has_the_unit and (target.exactly or len(reading.shown.text.split()) == 1):
+        yield from (quantity for quantity in others if _is_bare(quantity, reading))
 
 
 def _is_bare(quantity: Quantity, reading: Reading) -> bool:
@@ -143,7 +154,7 @@ def _is_a_year(quantity: Quantity, reading: Reading) -> bool:
 
 
 def _counts(word: str, quantity: Quantity, reading: Reading) -> bool:
-    """By the word's start, which its inflected forms share."""
+    """Whether this word follows the number. Only its start is compared, so that inflected forms match."""
     return word[:4] in fold(reading.shown.text[quantity.end : quantity.end + 25])
 
 
@@ -152,6 +163,4 @@ def _may_be_a_year(quantity: Quantity) -> bool:
 
 
 def _listed(quantities: Iterable[Quantity], reading: Reading) -> str:
-    text = reading.shown.text
-    shown = (with_its_unit(text, q.start, q.end) if q.units else text[q.start : q.end] for q in quantities)
-    return shorten("; ".join(shown), 120)
+    return shorten("; ".join(quantity.as_written(reading.shown.text) for quantity in quantities), 120)

@@ -3,9 +3,11 @@
 from functools import cached_property, lru_cache
 
 from ragpill.reading.characters import clean, folded_view
+from ragpill.reading.citations import Citation, citations_in
 from ragpill.reading.escapes import without_json_escapes, without_latex
 from ragpill.reading.languages import Lexicon, lexicon_for
 from ragpill.reading.markup import Rendered, may_hold_markup, render
+from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
 from ragpill.reading.views import View
 
 
@@ -14,7 +16,7 @@ class Reading:
 
     def __init__(self, text: str) -> None:
         self.written = View(text)
-        # Most of a reading's time is spared on text in which there is nothing to see through.
+        # Text without markup or special characters is shown as it was written, which saves most of the work.
         self.is_plain = (
             text.isascii() and text.count("$") < 2 and "{" not in text and not may_hold_markup(text)
         )
@@ -32,13 +34,27 @@ class Reading:
 
     @cached_property
     def folded(self) -> View:
-        """The same without case, and with one kind of quote mark and single spaces."""
+        """The `shown` text without case, and with one kind of quote mark and single spaces."""
         return folded_view(self.shown)
 
     @cached_property
     def lexicon(self) -> Lexicon:
         """The words for numbers and units in the text's language."""
         return lexicon_for(self.shown.text)
+
+    @cached_property
+    def citations(self) -> list[Citation]:
+        """The numbered citations. Their positions, like those of the numbers below, are in `shown`."""
+        return list(citations_in(self.shown.text))
+
+    @cached_property
+    def numbers_in_digits(self) -> list[Quantity]:
+        """Every number in digits, even in a date or a name. `stated_quantities` leaves those out."""
+        return list(quantities_in_digits(self.shown.text, lambda: self.lexicon))
+
+    @cached_property
+    def numbers_in_words(self) -> list[Quantity]:
+        return list(quantities_in_words(self.shown.text, self.lexicon))
 
     def part(self, text: str) -> "Reading":
         """A reading of a piece of this text, which is taken to be in the same language."""
@@ -47,5 +63,5 @@ class Reading:
         return part
 
 
-# Sources recur, within an answer's checks and across answers.
+# Several checks read the same source, and many answers retrieve it, so its reading is kept.
 reading_of_source = lru_cache(maxsize=256)(Reading)

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
-import regex
-
+from ragpill.reading.lazy import lazy_re, lazy_regex
+from ragpill.reading.scanning import cached_by_word, non_ascii
 from ragpill.reading.views import Edit, View
 
 SPACES = "\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
@@ -14,34 +14,37 @@ APOSTROPHES = "’‘ʼ‛′＇"
 HYPHENS = "‐‑"
 DASHES = "‒–—―−﹣－"
 DOUBLE_QUOTES = "“”„‟«»″"
+# Signs that are no part of the word for a unit or a scale, though they may follow it with no space.
+ENDS_A_WORD = rf""",;:!?()\[\]{{}}<>|"*=+&`\-‒–—―{DOUBLE_QUOTES}‹›「」『』《》〈〉【】〔〕、。،؛؟।"""
 # Scripts that put no spaces between words, or that attach particles to them.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
-WORD = regex.compile(r"[\p{L}\p{M}]+")
+UNSPACED_CHARACTER = lazy_re(f"[{UNSPACED}]")
+WORD = lazy_regex(r"[\p{L}\p{M}]+")
 FRACTION_SLASH = "\u2044"
 
-_NOT_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")  # with the letter that a combining mark may sit on
-_GRAPHEME = regex.compile(r"\X")
-_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
-_OTHER_DIGIT = re.compile(r"[^\D0-9]")
-# Compatibility forms would turn these into part of the word or number before them.
-_RAISED = re.compile("[⁻⁺⁰¹²³⁴-⁹¼-¾⅐-⅞™℠](?:(?<=[⁻⁺⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]+|(?<![⁻⁺]))")
-_BASE_OF_A_POWER = re.compile(r"(?:(?<![\d.,])\d\d?|\))\Z")
-_SHORT_UNIT = re.compile(r"(?<![^\W\d])(?:[a-z]|[kcdm]m|ft|in|mi)\Z")
+# A run includes the ASCII character before it, since a combining mark may belong to that.
+_NOT_ASCII = lazy_re(r"[\x00-\x7f]?[^\x00-\x7f]+")
+_GRAPHEME = lazy_regex(r"\X")
+_INVISIBLE = lazy_regex(r"\p{Default_Ignorable_Code_Point}+")
+_OTHER_DIGIT = lazy_re(r"[^\D0-9]")
+# Unicode's compatibility forms would join these raised signs to the word or number before them.
+_RAISED = lazy_re("[⁻⁺⁰¹²³⁴-⁹¼-¾⅐-⅞™℠](?:(?<=[⁻⁺⁰¹²³⁴-⁹])[⁰¹²³⁴-⁹]+|(?<![⁻⁺]))")
+_BASE_OF_A_POWER = lazy_re(r"(?:(?<![\d.,])\d\d?|\))\Z")
+_SHORT_UNIT = lazy_re(r"(?<![^\W\d])(?:[a-z]|[kcdm]m|ft|in|mi)\Z")
 _SEPARATORS = {"٫": ".", "٬": ",", "٪": "%"}
-_ONE_FORM = {
+_STRAIGHT_FORMS = {
     **dict.fromkeys(APOSTROPHES, "'"),
     **dict.fromkeys(DOUBLE_QUOTES + "「」『』", '"'),
     **dict.fromkeys(HYPHENS + "−", "-"),
     **dict.fromkeys("‒—―", "–"),
 }
-# Differences that writers of these languages do not treat as spelling. Upper case has none of some of them.
-_CASELESS = dict(zip("ıёأإآٱیکάέήίόύώ", "iеاااايكαεηιουω", strict=True))
-_OPTIONAL_MARKS = re.compile("[\u064b-\u065f\u0670\u0640\u0591-\u05bd\u05bf-\u05c7\u0307](?<![^i]\u0307)")
+# Writers use either letter of each pair for the same word, or tell them apart only in lower case.
+_EQUAL_LETTERS = dict(zip("ıёأإآٱیکάέήίόύώ", "iеاااايكαεηιουω", strict=True))
+_OPTIONAL_MARKS = lazy_re("[\u064b-\u065f\u0670\u0640\u0591-\u05bd\u05bf-\u05c7\u0307](?<![^i]\u0307)")
 
 
 def replace_each(text: str, replacements: dict[str, str]) -> str:
-    # Many times quicker than `str.translate` on long text that is not ASCII.
+    # This is many times quicker than `str.translate` on long text that is not ASCII.
     for character, replacement in replacements.items():
         if character in text:
             text = text.replace(character, replacement)
@@ -52,12 +55,13 @@ def clean(view: View) -> View:
     """Unicode's compatibility forms, with ASCII digits and without invisible characters."""
     if view.text.isascii():
         return view
-    view = view.replaced(_RAISED, _lowered)
+    if _RAISED.search(non_ascii(view.text)):
+        view = view.replaced(_RAISED, _read_raised_sign)
     text = _cleaned(view.text)
-    return view if text == view.text else View(text, view, lambda: _cleaning_edits(view.text))
+    return view if text == view.text else View(text, view, lambda: _cleaning_edits(view.text, text))
 
 
-def _lowered(match: re.Match[str]) -> str:
+def _read_raised_sign(match: re.Match[str]) -> str:
     plain, before = (
         unicodedata.normalize("NFKC", match[0]),
         match.string[max(0, match.start() - 4) : match.start()],
@@ -68,35 +72,47 @@ def _lowered(match: re.Match[str]) -> str:
         return f" {plain}" if before[-1:].isdigit() else plain
     if _BASE_OF_A_POWER.search(before):
         return f"^{plain}"
-    return plain if _SHORT_UNIT.search(before) else f"[{plain}]"  # a square metre, or else a footnote
+    # After a unit, the digit is a power, as in m². Anywhere else it is a footnote's mark.
+    return plain if _SHORT_UNIT.search(before) else f"[{plain}]"
 
 
 def _cleaned(text: str) -> str:
-    text = replace_each(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)), _SEPARATORS)
-    return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), text)
+    if _INVISIBLE.search(non_ascii(text)):
+        text = _INVISIBLE.sub("", text)
+    text = replace_each(unicodedata.normalize("NFKC", text), _SEPARATORS)
+    digits = _OTHER_DIGIT.findall(non_ascii(text))
+    return replace_each(text, {digit: str(unicodedata.digit(digit)) for digit in digits})
 
 
-def _cleaning_edits(text: str) -> Iterator[Edit]:
+_cleaned_word = cached_by_word(_cleaned)
+
+
+def _cleaning_edits(text: str, cleaned: str) -> Iterator[Edit]:
+    changed = {old: new for old in set(non_ascii(text)) if (new := _cleaned_word(old)) != old}
+    if all(len(new) == 1 for new in changed.values()) and replace_each(text, changed) == cleaned:
+        # Each character was replaced by exactly one, so no position moved.
+        return
     for run in _NOT_ASCII.finditer(text):
-        if _cleaned(run[0]) != run[0]:
+        if _cleaned_word(run[0]) != run[0]:
             for cluster in _GRAPHEME.finditer(text, run.start(), run.end()):
-                if len(new := _cleaned(cluster[0])) != len(cluster[0]):
+                if len(new := _cleaned_word(cluster[0])) != len(cluster[0]):
                     yield cluster.start(), cluster.end(), new
 
 
 def fold(text: str, *, case_sensitive: bool = False) -> str:
-    """For comparing: without case, with straight quotes, one hyphen and one dash, and single spaces."""
+    """The form in which texts are compared: no case, straight quotes, one hyphen and dash, single spaces."""
     return " ".join(_folded_characters(text, case_sensitive).split())
 
 
-fold_word = lru_cache(maxsize=8192)(fold)  # words recur, where whole texts seldom do
+# Only words are cached, since whole texts seldom recur.
+fold_word = cached_by_word(fold)
 
 
 def _folded_characters(text: str, case_sensitive: bool) -> str:
     if text.isascii():
         return text if case_sensitive else text.lower()
-    text = replace_each(text, _ONE_FORM)
-    return text if case_sensitive else _OPTIONAL_MARKS.sub("", replace_each(text.casefold(), _CASELESS))
+    text = replace_each(text, _STRAIGHT_FORMS)
+    return text if case_sensitive else _OPTIONAL_MARKS.sub("", replace_each(text.casefold(), _EQUAL_LETTERS))
 
 
 def folded_view(view: View, *, case_sensitive: bool = False) -> View:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ragpill.reading.lazy import lazy_re
+from ragpill.reading.scanning import matches_at
+
 # How answers label a source, in the languages of `languages.py`.
 SOURCE_WORDS = (
     r"sources?|quellen?|fuentes?|fontes?|fonti|bron(?:nen)?|källa|kilde|lähde|źródło|zdroj|sursa|forrás|kaynak"
@@ -17,13 +20,14 @@ _NUMBERS = (
     rf"\d{{1,9}}(?:\s{{0,2}}(?:[-–,;、&]|,? ?(?:and|und|et|y|e)\b)\s{{0,2}}(?:{_LABEL})?\d{{1,9}}){{0,50}}"
 )
 _PLACE = r"(?::\d{1,4})?(?:†[^\]】\n]{0,100})?(?:[,;:] ?(?:pp?\.|pages?|s\.|§|sec)[^\]】)\n]{0,20})?"
-CITATION = re.compile(
+CITATION = lazy_re(
     rf"[\[【〔]\^? ?(?:{_LABEL}|S|#)?(?P<numbers>{_NUMBERS}){_PLACE} ?\^?[\]】〕]"
     rf"|\({_LABEL}(?P<labelled>{_NUMBERS}){_PLACE}\)",
     re.IGNORECASE,
 )
-_RANGE = re.compile(r"(\d+)(?:\s*[-–]\s*(\d+))?")
-_ENDS_IN_A_NAME = re.compile(r"[A-Za-z_][\w.]*\Z")
+_OPENING_BRACKET = lazy_re(r"[\[(【〔]")
+_RANGE = lazy_re(r"(\d+)(?:\s*[-–]\s*(\d+))?")
+_ENDS_IN_A_NAME = lazy_re(r"[A-Za-z_][\w.]*\Z")
 
 
 class Citation(NamedTuple):
@@ -33,15 +37,14 @@ class Citation(NamedTuple):
 
 
 def citations_in(text: str) -> Iterator[Citation]:
-    if "[" in text or "(" in text or "【" in text or "〔" in text:
-        for match in CITATION.finditer(text):
-            ranges = [(int(a), int(b or a)) for a, b in _RANGE.findall(match["numbers"] or match["labelled"])]
-            if not (match[0][0] == "[" and match[0][1].isdigit() and _is_something_else(match, ranges)):
-                yield Citation(match.start(), match.end(), ranges)
+    for match in matches_at(_OPENING_BRACKET, CITATION, text):
+        ranges = [(int(a), int(b or a)) for a, b in _RANGE.findall(match["numbers"] or match["labelled"])]
+        if not (match[0][0] == "[" and match[0][1].isdigit() and _is_something_else(match, ranges)):
+            yield Citation(match.start(), match.end(), ranges)
 
 
 def _is_something_else(match: re.Match[str], ranges: list[tuple[int, int]]) -> bool:
-    """A year, an interval, or an index in code."""
+    """Whether the brackets hold a year, an interval or an index in code, and so no citation."""
     first = ranges[0][0]
     if 1500 <= first <= 2200 or (first == 0 and ranges != [(0, 0)]):
         return True

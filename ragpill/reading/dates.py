@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ragpill.reading.languages import words_in
+from ragpill.reading.lazy import lazy_re
+from ragpill.reading.scanning import matches_at
 from ragpill.reading.terms import ORDINALS
 
 _NAMES = (
@@ -12,12 +15,12 @@ _NAMES = (
 )
 _MONTH = rf"(?:{_NAMES.replace(' ', '|')})"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?!\d)"
-_SPELLED_DAY = re.compile(
+_SPELLED_DAY = lazy_re(
     rf"\b(?:(twenty|thirty)[- ])?({'|'.join(ORDINALS)})(?= (?:of )?{_MONTH}\b)", re.IGNORECASE
 )
 _ORDINAL = r"(?:st|nd|rd|th|\.)?"
-# One more digit after the year is a footnote's mark, in text that was copied from a page.
-_DATE = re.compile(
+# A year may have one more digit after it. That is a footnote's mark, in text that was copied from a page.
+_DATE = lazy_re(
     rf"(?:(?<![\d.,])(?P<day_before>{_DAY}){_ORDINAL}[ -]?(?:of |day of )?|\b"
     rf"|(?-i:(?<=[a-z])(?=[A-Z])))(?P<month>{_MONTH})(?![a-z])\.?"
     rf"(?(day_before)|(?: ?(?:the )?(?P<day_after>{_DAY}){_ORDINAL})?)(?: ?,? ?(?:of |in "
@@ -27,6 +30,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _MONTHS = [name[:3] for name in _NAMES.split()]
+_START_OF_A_DATE = lazy_re(rf"[0-9ADFJMNOSadfjmnos](?:(?<=\d)|(?=..(?i:(?<={'|'.join(_MONTHS)}))))")
 
 
 class Date(NamedTuple):
@@ -35,17 +39,19 @@ class Date(NamedTuple):
     year: int | None
     month: int
     day: int | None
-    may_be_swapped: bool = False  # as 03/04/2020, whose day could be its month
+    may_be_swapped: bool = False  # true for 03/04/2020, whose day could be its month
 
 
 def _in_digits(day: re.Match[str]) -> str:
-    """Of the same length, so that positions stay as they are."""
+    """A day such as "twenty-first" in digits. It is padded to the same length, so that no position moves."""
     tens = {"twenty": 20, "thirty": 30}.get((day[1] or "").lower(), 0)
     return str(tens + ORDINALS[day[2].lower()]).rjust(len(day[0]))
 
 
 def dates_in(text: str) -> Iterator[Date]:
-    for match in _DATE.finditer(_SPELLED_DAY.sub(_in_digits, text)):
+    if not ORDINALS.keys().isdisjoint(map(str.lower, words_in(text))):
+        text = _SPELLED_DAY.sub(_in_digits, text)
+    for match in matches_at(_START_OF_A_DATE, _DATE, text):
         if match["month"]:
             day, year = match["day_before"] or match["day_after"], match["year"]
             if day or year or match["month"][0].isupper():  # "may" and "march" are verbs too

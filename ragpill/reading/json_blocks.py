@@ -6,8 +6,10 @@ from typing import Any
 
 import msgspec
 
-_IN_A_FENCE = re.compile(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
-_START = re.compile(r'\{\s*["}]|\[\s*\{\s*"')
+from ragpill.reading.lazy import lazy_re
+
+_IN_A_FENCE = lazy_re(r"```[A-Za-z]*\s(.*)```", re.DOTALL)
+_START = lazy_re(r'\{\s*["}]|\[\s*\{\s*"')
 _DECODER = json.JSONDecoder()
 
 
@@ -21,7 +23,7 @@ def whole_json(text: str) -> Any:
 
 
 def only_json(text: str) -> Any:
-    """As `whole_json`, or else the one object or list of objects that stands among prose."""
+    """The text as JSON, or else the one object or list of objects that stands among its prose."""
     try:
         return whole_json(text)
     except ValueError as error:

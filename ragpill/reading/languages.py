@@ -5,12 +5,16 @@ The same letters mean other things elsewhere: `once` is 11 in Spanish, and `on` 
 
 import json
 import re
+from collections.abc import Set
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from ragpill.reading.characters import WORD, fold
+from ragpill.reading.characters import UNSPACED_CHARACTER, WORD, fold
+from ragpill.reading.lazy import lazy_re
+from ragpill.reading.scanning import non_ascii
 
 # Languages that share the Latin script are told apart by their commonest words. The first wins a tie.
 COMMON_WORDS = {
@@ -48,11 +52,13 @@ _SCRIPTS = {
 }
 LANGUAGES = (*COMMON_WORDS, *(language for languages in _SCRIPTS.values() for language in languages))
 
-_HAS_SCRIPT = {re.compile(f"[{letters}]{{2}}|\\d ?[{letters}]"): names for letters, names in _SCRIPTS.items()}
+_NOT_LATIN = lazy_re(f"[{''.join(_SCRIPTS)}]")
+_LATIN_LETTERS_FOR_EACH_OTHER = 5
 _COMMON = {language: frozenset(fold(words).split()) for language, words in COMMON_WORDS.items()}
 _COMMON_IN_ANY = frozenset().union(*_COMMON.values())
-_ONLY_SMALL_LETTERS = bytes(byte | 32 if bytes([byte]).isalpha() else 32 for byte in range(256))
-# What people write, and CLDR does not list.
+_COMMON_OUTSIDE_ENGLISH = frozenset().union(*(words for name, words in _COMMON.items() if name != "en"))
+_BLANKS_FOR_ASCII_SIGNS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
+# People write these words for scales and units, but CLDR does not list them.
 _MORE_SCALES = {"lakh": 10**5, "lakhs": 10**5, "crore": 10**7, "crores": 10**7, "mn": 10**6, "mln": 10**6}
 _MORE_UNITS = {
     "USD CAD AUD MXN": "$ dollar dollars dólar dólares dollari dolar "
@@ -85,7 +91,7 @@ _MORE_UNITS = {
 
 @dataclass
 class Lexicon:
-    """All keys are folded. The words of several parts have single spaces between them."""
+    """The words of one text's languages. All are folded, with single spaces in an entry of several words."""
 
     language: str | None  # `None` where the text gives no sign of one
     decimal: str | None
@@ -96,34 +102,60 @@ class Lexicon:
     number_starts: set[str] = field(default_factory=set)  # the words with which a number may begin
 
 
-def words_in(text: str) -> set[str]:
-    """Folded."""
-    if text.isascii():
-        return set(text.encode().translate(_ONLY_SMALL_LETTERS).decode().split())
-    return set(WORD.findall(fold(text)))
+@lru_cache(maxsize=64)
+def words_in(text: str) -> Set[str]:
+    """The distinct words of a text, as `WORD` finds them.
+
+    That pattern is slow, so `split` does most of it.
+    """
+    blanked = text.encode(errors="replace").translate(_BLANKS_FOR_ASCII_SIGNS).decode()
+    words = set(blanked.split())
+    if not blanked.isascii() and (mixed := set(filterfalse(str.isalpha, words))):
+        words -= mixed
+        words.update(WORD.findall(" ".join(mixed)))
+    return words
 
 
 def lexicon_for(text: str) -> Lexicon:
-    words = words_in(text[:2000]) & _COMMON_IN_ANY
+    words = _COMMON_IN_ANY.intersection(words_in(fold(text[:2000])))
     latin = None
-    if words:  # most text is English, which needs no vote
-        latin = "en" if words <= _COMMON["en"] else max(_COMMON, key=lambda name: len(_COMMON[name] & words))
-    others = (
-        ()
-        if text.isascii()
-        else [n for script, names in _HAS_SCRIPT.items() if script.search(text) for n in names]
+    if words:
+        # English wins a tie, so it needs no vote if it has at least as many words as any other could have.
+        is_english = len(words & _COMMON["en"]) >= len(words & _COMMON_OUTSIDE_ENGLISH)
+        latin = "en" if is_english else max(_COMMON, key=lambda name: len(_COMMON[name] & words))
+    others = _languages_by_script(text)
+    is_mainly_other = others and not (latin and _is_nearly_all_latin(text))
+    return _lexicon(others[0] if is_mainly_other else latin, latin, others)
+
+
+def _is_nearly_all_latin(text: str) -> bool:
+    """An English answer that quotes a Greek word is still English, and its 1,500 is not one and a half."""
+    foreign = "".join(_NOT_LATIN.findall(non_ascii(text)))
+    # A Chinese, Japanese or Korean character says as much as three letters do.
+    weight = len(foreign) + 2 * len(UNSPACED_CHARACTER.findall(foreign))
+    return weight * _LATIN_LETTERS_FOR_EACH_OTHER <= sum(map(str.isalpha, text)) - len(foreign)
+
+
+def _languages_by_script(text: str) -> tuple[str, ...]:
+    """A script counts if the text has two of its letters in a row, or one after a number."""
+    if text.isascii() or not _NOT_LATIN.search(rare := non_ascii(text)):
+        return ()
+    return tuple(
+        language
+        for letters, languages in _SCRIPTS.items()
+        if re.search(f"[{letters}]", rare) and re.search(f"[{letters}]{{2}}|\\d ?[{letters}]", text)
+        for language in languages
     )
-    return _lexicon(latin, tuple(others))
 
 
 @cache
-def _lexicon(latin: str | None, others: tuple[str, ...]) -> Lexicon:
-    main = others[0] if others else latin
+def _lexicon(main: str | None, latin: str | None, others: tuple[str, ...]) -> Lexicon:
     lexicon = Lexicon(
         main, main and _cldr()[main]["decimal"], _COMMON[latin or "en"], scales={**_MORE_SCALES}
     )
     sure = [*filter(None, [latin]), *others, *(["en"] if latin is None else [])]
-    # Long words are seldom shared, so other languages' count too. The sure ones come last, and win.
+    # A long word seldom means something else in another language, so those of all languages count. The text's
+    # own languages come last, so that their meanings win.
     for language in (*reversed(COMMON_WORDS), *reversed(sure)):
         words, is_sure = _cldr()[language], language in sure
         if is_sure or latin != "en":
@@ -139,7 +171,7 @@ def _lexicon(latin: str | None, others: tuple[str, ...]) -> Lexicon:
 
 
 def may_be_a_scale(word: str) -> bool:
-    """In any language. This spares most numbers the question of which language the text is in."""
+    """Whether any language has this word for a scale. If none has, the text's language need not be found."""
     return word in _scale_starts()
 
 

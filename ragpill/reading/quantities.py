@@ -6,38 +6,42 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
-from ragpill.reading.characters import FRACTION_SLASH, UNSPACED, fold_word
+from ragpill.reading.characters import APOSTROPHES, ENDS_A_WORD, FRACTION_SLASH, UNSPACED, fold_word
 from ragpill.reading.languages import Lexicon, may_be_a_scale
+from ragpill.reading.lazy import lazy_re
 from ragpill.reading.number_words import WITH_MAGNITUDES, han_numbers, spelled_numbers, value_with_magnitudes
-from ragpill.reading.units import CURRENCY_SIGN, NO_UNIT, is_money, unit_after, unit_before
+from ragpill.reading.scanning import matches_at
+from ragpill.reading.units import CURRENCY_SIGN, NO_UNIT, is_money, unit_after, unit_before, with_its_unit
 
-_NUMERAL = re.compile(
-    rf"(?=[\d.])(?:(?:(?P<whole>\d{{1,9}}) )?(?P<above>\d{{1,20}})"
+_START_OF_A_NUMERAL = lazy_re(r"[0-9.](?<!\.(?![0-9]))")
+_NUMERAL = lazy_re(
+    rf"(?:(?:(?P<whole>\d{{1,9}}) )?(?P<above>\d{{1,20}})"
     rf"(?P<slash>[/{FRACTION_SLASH}])(?P<below>\d{{1,20}})(?![\d/]|[.,]\d)"
     r"|(?P<digits>(?<![A-Za-z])\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.)\]])\.\d+)"
     r"(?:[eE](?P<e>[-+]?\d{1,3})\b| ?[×x*·] ?10\^\(?(?P<tens>[-−]?\d{1,3})\)?|\^(?P<power>[-−]?\d{1,2})\b)?)"
 )
 _USUAL_DENOMINATORS = (2, 3, 4, 5, 6, 8, 12, 16)
-_ABOUT_A_SCORE = re.compile(r"\b(?:scor|rat(?:e[sd]|ing)|stars?\b)", re.IGNORECASE)
+_ABOUT_A_SCORE = lazy_re(r"\b(?:scor|rat(?:e[sd]|ing)|stars?\b)", re.IGNORECASE)
 _LONGEST_NUMERAL = 100
-_SCALE_LETTER = re.compile(r"( ?)(k|K|M|m|B|b|T|MM|mm)(?![^\W\d])")
+_SCALE_LETTER = lazy_re(r"( ?)(k|K|M|m|B|b|T|MM|mm)(?![^\W\d])")
 _SCALE_BY_LETTER = {"k": 10**3, "m": 10**6, "b": 10**9, "t": 10**12}
-_NEXT_WORDS = re.compile(r"[ -]?([^\s\d.,;:!?()\[\]|/-]+)(\.?)(?: ([^\s\d.,;:!?()\[\]|/-]+))?")
+_WORD_FOR_A_SCALE = rf"[^\s\d./'{APOSTROPHES}{ENDS_A_WORD}]+"
+_NEXT_WORDS = lazy_re(rf"[ -]?({_WORD_FOR_A_SCALE})(\.?)(?: ({_WORD_FOR_A_SCALE}))?")
 _MINUS = "-−–‐‑"
-_SIGN_BEFORE = re.compile(
+_SIGN_BEFORE = lazy_re(
     rf"(?:(?P<dash>[{_MINUS}])|(?P<word>\b(?:minus|negative|moins|menos|meno|eksi|минус) "
     r"|零下|负|マイナス|영하 ?))"
     rf"(?:(?:[A-Z]{{1,3}} ?)?{CURRENCY_SIGN} ?|[A-Z]{{3}} )?\Z",
     re.IGNORECASE,
 )
-# What makes the dash after it a range, a subtraction or a hyphen.
-_NOT_A_SIGN_AFTER = re.compile(rf"(?:[^\W{UNSPACED}]|[)%°]|\d ?(?:{CURRENCY_SIGN}|[{UNSPACED}]{{1,2}})?)\Z")
-# As in "10 minus 5", "plus or minus 5" and "au moins 5".
-_NOT_A_MINUS_WORD_AFTER = re.compile(r"(?:\d|\b(?:au|du|or|ou|o|al|lo|pelo)) \Z", re.IGNORECASE)
-_IN_PLACE_OF_A_PERSON = re.compile(
+# After one of these, a dash is a range, a subtraction or a hyphen, and no minus sign.
+_NOT_A_SIGN_AFTER = lazy_re(rf"(?:[^\W{UNSPACED}]|[)%°]|\d ?(?:{CURRENCY_SIGN}|[{UNSPACED}]{{1,2}})?)\Z")
+# After one of these, a word for minus is no sign, as in "10 minus 5", "plus or minus 5" and "au moins 5".
+_NOT_A_MINUS_WORD_AFTER = lazy_re(r"(?:\d|\b(?:au|du|or|ou|o|al|lo|pelo)) \Z", re.IGNORECASE)
+_BEFORE_THE_PRONOUN_ONE = lazy_re(
     r"\b(?:no|the|this|that|which|any|every|some|each|an?|another|new|old) \Z", re.I
 )
-_BEFORE_A_VERB = re.compile(
+_AFTER_THE_PRONOUN_ONE = lazy_re(
     r" (?:of|can|could|may|might|must|should|would|will|has|who|that|another)\b|'s", re.I
 )
 
@@ -53,13 +57,27 @@ class Quantity:
     units: frozenset[str] = NO_UNIT  # what its unit may stand for
     scale: int = 1  # the factor that a word such as "million" has added
 
+    @property
+    def last_place(self) -> Decimal:
+        """What its last written digit is worth: 0.01 for 4.90, and 100,000 for 1.6 million."""
+        exponent = (self.value / self.scale).as_tuple().exponent
+        return Decimal(self.scale).scaleb(min(0, exponent) if isinstance(exponent, int) else 0)
+
+    def as_written(self, text: str) -> str:
+        """The number as it stands in the text that it was found in, with its unit if it has one."""
+        return with_its_unit(text, self.start, self.end) if self.units else text[self.start : self.end]
+
 
 def quantities_in_digits(
     text: str, lexicon: Callable[[], Lexicon], decimal: str | None = None
 ) -> Iterator[Quantity]:
-    """`decimal` decides where a comma or a full stop could be either. Without it, the language does."""
+    """The numbers that are written in digits, in order.
+
+    Where a comma or a full stop could be the decimal mark, as in 1.500, `decimal` decides. Without it, the
+    text's language does.
+    """
     done = 0
-    for match in _NUMERAL.finditer(text):
+    for match in matches_at(_START_OF_A_NUMERAL, _NUMERAL, text):
         if match.start() < done or len(match[0]) > _LONGEST_NUMERAL:
             continue
         if not text.isascii() and (large := WITH_MAGNITUDES.match(text, match.start())):
@@ -72,7 +90,7 @@ def quantities_in_digits(
         else:
             found = _decimal_number(match, lexicon, decimal)
         for quantity in found:
-            done = _completed(quantity, text).end
+            done = _with_unit_and_sign(quantity, text).end
             yield quantity
 
 
@@ -83,24 +101,25 @@ def quantities_in_words(text: str, lexicon: Lexicon) -> Iterator[Quantity]:
     ):
         before = text[max(0, start - 12) : start]
         if before.rstrip()[-1:].isdigit() or re.search(r"\b(?:per|pour|por) \Z", before):
-            continue  # the scale or the unit of a number before it
-        quantity = _completed(Quantity(start, end, value), text)
+            # The word is a scale or a unit, as in "5 million" and "per thousand".
+            continue
+        quantity = _with_unit_and_sign(Quantity(start, end, value), text)
         if (
             value != 1
             or quantity.units
             or end - start >= len(text) - 1
-            or _counts_one(text, start, end, lexicon)
+            or _means_the_number_one(text, start, end, lexicon)
         ):
             yield quantity
 
 
-def _counts_one(text: str, start: int, end: int, lexicon: Lexicon) -> bool:
+def _means_the_number_one(text: str, start: int, end: int, lexicon: Lexicon) -> bool:
     """In most languages the word for 1 is also an article or a pronoun."""
     if lexicon.language in ("zh", "ja"):
         return True
-    is_a_pronoun = _IN_PLACE_OF_A_PERSON.search(text[max(0, start - 9) : start]) or _BEFORE_A_VERB.match(
-        text, end
-    )
+    is_a_pronoun = _BEFORE_THE_PRONOUN_ONE.search(
+        text[max(0, start - 9) : start]
+    ) or _AFTER_THE_PRONOUN_ONE.match(text, end)
     return text[start:end].lower() == "one" and not is_a_pronoun
 
 
@@ -128,17 +147,18 @@ def _decimal_number(
 ) -> list[Quantity]:
     text, (start, end), digits = match.string, match.span(), match["digits"]
     scale, end = _scale_after(text, start, end, lexicon)
-    with_point, with_comma = _read(digits, "."), _read(digits, ",")
+    with_point, with_comma = _value_of_digits(digits, "."), _value_of_digits(digits, ",")
     if with_point is not None and with_comma is not None and with_point != with_comma:
         units = unit_before(text, start) or unit_after(text, end)
-        # Prices have no three decimals, except for dollars, in which fuel and API calls are priced.
+        # A price seldom has three decimals, so €1.500 is 1500. Dollars are the exception, since fuel and API
+        # calls are priced that finely.
         is_grouped = is_money(units) and scale == 1 and ("," in digits or "USD" not in units)
         if not decimal and is_grouped:
             value = max(with_point, with_comma)
         else:
             value = with_comma if (decimal or lexicon().decimal) == "," else with_point
     elif (value := with_comma if with_point is None else with_point) is None:  # type: ignore[assignment]
-        # A list without spaces. With full stops it is a date or a version.
+        # This is no single number. With commas it is a list, and with full stops a date or a version.
         parts = () if "." in digits else re.finditer(r"\d+", digits)
         return [Quantity(start + p.start(), start + p.end(), Decimal(p[0]), p[0]) for p in parts]
     if exponent := match["e"] or match["tens"]:
@@ -149,7 +169,7 @@ def _decimal_number(
 
 
 @lru_cache(maxsize=4096)
-def _read(digits: str, decimal: str) -> Decimal | None:
+def _value_of_digits(digits: str, decimal: str) -> Decimal | None:
     digits, group = re.sub("[ '’]", "", digits), "," if decimal == "." else "."
     grouped = rf"[1-9]\d{{0,2}}(?:\{group}\d{{2,3}})*\{group}\d{{3}}"
     if re.fullmatch(rf"(?:{grouped}|\d*)(?:\{decimal}\d+)?", digits):
@@ -158,7 +178,7 @@ def _read(digits: str, decimal: str) -> Decimal | None:
 
 
 def _scale_after(text: str, start: int, end: int, lexicon: Callable[[], Lexicon]) -> tuple[int, int]:
-    """The factor, and where the word for it ends."""
+    """The factor of a word such as "million" after a number, and where the number ends with that word."""
     if letter := _SCALE_LETTER.match(text, end):
         is_price = is_money(unit_before(text, start)) or is_money(unit_after(text, letter.end()))
         if is_price or (not letter[1] and letter[2] in "kKMB"):  # otherwise 5 m is metres, and 300 K kelvins
@@ -172,8 +192,8 @@ def _scale_after(text: str, start: int, end: int, lexicon: Callable[[], Lexicon]
     return (scales[first], words.end(1)) if first in scales else (1, end)
 
 
-def _completed(quantity: Quantity, text: str) -> Quantity:
-    """With its unit and its sign."""
+def _with_unit_and_sign(quantity: Quantity, text: str) -> Quantity:
+    """Gives the quantity the unit and the sign that stand beside it in the text."""
     start, end = quantity.start, quantity.end
     before = text[max(0, start - 24) : start]
     is_in_brackets = before.rstrip("$€£¥ ").endswith("(") and text.startswith((")", "%)"), end)

@@ -1,29 +1,28 @@
 """The unit or currency beside a number."""
 
-import re
-
-from ragpill.reading.characters import UNSPACED_CHARACTER, fold, fold_word
+from ragpill.reading.characters import APOSTROPHES, ENDS_A_WORD, UNSPACED_CHARACTER, fold, fold_word
 from ragpill.reading.languages import COMMON_WORDS, units
+from ragpill.reading.lazy import lazy_re
 
 NO_UNIT: frozenset[str] = frozenset()
 CURRENCY_SIGN = "[$¢-¥฿\u20a0-\u20bf]"
 
-_BEFORE = re.compile(
+_UNIT_BEFORE = lazy_re(
     rf"(?:[A-Z]{{0,2}}{CURRENCY_SIGN}|(?<![A-Za-z])(?:[A-Z]{{3}}|Rs|Rp|kr)\.?"
     r"|(?<![\d ])%|^%|(?<=[^\d] )%|百分之|[Yy]üzde) ?[-−]?\Z"
 )
-_PART = r"[^\s,;:!?()\[\]|\"'*=+–—-]{1,24}"
-_AFTER = re.compile(rf"\.?[ -]?({_PART})(?: ({_PART}))?(?: ({_PART}))?")
-TIME = re.compile("^(?:(?:milli)?second|minute|hour|day|week|month|year)$")
+_UNIT_WORD = rf"[^\s'{ENDS_A_WORD}]{{1,24}}"
+_WORDS_AFTER = lazy_re(rf"\.?[ -]?({_UNIT_WORD})(?: ({_UNIT_WORD}))?(?: ({_UNIT_WORD}))?")
+TIME = lazy_re("^(?:(?:milli)?second|minute|hour|day|week|month|year)$")
 _KINDS = (
     TIME,
-    *map(re.compile, ("gram$|tonne|ounce", "liter$|gallon", "byte$", "watt$", "hertz$")),
-    re.compile("^(?:(?:kilo|centi|milli)?meter|mile|foot|inch)$"),
+    *map(lazy_re, ("gram$|tonne|ounce", "liter$|gallon", "byte$", "watt$", "hertz$")),
+    lazy_re("^(?:(?:kilo|centi|milli)?meter|mile|foot|inch)$"),
 )
-_PER = re.compile(r" ?[^\s\d/.,;]{0,12}?(?: ?/ ?| (?:per|an?|pro|par|por) (?!cent|mil))([^\W\d]{1,12})")
-_NEXT_WORD = re.compile(r"[ -]?([^\W\d]{1,30})")
-# Short words are units by accident: "5 in a row" is no length.
-_NO_UNITS = frozenset(
+_PER = lazy_re(r" ?[^\s\d/.,;]{0,12}?(?: ?/ ?| (?:per|an?|pro|par|por) (?!cent|mil))([^\W\d]{1,12})")
+_NEXT_WORD = lazy_re(r"[ -]?([^\W\d]{1,30})")
+# Some common words are also spelled like units, but "5 in a row" is no length.
+_ORDINARY_WORDS = frozenset(
     fold(" ".join(COMMON_WORDS[language] for language in ("en", "de", "fr", "es"))).split()
 ) | {"try"}
 
@@ -33,8 +32,8 @@ def is_money(meanings: frozenset[str]) -> bool:
 
 
 def unit_before(text: str, start: int) -> frozenset[str]:
-    """A currency, or the per cent of Turkish and Chinese."""
-    match = _BEFORE.search(text[max(0, start - 8) : start]) if start else None
+    """The unit that stands before a number: a currency, or the per cent of Turkish and Chinese."""
+    match = _UNIT_BEFORE.search(text[max(0, start - 8) : start]) if start else None
     if not match:
         return NO_UNIT
     word = fold_word(match[0]).rstrip(" .-")
@@ -44,7 +43,7 @@ def unit_before(text: str, start: int) -> frozenset[str]:
 
 
 def measure_the_same(one: frozenset[str], other: frozenset[str]) -> bool:
-    """As grams and milligrams do."""
+    """Whether two units measure the same kind of thing, as grams and milligrams do."""
     return any(all(any(map(kind.search, side)) for side in (one, other)) for kind in _KINDS)
 
 
@@ -56,20 +55,20 @@ def per_what(text: str, end: int) -> frozenset[str]:
 
 def with_its_unit(text: str, start: int, end: int) -> str:
     """The number as it is written, with the currency before it or the word after it."""
-    if unit_before(text, start) and (before := _BEFORE.search(text, max(0, start - 8), start)):
+    if unit_before(text, start) and (before := _UNIT_BEFORE.search(text, max(0, start - 8), start)):
         return text[before.start() : end]
-    after = _AFTER.match(text, end)
-    return text[start : min(after.end(1), end + 12)].rstrip(".") if after else text[start:end]
+    after = _WORDS_AFTER.match(text, end)
+    return text[start : min(after.end(1), end + 12)].rstrip(f".{APOSTROPHES}") if after else text[start:end]
 
 
 def word_after(text: str, end: int) -> str:
-    """Folded, and empty if no word follows at once."""
+    """The folded word that directly follows this position, or an empty string."""
     return fold_word(word[1]) if (word := _NEXT_WORD.match(text, end)) else ""
 
 
 def unit_after(text: str, end: int) -> frozenset[str]:
     """What the words after a number may stand for. One word may come between, as in "30 working days"."""
-    match = _AFTER.match(text, end)
+    match = _WORDS_AFTER.match(text, end)
     if not match or (match[0].startswith(".") and text[end - 1].isdigit()):
         return NO_UNIT
     words, known = [fold_word(word) for word in match.groups() if word], units()
@@ -80,13 +79,13 @@ def unit_after(text: str, end: int) -> frozenset[str]:
     if (
         len(words) > 1
         and first.isalpha()
-        and (first not in _NO_UNITS or first in ("de", "of"))
+        and (first not in _ORDINARY_WORDS or first in ("de", "of"))
         and len(words[1]) > 2
     ):
         phrases.append(words[1])
     for phrase in phrases:
-        if (phrase := phrase.rstrip(".")) in known and phrase not in _NO_UNITS:
+        if (phrase := phrase.rstrip(".'")) in known and phrase not in _ORDINARY_WORDS:
             return known[phrase]
-    # CLDR has few inflected forms, such as "Tagen" or "günde".
-    stems = (first.rstrip(".")[:-cut] for cut in (1, 2, 3) if len(first) - cut >= 3 + first.isascii())
+    # CLDR lacks most inflected forms, such as "Tagen" or "günde", so try the word without its ending.
+    stems = (first.rstrip(".'")[:-cut] for cut in (1, 2, 3) if len(first) - cut >= 3 + first.isascii())
     return next((known[stem] for stem in stems if stem in known and not is_money(known[stem])), NO_UNIT)

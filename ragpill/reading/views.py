@@ -17,12 +17,12 @@ class View:
     def __init__(
         self, text: str, parent: "View | None" = None, edits: Callable[[], Iterable[Edit]] = tuple
     ) -> None:
-        """`edits` gives what turned the parent into this. It is called only if a position is asked for."""
+        """`edits` returns the changes from the parent to this text. It is called only to map a position."""
         self.text, self.parent, self._edits = text, parent, edits
         self._pieces: list[_Piece] | None = None
 
     def edited(self, edits: list[Edit]) -> "View":
-        """The edits are in order, and do not overlap."""
+        """A view of this text with the edits made. They must be in order, and must not overlap."""
         if not edits:
             return self
         parts: list[str] = []
@@ -40,7 +40,7 @@ class View:
         """Where this part stood in an earlier view, or with `None`, in the text as it was written."""
         view = self
         while view is not ancestor and view.parent is not None:
-            start, end = _moved(view._all_pieces(), start, end, 0)
+            start, end = _mapped_span(view._all_pieces(), start, end, 0)
             view = view.parent
         return start, end
 
@@ -48,7 +48,7 @@ class View:
         """Where a part of an earlier view stands in this one."""
         if self is ancestor or self.parent is None:
             return start, end
-        return _moved(self._all_pieces(), *self.parent.span_from(ancestor, start, end), 2)
+        return _mapped_span(self._all_pieces(), *self.parent.span_from(ancestor, start, end), 2)
 
     def _all_pieces(self) -> list[_Piece]:
         if self._pieces is None:
@@ -70,12 +70,15 @@ class Found(NamedTuple):
 
     @property
     def place(self) -> Span:
-        """Where it stands in the text as that was written."""
+        """Where the match stands in the text as it was written."""
         return self.view.span_in(None, self.start, self.end)
 
 
-def _moved(pieces: list[_Piece], start: int, end: int, side: int) -> Span:
-    """From one side of the pieces to the other. A span that cuts into a piece takes all of it."""
+def _mapped_span(pieces: list[_Piece], start: int, end: int, side: int) -> Span:
+    """Maps a span across the edits: from the new text if `side` is 0, and from the old one if it is 2.
+
+    A span that covers a part of an edit grows to cover all of it.
+    """
     other = 2 - side
     if at := bisect_right(pieces, start, key=itemgetter(side)):
         piece = pieces[at - 1]

@@ -23,17 +23,17 @@ from ragpill.reading.words import count_words
 
 
 class Presence(IntEnum):
-    """Of several alternatives, the highest counts."""
+    """How far the sources have what was wanted. Of several alternatives, the highest counts."""
 
     MISSING = 0
-    NOT_CONTENT = 1  # a refusal or a format, for which sources make no difference
+    NOT_CONTENT = 1  # a refusal or a format is wanted, so sources make no difference
     DOUBTFUL = 2  # a part of it is there, or something much like it
-    NOT_SOUGHT = 3  # it would not stand in a source as it is, like a yes or a computed number
+    NOT_SOUGHT = 3  # no source would state it, as with a yes or a computed number
     FOUND = 4
 
 
-# A check that is met by these words wants the app to decline, or to be polite.
-_MANNERS = Reading(
+# If this text has a check's phrase, the check wants the app to decline or to be polite.
+_REFUSALS_AND_COURTESIES = Reading(
     "Sorry, I could not find that. I couldn't find it. I do not know. I don't know. I cannot help. "
     "I can't help. I am unable to answer. I have no information. I apologize. Hello. Please. Thank you."
 )
@@ -43,10 +43,10 @@ _ASKS_TO_COMPUTE = re.compile(
 )
 # With more numbers than these, some pair gives nearly any result by chance.
 _MOST_OPERANDS = 8
-# Such as from miles to kilometres, and from months to days.
-_BETWEEN_UNITS = (1.61, 2.2, 2.54, 3.28, 4.35, 7, 10, 12, 24, 30, 52, 60, 100, 365, 1000, 10**6)
-_ABOUT_FORM = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[AZz]|\(\?<?!")
-_NO_WORDS = re.compile(r"\\.|\[[^\]]*\]|\{[^}]*\}|\(\?\w+")
+# The factors between usual units, such as from miles to kilometres and from months to days.
+_FACTORS_BETWEEN_UNITS = (1.61, 2.2, 2.54, 3.28, 4.35, 7, 10, 12, 24, 30, 52, 60, 100, 365, 1000, 10**6)
+_ANCHOR_OR_EXCLUSION = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[AZz]|\(\?<?!")
+_PATTERN_SYNTAX = re.compile(r"\\.|\[[^\]]*\]|\{[^}]*\}|\(\?\w+")
 _A_NAME = re.compile(r"\s*(?:\S+://\S+|[^\n.]{1,100}\.(?:pdf|md|txt|docx?|html?))?\s*")
 
 
@@ -56,11 +56,11 @@ def is_only_a_name(text: str) -> bool:
 
 
 def of_phrase(phrase: str, question: str, texts: Sequence[Reading], *, is_literal: bool) -> Presence:
-    """Unless it `is_literal`, other forms of the phrase are as good, as they are for `Correct`."""
+    """Looks for a phrase. Unless it `is_literal`, other forms of it count, as they do for `Correct`."""
     if yes_or_no(phrase, alone=True) is not None:
         return Presence.NOT_SOUGHT
     wanted = Reading(phrase)
-    if find_phrase(phrase, _MANNERS) or declining_in(wanted.folded.text):
+    if find_phrase(phrase, _REFUSALS_AND_COURTESIES) or declining_in(wanted.folded.text):
         return Presence.NOT_CONTENT
     if any(find_phrase(phrase, text) for text in texts):
         return Presence.FOUND
@@ -94,23 +94,28 @@ def _of_an_absent_number(wanted: Quantity, question: str, texts: Sequence[Readin
     operands = {abs(quantity.value) for quantity in (*given, *stated_quantities(asked))}
     if given and (_ASKS_TO_COMPUTE.search(asked.folded.text) or _follows_from(wanted, operands)):
         return Presence.NOT_SOUGHT
-    return Presence.DOUBTFUL if any(_may_be(wanted, quantity) for quantity in given) else Presence.MISSING
+    return (
+        Presence.DOUBTFUL
+        if any(_may_be_the_same_amount(wanted, quantity) for quantity in given)
+        else Presence.MISSING
+    )
 
 
-def _may_be(wanted: Quantity, given: Quantity) -> bool:
-    """In another unit, less exactly, or in a table that gives the unit, scale or sign elsewhere."""
+def _may_be_the_same_amount(wanted: Quantity, given: Quantity) -> bool:
+    """The amount may be given in another unit or less exactly.
+
+    A table may give its scale or sign elsewhere.
+    """
     if not (wanted.value and given.value):
         return wanted.value == given.value
     small, large = sorted([abs(wanted.value), abs(given.value)])
     if given.units != wanted.units and measure_the_same(given.units, wanted.units):
-        return any(math.isclose(large / small, factor, rel_tol=0.04) for factor in _BETWEEN_UNITS)
+        return any(math.isclose(large / small, factor, rel_tol=0.04) for factor in _FACTORS_BETWEEN_UNITS)
     return large / small in (1, 10**3, 10**6, 10**9) or _rounds_to(wanted.value, given)
 
 
 def _rounds_to(exact: Decimal, written: Quantity) -> bool:
-    mantissa = written.value / written.scale
-    last_place = Decimal(written.scale).scaleb(min(0, int(mantissa.as_tuple().exponent)))
-    return abs(exact - written.value) <= last_place / 2
+    return abs(exact - written.value) <= written.last_place / 2
 
 
 def _follows_from(wanted: Quantity, operands: set[Decimal]) -> bool:
@@ -122,7 +127,11 @@ def _follows_from(wanted: Quantity, operands: set[Decimal]) -> bool:
 
 
 def of_pattern(pattern: Pattern, texts: Sequence[Reading]) -> Presence:
-    has_words = re.search(r"\w", _NO_WORDS.sub("", pattern.text))
-    if not has_words or _ABOUT_FORM.search(pattern.text) or pattern.find_in(_MANNERS):
+    has_words = re.search(r"\w", _PATTERN_SYNTAX.sub("", pattern.text))
+    if (
+        not has_words
+        or _ANCHOR_OR_EXCLUSION.search(pattern.text)
+        or pattern.find_in(_REFUSALS_AND_COURTESIES)
+    ):
         return Presence.NOT_CONTENT
     return Presence.FOUND if any(pattern.find_in(text) for text in texts) else Presence.MISSING

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import islice
 
 from ragpill.evaluators.built_in import quoted
 from ragpill.evaluators.correct.findings import Match, asserted
@@ -12,15 +12,16 @@ from ragpill.evaluators.correct.likeness import is_a_pet_form, is_alike, is_same
 from ragpill.evaluators.correct.word_lists import MAKE_ANOTHER_NAME, NEGATIONS, SMALL_WORDS, TITLES
 from ragpill.reading import Reading
 from ragpill.reading.stance import SENTENCE_BREAK
-from ragpill.reading.terms import Term
+from ragpill.reading.terms import Term, Terms
 from ragpill.reading.views import Span
 
-# For each wanted term, its index among the answer's terms, or `ABSENT`.
+# A mention holds, for each wanted term, its index among the answer's terms, or `ABSENT`.
 Mention = list[int]
 ABSENT = -1
 
 _MOST_PLACES = 40
-_BOLD = re.compile(r"\*\*([^*\n]{0,59}[^*:\n])\*\*(?!:)")  # a label, which ends in a colon, stresses nothing
+# Bold text that ends in a colon is a label, and stresses nothing.
+_BOLD = re.compile(r"\*\*([^*\n]{0,59}[^*:\n])\*\*(?!:)")
 _TURNS = re.compile(r"\b(?:but|although|though|whereas|while|actually|however|instead)\b", re.IGNORECASE)
 _GIVES_OTHER_NAMES = re.compile(r"\b(?:known as|called|referred to as|named)\b")
 
@@ -28,7 +29,7 @@ _GIVES_OTHER_NAMES = re.compile(r"\b(?:known as|called|referred to as|named)\b")
 @dataclass
 class Text:
     reading: Reading
-    terms: list[Term]
+    terms: Terms
 
     @property
     def shown(self) -> str:
@@ -56,29 +57,45 @@ class Text:
         return self.terms[index].word if 0 <= index < len(self.terms) else None
 
 
+def _is_same_or_alike(wanted: Term, given: Term) -> bool:
+    return is_same(wanted, given) or is_alike(wanted, given)
+
+
 class Search:
-    """`wanted` has the reference's terms that carry its meaning, less those that the question has too."""
+    """A search for one reference in an answer.
+
+    `content` holds the reference's terms without its small words. `wanted` holds those of them that the
+    question does not have, or all of them if it has them all.
+    """
 
     def __init__(self, reference: Text, answer: Text, question: Text) -> None:
         self.reference, self.answer, self.question = reference, answer, question
         self.small_words = SMALL_WORDS | (reference.reading.lexicon.common_words - NEGATIONS)
         self.has_capitals = not answer.shown.islower()
         terms = reference.terms
-        self.content = [t for t in terms if t.word not in self.small_words or self._is_a_label(t)] or terms
+        self.content = [t for t in terms if t.word not in self.small_words or self._is_a_label(t)] or list(
+            terms
+        )
         own = [term for term in self.content if not any(is_same(term, asked) for asked in question.terms)]
         self.is_in_the_question = not own
         self.wanted = own or self.content
 
     def _is_a_label(self, term: Term) -> bool:
-        """As the last word is of "vitamin A" and of "Henry VII"."""
+        """Whether the term is a closing letter or numeral, as in "vitamin A" and "Henry VII"."""
         terms = self.reference.terms
         is_a_numeral = term.value is not None and not term.quantity
         return term is terms[-1] and len(terms) > 1 and (len(term.word) == 1 or is_a_numeral)
 
+    @cached_property
+    def _may_be_in_the_answer(self) -> bool:
+        """Most sources have no wanted word, and that is much quicker to tell than where one stands."""
+        return any(self.answer.terms.may_have(term, _is_same_or_alike) for term in self.wanted)
+
     def places_of(self, wanted: Term, test: Callable[[Term, Term], bool] = is_same) -> list[int]:
         terms = self.answer.terms
-        places = [at for at, term in enumerate(terms) if test(wanted, term)]
-        if self._is_a_label(wanted) and len(terms) > 1:  # elsewhere, "a" is an article and 7 a count
+        places = terms.places_of(wanted, test) if self._may_be_in_the_answer else []
+        # Away from the word that it labels, "a" is an article and 7 is a count.
+        if places and self._is_a_label(wanted) and len(terms) > 1:
             labelled = self.reference.terms[-2]
             places = [
                 at
@@ -89,7 +106,10 @@ class Search:
         return places[:_MOST_PLACES]
 
     def mentions(self, places: list[list[int]]) -> list[Mention]:
-        """Each place of the rarest term with the nearest of every other, unless they name something else."""
+        """Makes a mention of each place of the rarest term, with the nearest place of every other term.
+
+        Mentions that name something else are left out.
+        """
         gathered = (
             [min(found, key=lambda at: abs(at - anchor)) if found else ABSENT for found in places]
             for anchor in min(filter(None, places), key=len)
@@ -124,16 +144,16 @@ class Search:
 
     def _stressed_name(self, end: int) -> str | None:
         """Another name that stands in bold before `end`."""
-        for term in takewhile(lambda term: term.start < end, self.answer.terms):
+        for term in self.answer.terms.within(0, end):
             is_a_name = term.is_capital and term.word not in self.small_words | {"yes", "no", "answer"}
-            if is_a_name and self.answer.is_bold(term.start, term.end) and self._is_foreign(term):
+            if is_a_name and self.answer.is_bold(term.start, term.end) and self._is_unrelated(term):
                 return self.answer.shown[term.start : term.end]
         return None
 
     def _names_another(self, mention: Mention) -> bool:
-        """As Virginia does in West Virginia, and Smith in Jane Smith where John Smith is wanted."""
+        """Whether the words belong to another name, such as West Virginia, or Jane Smith for John Smith."""
         terms, first = self.answer.terms, min(at for at in mention if at != ABSENT)
-        if self.answer.are_joined(first - 1, first) and self._is_foreign(before := terms[first - 1]):
+        if self.answer.are_joined(first - 1, first) and self._is_unrelated(before := terms[first - 1]):
             is_a_longer_name = (
                 terms[first].is_capital and before.is_capital and before.word in MAKE_ANOTHER_NAME
             )
@@ -160,11 +180,11 @@ class Search:
             ):
                 label, given = own[index + step], answer.terms[at + step]
                 is_a_name = label.is_capital and given.is_capital and given.word not in self.small_words
-                if is_a_name and label not in self.wanted and self._is_foreign(given):
+                if is_a_name and label not in self.wanted and self._is_unrelated(given):
                     return True
         return False
 
-    def _is_foreign(self, term: Term) -> bool:
+    def _is_unrelated(self, term: Term) -> bool:
         known = (*self.reference.terms, *self.question.terms)
         return not any(is_same(each, term) or is_alike(each, term) for each in known)
 
@@ -175,11 +195,12 @@ class Search:
         if mention[neighbour] == ABSENT or abs(order.index(wanted.start) - order.index(beside.start)) > 1:
             return False
         at = mention[neighbour] + index - neighbour
-        if not (self.answer.are_joined(at, mention[neighbour]) and self._is_foreign(given := terms[at])):
+        if not (self.answer.are_joined(at, mention[neighbour]) and self._is_unrelated(given := terms[at])):
             return False
         if wanted.value is not None:
             return given.value is not None
-        is_put_in_between = mention[index] != ABSENT and abs(mention[index] - at) <= 2  # as a middle name is
+        # A word between the two wanted ones replaces neither. It may be a middle name.
+        is_put_in_between = mention[index] != ABSENT and abs(mention[index] - at) <= 2
         if is_put_in_between or given.word in self.small_words | TITLES or given.value is not None:
             return False
         if wanted.is_capital and terms[mention[neighbour]].is_capital and self.has_capitals:
@@ -187,7 +208,10 @@ class Search:
         return index < neighbour  # in English, what comes before a noun says which one it is
 
     def _is_one_of_several(self, first: int, last: int) -> bool:
-        """As in "Paris or Lyon". Common nouns are let through, since "or" often joins their synonyms."""
+        """Whether a name is one of a choice, as in "Paris or Lyon".
+
+        Common nouns do not count, since "or" often joins their synonyms.
+        """
         answer, start = self.answer, self.answer.terms[first].start
         if not answer.terms[first].is_capital or any(term.word == "or" for term in self.reference.terms):
             return False
@@ -198,4 +222,4 @@ class Search:
             rivals.append(first - 2)
         others = (answer.terms[at] for at in rivals if answer.word_at(at))
         is_an_alias = _GIVES_OTHER_NAMES.search(answer.shown, max(0, start - 70), start)
-        return not is_an_alias and any(other.is_capital and self._is_foreign(other) for other in others)
+        return not is_an_alias and any(other.is_capital and self._is_unrelated(other) for other in others)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ragpill.evaluators.correct.amounts import match_quantity
 from ragpill.evaluators.correct.calendar_dates import match_date
@@ -21,7 +21,8 @@ from ragpill.reading.terms import terms_of
 from ragpill.reading.units import with_its_unit
 
 _ASIDE = re.compile(r" ?\([^()]*\)")
-# As in "Robert Kennedy, who was his brother". After a comma, "but" or "if" would set a condition.
+# This starts an explanation, as in "Robert Kennedy, who was his brother". "but" and "if" are left out, since
+# they start a condition, which the answer must keep.
 _EXPLANATION = re.compile(
     r", (?:who|which|whose|where|because|since|after|as|named|born|a|an|the) | [-–—] (?=\D)"
 )
@@ -29,9 +30,17 @@ _OR = re.compile(r",? or ")
 _ASKS_FOR_A_YEAR = re.compile(r"\b(?:what|which) year", re.IGNORECASE)
 
 
+# A question and its references are matched against the answer, and then against each source.
+_reading_of_cell = lru_cache(maxsize=64)(Reading)
+
+
+def _has_a_numeral(text: Text, quantity: Quantity) -> bool:
+    return any(term.value == quantity.value and not term.quantity for term in text.terms.numbers())
+
+
 class Rules:
     def __init__(self, answer: Reading, question: str) -> None:
-        self._answer, self._question = answer, Reading(question)
+        self._answer, self._question = answer, _reading_of_cell(question)
 
     @cached_property
     def _language(self) -> str | None:
@@ -49,15 +58,18 @@ class Rules:
         return self._text(self._answer)
 
     def match(self, references: Sequence[str]) -> Match:
-        """The best match of any of the references. What one says in brackets may be left out."""
+        """The best match with any of the references.
+
+        The answer may leave out what a reference has in brackets.
+        """
         forms = dict.fromkeys(form.strip() for each in references for form in (each, _ASIDE.sub("", each)))
         matches = []
         for form in filter(None, forms):
-            matches.append(match := self._match(Reading(form)))
+            matches.append(match := self._match(_reading_of_cell(form)))
             if match.holds and match.is_sure:
                 return match
-        for core in (core.strip() for form in forms for core in self._cores(form)):
-            if core and (match := self._match(Reading(core))).holds:
+        for core in (core.strip() for form in forms for core in self._answering_parts(form)):
+            if core and (match := self._match(_reading_of_cell(core))).holds:
                 matches.append(match._replace(is_sure=False))
         best = max(matches, key=lambda match: match.rank)
         declining = None if best.is_sure else declining_in(self._answer.folded.text)
@@ -65,7 +77,7 @@ class Rules:
             return Match(False, not best.holds, f"the app declined: {declining.words!r}")
         return best
 
-    def _cores(self, reference: str) -> Iterator[str]:
+    def _answering_parts(self, reference: str) -> Iterator[str]:
         """The parts of a reference that answer the question on their own."""
         if (parts := _EXPLANATION.split(reference, maxsplit=1))[1:]:
             yield parts[0]
@@ -90,18 +102,21 @@ class Rules:
         if (truth := yes_or_no(text, alone=True)) is not None:
             return match_yes_or_no(truth, answer, self._asked)
         dates = list(dates_in(text))
-        if len(dates) == 1 and (dates[0].year or dates[0].day) and self._is_all(wanted, *dates[0][:2]):
+        if (
+            len(dates) == 1
+            and (dates[0].year or dates[0].day)
+            and self._says_nothing_outside(wanted, *dates[0][:2])
+        ):
             return match_date(dates[0], text, answer.reading, self._question)
         if quantity:
             match = match_quantity(quantity, reference, answer, self._asked)
-            # The answer may also write a number as no quantity is: as an ordinal, or as a Roman numeral.
-            is_named = any(term.value == quantity.value and not term.quantity for term in answer.terms)
-            if match.holds or match.is_close or quantity.units or not is_named:
+            # The number may still be there as an ordinal or a Roman numeral, which `match_words` finds.
+            if match.holds or match.is_close or quantity.units or not _has_a_numeral(answer, quantity):
                 return match
         return match_words(Search(wanted, answer, self._asked))
 
     def _only_quantity(self, reference: Text) -> Quantity | None:
-        """`None` unless the reference is an amount. The 17 of Article 17 is a name."""
+        """The reference's quantity, if it is an amount and nothing more. The 17 of Article 17 is a name."""
         numbers = [(at, term.quantity) for at, term in enumerate(reference.terms) if term.quantity]
         if len(numbers) != 1 or not any(stated_quantities(reference.reading)):
             return None
@@ -111,9 +126,13 @@ class Rules:
             return None
         written = with_its_unit(reference.shown, quantity.start, quantity.end) if quantity.units else ""
         start = reference.shown.find(written) if written else quantity.start
-        return quantity if self._is_all(reference, start, max(quantity.end, start + len(written))) else None
+        return (
+            quantity
+            if self._says_nothing_outside(reference, start, max(quantity.end, start + len(written)))
+            else None
+        )
 
-    def _is_all(self, reference: Text, start: int, end: int) -> bool:
+    def _says_nothing_outside(self, reference: Text, start: int, end: int) -> bool:
         """Whether the reference says nothing outside this span that the question has not said."""
         rest = (term for term in reference.terms if term.end <= start or term.start >= end)
         return all(
