@@ -1,3 +1,4 @@
+import gzip
 import inspect
 import os
 import pty
@@ -135,3 +136,49 @@ def test_each_public_function_explains_each_argument(name):
     )
     wanted -= {"answers"} if name == "sweep" else set()
     assert wanted <= set(re.findall(r"^ +(\w+): \S", public.__doc__, re.MULTILINE))
+
+
+LEFT_OPEN = {
+    "since its import": "log = open('app.log', 'w')\ndef answer(q):\n    log.write('asked')\n    return 'ok'",
+    "since its first call": """
+logs = []
+def answer(q):
+    logs.append(open('app.log', 'w'))
+    logs[0].write('asked')
+    return 'ok'
+""",
+    "beside a thread that never ends": """
+import threading
+log = open('app.log', 'w')
+def wait():
+    threading.Event().wait()
+def answer(q):
+    threading.Thread(target=wait, daemon=True).start()
+    log.write('asked')
+    return 'ok'
+""",
+    "in an object with a finalizer": """
+import os
+class Log:
+    text = b''
+    def __del__(self, os=os):
+        os.write(os.open('app.log', os.O_CREAT | os.O_WRONLY), self.text)
+log = Log()
+def answer(q):
+    log.text = b'asked'
+    return 'ok'
+""",
+}
+
+
+@pytest.mark.parametrize("how", LEFT_OPEN)
+def test_what_the_app_has_yet_to_write_is_saved_at_exit(cli, write, how):
+    write("logs.py", LEFT_OPEN[how])
+    assert cli("run", numbered_sheet(1), "--task", "logs.py:answer").returncode == 0
+    assert Path("app.log").read_text() == "asked"
+
+
+def test_an_archive_that_the_app_left_open_is_whole(cli, write):
+    write("logs.py", "from gzip import open\n" + LEFT_OPEN["since its import"].replace("'w'", "'wt'"))
+    cli("run", numbered_sheet(1), "--task", "logs.py:answer")
+    assert gzip.decompress(Path("app.log").read_bytes()) == b"asked"

@@ -13,6 +13,7 @@ from typing import NoReturn
 from typer import Typer
 
 from ragpill.cli.app import ExitCode, app, shown
+from ragpill.cli.garbage import prepare_to_exit
 from ragpill.cli.streams import make_streams_forgiving
 from ragpill.common.redaction import keep_secrets_within
 from ragpill.csv.formats.links import is_url
@@ -30,7 +31,7 @@ def load_commands() -> Typer:
 
 
 def main() -> None:
-    gc.disable()  # imports and loading only allocate; a run turns it on again
+    gc.disable()  # Imports and loading make no garbage worth collecting. A run turns it on again.
     make_streams_forgiving()
     for argument in sys.argv[1:]:
         keep_secrets_within(argument)
@@ -45,7 +46,7 @@ def main() -> None:
 
 
 def _with_optional_values(arguments: list[str]) -> list[str]:
-    """Typer has no option whose value may be left out."""
+    """Fills in the value of a bare `--ray` or `--resume`, since Typer cannot make a value optional."""
     following = [*arguments[1:], "-"]
     return [
         f"{word}={_IF_LEFT_OUT[word]}"
@@ -56,7 +57,7 @@ def _with_optional_values(arguments: list[str]) -> list[str]:
 
 
 def _leave(code: int) -> NoReturn:
-    """Exit even if the app left a thread that hangs, and without a last, slow garbage collection."""
+    """Exits within a few seconds, even if the app left a thread that hangs."""
 
     def at_once() -> None:
         with suppress(OSError, ValueError):
@@ -67,5 +68,5 @@ def _leave(code: int) -> NoReturn:
     deadline = threading.Timer(_SECONDS_TO_EXIT, at_once)
     deadline.daemon = True
     deadline.start()
-    gc.freeze()
+    prepare_to_exit()
     sys.exit(code)

@@ -1,6 +1,5 @@
 """The steps that `run` and `score` share: starting MLflow early, writing reports, and the exit code."""
 
-import gc
 import os
 import shlex
 import signal
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, NoReturn
 import typer
 
 from ragpill.cli.app import ExitCode, shown
+from ragpill.cli.garbage import collect_only_new_garbage
 from ragpill.common.redaction import MASK
 from ragpill.common.secret_names import secrets_within
 from ragpill.csv.formats.links import file_name, name_of
@@ -64,7 +64,7 @@ def finish_run(
         if can_resume and not run.summary.complete:
             print(shown(f"To go on: {_resume_command(run)}"))
 
-    _collect_only_the_apps_garbage()
+    collect_only_new_garbage()
     with execution.stop.on_signal(signal.SIGTERM):  # CI systems and containers cancel a job with this signal.
         run = run_here(perform(execution, tracker=tracker, on_end=conclude))
     _leave([run], run.gate.objections, unwritten, execution.stop.is_interrupted)
@@ -77,7 +77,7 @@ def finish_sweep(sweep: "Sweep", tracker: "Tracker | None", out: list[Path] | No
 
     for path in out or []:
         check_destination(path)
-    _collect_only_the_apps_garbage()
+    collect_only_new_garbage()
     with sweep.stop.on_signal(signal.SIGTERM):
         board = run_here(sweep.perform(tracker))
     runs, unwritten = sweep.runs, []
@@ -91,13 +91,6 @@ def finish_sweep(sweep: "Sweep", tracker: "Tracker | None", out: list[Path] | No
         print(shown(f"To go on: {_resume_command(partial)}"))
     objections = [f"for {run.name!r}, {', and '.join(run.gate.objections)}" for run in runs if not run.gate]
     _leave(runs, objections, unwritten, sweep.stop.is_interrupted)
-
-
-def _collect_only_the_apps_garbage() -> None:
-    """Turns garbage collection on for the run, but exempts the sheet and libraries that are loaded."""
-    gc.freeze()
-    gc.set_threshold(50_000)
-    gc.enable()
 
 
 def _leave(runs: "list[Run]", objections: list[str], unwritten: list[str], is_interrupted: bool) -> NoReturn:

@@ -1,6 +1,5 @@
 """`ragpill workbench`."""
 
-import gc
 import sys
 import webbrowser
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ import typer
 
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
+from ragpill.cli.garbage import collect_only_new_garbage
 from ragpill.cli.url_task import OF_A_REQUEST, HeaderOption, ModelOption, http_task
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
@@ -63,6 +63,5 @@ def workbench(
         chosen = import_task(task)
     with folder_of(path) as folder:
         bench = Workbench(path, sheet_options, Asking(folder, chosen, options), run, baseline)
-        gc.freeze()  # Without this, a garbage collection would walk the whole sheet and delay a keystroke.
-        gc.enable()
+        collect_only_new_garbage()  # A collection that walked the whole sheet would delay a keystroke.
         serve(bench, port, on_ready)
