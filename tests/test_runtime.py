@@ -22,7 +22,7 @@ from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill import column_evaluator, evaluate, evaluator, load_run, load_testset
 from ragpill.api import Interrupted
-from ragpill.api.evaluating import perform, prepare
+from ragpill.api.performing import perform, prepare
 from ragpill.base import BaseEvaluator
 from ragpill.common.loops import run_here
 from ragpill.running.execution import Execution

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ragpill.api.evaluating import concluded, perform, prepare
+from ragpill.api.performing import concluded, perform, prepare
 from ragpill.api.runs import Run
 from ragpill.api.sheet_files import fit_cells, refuse_unfit_path, write_sheet
 from ragpill.common.loops import run_here

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from pydantic_evals import Dataset
 
-from ragpill.api.evaluating import concluded, perform, prepare
+from ragpill.api.performing import concluded, perform, prepare
 from ragpill.api.runs import Run
 from ragpill.base.metadata import TestCaseMetadata, split_inputs
 from ragpill.common.loops import run_here

@@ -21,7 +21,7 @@ from ragpill.running.run_options import RunOptions
 
 if TYPE_CHECKING:
     from ragpill.api.runs import Comparison, Run
-    from ragpill.api.sweeping import Sweep
+    from ragpill.api.variants import Sweep
     from ragpill.running.execution import Execution
     from ragpill.tracking import Tracker
 
@@ -47,7 +47,7 @@ def finish_run(
         out: The report files to write.
         can_resume: Whether to print the command that continues a partial run.
     """
-    from ragpill.api.evaluating import perform
+    from ragpill.api.performing import perform
     from ragpill.common.loops import run_here
     from ragpill.reports import check_destination, save_run
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from ragpill.api.evaluating import perform, prepare
+from ragpill.api.performing import perform, prepare
 from ragpill.api.runs import Run
 from ragpill.common.loops import borrowed_loop, run_here
 from ragpill.common.plain import printable, shorten

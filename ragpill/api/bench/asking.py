@@ -6,7 +6,7 @@ from typing import Any
 from pydantic_evals import Case, Dataset
 
 from ragpill.api.bench.grader import Question
-from ragpill.api.evaluating import perform, prepare
+from ragpill.api.performing import perform, prepare
 from ragpill.common.loops import run_here
 from ragpill.errors import UsageError
 from ragpill.results.run_results import RunResults

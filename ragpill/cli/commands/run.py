@@ -50,7 +50,7 @@ def run(
         )
     grid = _grid(sweep or [])
     with tracker_started_early(options) as tracker:
-        from ragpill.api.evaluating import prepare
+        from ragpill.api.performing import prepare
         from ragpill.csv.testset import load_testset
         from ragpill.running.tasks.python import import_task
 
@@ -66,7 +66,7 @@ def run(
             options["task_factory"] = (imported := import_task(factory)).function
             apps.append((factory, None, imported))
         if grid or len(apps) > 1:
-            from ragpill.api.sweeping import Sweep, SweptApp
+            from ragpill.api.variants import Sweep, SweptApp
 
             finish_sweep(Sweep(dataset, [SweptApp(*each) for each in apps], grid, options), tracker, out)
         _, function, chosen = apps[0] if apps else ("", None, None)
