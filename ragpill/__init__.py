@@ -8,13 +8,13 @@ from ragpill.common.version import __version__ as __version__
 if TYPE_CHECKING:
     from ragpill.api.evaluating import evaluate, evaluate_sync
     from ragpill.api.importing import import_table, import_traces
+    from ragpill.api.loading import load_testset
     from ragpill.api.reviewing import review
     from ragpill.api.runs import Run, compare, load_run
     from ragpill.api.scoring import score
     from ragpill.api.sheet_check import check_testset
     from ragpill.api.sweeping import sweep
     from ragpill.base.context import evidence
-    from ragpill.csv.testset import load_testset
     from ragpill.errors import RagpillError, SkipCheck
     from ragpill.evaluators.adapters.columns import column_evaluator
     from ragpill.evaluators.adapters.functions import Record, evaluator
@@ -55,7 +55,7 @@ _NAMES_BY_MODULE = {
     "api.importing": ("import_table", "import_traces"),
     "api.reviewing": ("review",),
     "base.context": ("evidence",),
-    "csv.testset": ("load_testset",),
+    "api.loading": ("load_testset",),
     "evaluators.adapters.columns": ("column_evaluator",),
     "evaluators.adapters.functions": ("Record", "evaluator"),
     "evaluators.adapters.scores": ("Score",),

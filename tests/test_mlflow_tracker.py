@@ -1,10 +1,12 @@
-"""One tracker serves several runs, as a sweep needs."""
+"""The MLflow process: when it starts and ends, and how it serves several runs, as a sweep needs."""
 
 import subprocess
 import sys
+from pathlib import Path
 
+import psutil
 import pytest
-from helpers import mlflow_client, numbered_sheet, run_sheet, traces_of, wait_until
+from helpers import mlflow_client, numbered_sheet, run_program, run_sheet, traces_of, wait_until
 
 from ragpill.errors import TrackingError
 from ragpill.tracking import Tracker
@@ -73,3 +75,47 @@ def test_a_run_that_was_left_unfinished_gets_none_of_the_next_ones_metrics(runs)
     wait_until(lambda: client.get_run(runs[0].mlflow_run_id).info.status == "KILLED")
     assert client.get_run(runs[0].mlflow_run_id).data.metrics == {}
     assert client.get_run(runs[1].mlflow_run_id).data.metrics["passed"] == 2
+
+
+SCRIPT = """
+import psutil
+from ragpill import evaluate_sync, load_testset, sweep
+
+def started():
+    return {child.pid for child in psutil.Process().children()}
+
+assert not started()
+dataset = load_testset("sheet.csv")
+early = started()
+"""
+
+
+def test_a_scripts_run_uses_the_process_that_loading_its_sheet_started(write, with_mlflow):
+    numbered_sheet(1)
+    run_program(
+        write,
+        SCRIPT
+        + """
+during = []
+assert evaluate_sync(dataset, lambda _: during.append(started()) or "ok").mlflow_run_id
+assert len(early) == 1
+assert during == [early]
+""",
+    )
+
+
+def test_a_run_without_mlflow_ends_that_process_and_makes_no_store(write, with_mlflow):
+    numbered_sheet(1)
+    run_program(write, SCRIPT + "evaluate_sync(dataset, str, mlflow=False)\nassert early and not started()")
+    assert not list(Path().rglob("*.db"))
+
+
+def test_a_script_that_only_loads_a_sheet_leaves_no_process_behind(write, with_mlflow):
+    numbered_sheet(1)
+    run_program(write, SCRIPT + "open('pid', 'w').write(str(early.pop()))")
+    assert not psutil.pid_exists(int(Path("pid").read_text()))
+
+
+def test_no_process_is_started_if_mlflow_is_turned_off(write):
+    numbered_sheet(1)
+    run_program(write, SCRIPT + "assert not early")

@@ -30,7 +30,7 @@ from ragpill.running.run_options import RunOptions, with_settings
 from ragpill.running.tasks import App
 from ragpill.running.tasks.python import ImportedTask
 from ragpill.running.tasks.stored import StoredAnswers
-from ragpill.tracking import Tracker
+from ragpill.tracking import Tracker, end_unused_process
 
 OnEnd = Callable[[Run, Comparison | None], None]
 
@@ -47,7 +47,7 @@ def prepare(
     only_cases: Collection[str] | None = None,
     like: Execution | None = None,
 ) -> Execution:
-    """Raises `UsageError` for whatever is wrong, without calling the app.
+    """Plans a run without calling the app. Raises `UsageError` if an option or the dataset is wrong.
 
     `like` is another variant of the same sweep, whose judge and plan this one shares.
     """
@@ -93,7 +93,7 @@ def _texts(given: Collection[str] | None) -> tuple[str, ...]:
 
 
 def _keep_what_applies(app: App, given: RunOptions, options: RunOptions) -> None:
-    """The paths in RAGPILL_* variables are meant for a Python task."""
+    """Refuses options that do not fit this kind of app. RAGPILL_* paths apply only to a Python task."""
     is_http = hasattr(app.task, "request_template")
     if is_http and any(given.get(name) for name in ("body", "answer_path", "sources_path")):
         raise UsageError(
@@ -123,7 +123,7 @@ async def perform(
     on_open: Callable[[Run], None] = lambda _: None,
     on_end: OnEnd | None = None,
 ) -> Run:
-    """`on_end` comes before the wait for MLflow. A `tracker` that is given is left open."""
+    """Performs a prepared run. It calls `on_end` before it waits for MLflow, and leaves `tracker` open."""
     with execution.stop.on_signal(signal.SIGINT):
         performing = asyncio.create_task(_perform(execution, tracker, on_open, on_end))
         try:
@@ -143,6 +143,8 @@ async def _perform(
     quiet = bool(execution.options["quiet"])
     with ExitStack() as stack:
         publisher = (tracker or stack.enter_context(Tracker())) if execution.options["mlflow"] else None
+        if not publisher:
+            end_unused_process()
         for note in () if quiet else execution.notes:
             print_text(note)
 
@@ -179,6 +181,7 @@ async def _perform(
 
 
 def concluded(run: Run) -> Run:
+    """Tells a Python caller how the run ended: it raises after Ctrl-C, and warns of other trouble."""
     if run.status == "interrupted":
         raise Interrupted(run)
     if run.end and run.end.reason:

@@ -87,14 +87,13 @@ class Sweep:
                 return prepared(RunOptions(resume=run.start.run_id))
         return fresh
 
-    async def perform(self, tracker: Tracker | None = None) -> Board:
-        """One variant after another, so that they do not compete for the app's time."""
+    async def perform(self) -> Board:
+        """Runs one variant after another, so that they do not compete for the app's time."""
         options = self._variants[0].options
         with ExitStack() as stack:
-            if options["mlflow"] and tracker is None:
-                tracker = stack.enter_context(Tracker())
+            tracker = stack.enter_context(Tracker()) if options["mlflow"] else None
             for variant in self._variants:
-                self.stop.failure = None  # one app's fault says nothing of the next
+                self.stop.failure = None  # A fault that stopped one variant must not stop the next.
                 self.runs.append(await perform(variant, tracker=tracker))
                 if self.stop.is_interrupted:
                     break
@@ -127,7 +126,7 @@ def _labels(apps: Sequence[SweptApp]) -> list[str]:
 
 
 def _as_json(value: Any) -> Any:
-    """A body has no annotations, so `5` and `true` go into it as JSON does. `007` and `1.10` stay text."""
+    """Reads a value for an HTTP body: `5` becomes a number and `true` a boolean, but `007` stays text."""
     with suppress(ValueError, TypeError):
         if json.dumps(parsed := json.loads(value), allow_nan=False) == value:
             return parsed

@@ -1,11 +1,8 @@
 """The steps that `run` and `score` share: starting MLflow early, writing reports, and the exit code."""
 
-import os
 import shlex
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -23,27 +20,21 @@ if TYPE_CHECKING:
     from ragpill.api.runs import Comparison, Run
     from ragpill.api.variants import Sweep
     from ragpill.running.execution import Execution
-    from ragpill.tracking import Tracker
 
 
-@contextmanager
-def tracker_started_early(options: RunOptions) -> Iterator["Tracker | None"]:
-    """Starts the MLflow process before this one's slow imports, so that both import at the same time."""
-    from ragpill.tracking import Tracker
+def start_mlflow(options: RunOptions) -> None:
+    """Call this before the slow imports of a command, so that both processes import at the same time."""
+    from ragpill.tracking import start_early
 
-    is_off = options.get("mlflow") is False or os.environ.get("RAGPILL_MLFLOW", "").lower() in ("0", "false")
-    with nullcontext() if is_off else Tracker() as tracker:
-        yield tracker
+    if options.get("mlflow") is not False:
+        start_early()
 
 
-def finish_run(
-    execution: "Execution", tracker: "Tracker | None", out: list[Path] | None, can_resume: bool = False
-) -> NoReturn:
+def finish_run(execution: "Execution", out: list[Path] | None, can_resume: bool = False) -> NoReturn:
     """Performs a prepared run, writes its reports, prints the gate's decision, and exits.
 
     Args:
         execution: The prepared run.
-        tracker: The MLflow process, or `None` if MLflow is off.
         out: The report files to write.
         can_resume: Whether to print the command that continues a partial run.
     """
@@ -66,11 +57,11 @@ def finish_run(
 
     collect_only_new_garbage()
     with execution.stop.on_signal(signal.SIGTERM):  # CI systems and containers cancel a job with this signal.
-        run = run_here(perform(execution, tracker=tracker, on_end=conclude))
+        run = run_here(perform(execution, on_end=conclude))
     _leave([run], run.gate.objections, unwritten, execution.stop.is_interrupted)
 
 
-def finish_sweep(sweep: "Sweep", tracker: "Tracker | None", out: list[Path] | None) -> NoReturn:
+def finish_sweep(sweep: "Sweep", out: list[Path] | None) -> NoReturn:
     """Performs a prepared sweep, writes its board to the `out` files, and exits."""
     from ragpill.common.loops import run_here
     from ragpill.reports import check_destination
@@ -79,7 +70,7 @@ def finish_sweep(sweep: "Sweep", tracker: "Tracker | None", out: list[Path] | No
         check_destination(path)
     collect_only_new_garbage()
     with sweep.stop.on_signal(signal.SIGTERM):
-        board = run_here(sweep.perform(tracker))
+        board = run_here(sweep.perform())
     runs, unwritten = sweep.runs, []
     for path in out or []:
         try:

@@ -13,7 +13,7 @@ from pydantic_evals import Dataset
 
 from ragpill.base import BaseEvaluator
 from ragpill.base.parameters import shared_settings
-from ragpill.common.options import explaining, refuse_unknown
+from ragpill.common.options import refuse_unknown
 from ragpill.common.plain import shorten
 from ragpill.csv.any_table import JSON_SUFFIXES, path_of
 from ragpill.csv.cases import CaseBuilder
@@ -44,25 +44,17 @@ class Loaded:
     warnings: list[Problem] = field(default_factory=list)
 
 
-@explaining(SheetOptions)
 def load_testset(
     csv_path: "TableSource | Sequence[TableSource]",
     evaluator_classes: Mapping[str, Factory] | None = None,
     **options: Unpack[SheetOptions],
 ) -> Dataset[Any, Any, Any]:
-    """Read a sheet into a pydantic-evals `Dataset`. Raises `SheetError`, which lists every problem.
-
-    Args:
-        csv_path: A CSV, TSV, xlsx, xls or ods file, its http(s) URL, a link to a Google Sheet,
-            a DataFrame, or a list of them.
-        evaluator_classes: The evaluators that `test_type` can name, in place of the built-in ones.
-            To add to those, pass `default_evaluator_classes | {"Mine": Mine}`, or use `evaluators`.
-    """
+    """Does the work of `ragpill.load_testset`, which explains the arguments."""
     loaded = load_sheets(csv_path, evaluator_classes, options)
     if loaded.problems:
         raise SheetError(loaded.problems)
     if loaded.warnings:
-        warnings.warn("\n".join(map(str, loaded.warnings)), SheetWarning, stacklevel=2)
+        warnings.warn("\n".join(map(str, loaded.warnings)), SheetWarning, stacklevel=3)
     return loaded.dataset
 
 

@@ -1,9 +1,9 @@
 """Copies runs to MLflow and back.
 
-MLflow is imported only by a second process (`worker`). Its start-up then overlaps the run, it cannot
-touch the caller's active run or settings, and a server that hangs can be walked away from.
+Only a second process (`worker`) imports MLflow. That way MLflow starts up while the run is under way, and
+cannot touch the caller's active run or settings. If its server hangs, ragpill can abandon the process.
 """
 
-from ragpill.tracking.tracker import Tracker, may_be_in_mlflow
+from ragpill.tracking.tracker import Tracker, end_unused_process, may_be_in_mlflow, start_early
 
-__all__ = ["Tracker", "may_be_in_mlflow"]
+__all__ = ["Tracker", "end_unused_process", "may_be_in_mlflow", "start_early"]

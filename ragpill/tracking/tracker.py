@@ -1,5 +1,6 @@
 """The caller's handle on the MLflow process."""
 
+import atexit
 import json
 import os
 import queue
@@ -41,13 +42,13 @@ _DEFAULTS = STAY_LOCAL | {
 
 
 def may_be_in_mlflow(reference: str) -> bool:
-    """An MLflow run id; or, with a store that others may write to, a whole run id of ragpill's."""
+    """Whether this is an MLflow run id, or a whole ragpill run id that a shared store might have."""
     length = "{32}|[0-9a-f]{12}" if os.environ.get("MLFLOW_TRACKING_URI") else "{32}"
     return re.fullmatch(f"[0-9a-f]{length}", reference) is not None
 
 
 def _fit_to_show(text: str) -> str:
-    """Masked before it is shortened, because a part of a key is no longer recognised."""
+    """Masks keys before it shortens the text, because a key that was cut would not be recognised."""
     return shorten(without_credentials(redact(text)), _LONGEST_MESSAGE).rstrip(".")
 
 
@@ -63,7 +64,7 @@ class _Process(subprocess.Popen[bytes]):
             start_new_session=True,  # so that it outlives Ctrl-C, to mark the run as killed
         )
         assert self.stdin
-        # The end of its input tells it that we are gone, so no child of the app may keep that open.
+        # The process learns that we are gone when its input ends, so no child of the app may hold that open.
         self._stop_closing_in_children = close_in_children(self.stdin.fileno())
 
     def send(self, message: object) -> None:
@@ -97,13 +98,28 @@ def _listen(process: _Process, messages: _Messages) -> None:
     messages.put({"error": f"its process ended with code {process.wait()}"})
 
 
-# In a notebook one run follows another, so the next one's process waits ready. It ends with the kernel.
+# At most one process that has been started for the next `Tracker`. It opens no store until it gets a job.
 _spares: list[_Process] = []
 in_each_child(_spares.clear)
 
 
+def start_early() -> None:
+    """Starts the next run's MLflow process now, so that it imports MLflow while this one does other work."""
+    if not _spares and os.environ.get("RAGPILL_MLFLOW", "").lower() not in ("0", "false"):
+        with suppress(OSError):  # A run that needs the process tries again, and reports the error.
+            _spares.append(_Process())
+
+
+@atexit.register
+def end_unused_process() -> None:
+    while _spares:
+        with _spares.pop() as spare:
+            spare.hang_up()
+            spare.kill()
+
+
 class Tracker:
-    """Imports MLflow at once. It does one job after another: `follow` and `finish`, `fetch` or `read`."""
+    """Does one job after another in the MLflow process: `follow` and then `finish`, `fetch`, or `read`."""
 
     def __init__(self) -> None:
         self._notices: dict[str, None] = {}
@@ -117,7 +133,7 @@ class Tracker:
         threading.Thread(target=_listen, args=(self._process, self._messages), daemon=True).start()
 
     def _disconnect(self) -> None:
-        """With work in hand and no `finish`, the process marks the run as killed, and leaves."""
+        """If the process is still following a run, it marks that run as killed before it ends."""
         self._process.hang_up()
         if not self._has_work:
             self._process.kill()
@@ -127,10 +143,10 @@ class Tracker:
 
     def __exit__(self, *_: object) -> None:
         self._disconnect()
-        if "ipykernel" in sys.modules and not _spares:
-            _spares.append(_Process())
+        if "ipykernel" in sys.modules:  # In a notebook, another run usually follows.
+            start_early()
         notices, self._notices = self._notices, {}
-        for notice in notices:  # only now, when no progress bar is in the way
+        for notice in notices:  # They wait until now, so that no progress bar is in the way.
             warnings.warn(notice, stacklevel=2)
 
     def follow(self, run_file: Path) -> None:
@@ -140,7 +156,7 @@ class Tracker:
     def finish(
         self, run: "RunResults", on_progress: Callable[[int], None], hurry: Callable[[], bool] = lambda: False
     ) -> str:
-        """Wait for the upload, and say where it went. Once `hurry` says so, the rest is left for later."""
+        """Waits for the upload, and says where it went. When `hurry()` is true, it skips remaining traces."""
         from ragpill.tracking.run_data import metrics_of, write_results_table
 
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -156,13 +172,13 @@ class Tracker:
         self._begin("fetch", run_id)
         try:
             return Path(self._result(lambda _: None, lambda: False))
-        except TrackingError as error:  # not exit code 3, which says that a gate holds
+        except TrackingError as error:  # That error would give exit code 3, which means that a gate holds.
             raise UsageError(f"cannot fetch run {run_id}. {error}") from None
 
     def read(
         self, experiment: str, filter_string: str | None, limit: int | None
     ) -> Iterator[tuple[str, int | None]]:
-        """Each trace as JSON, with its turn in its session. They come by the pipe, as they may hold keys."""
+        """Yields each trace as JSON, with its turn. Traces may hold keys, so they never go into a file."""
         self._begin("read", experiment, filter=filter_string, limit=limit)
         while True:
             try:
@@ -195,7 +211,7 @@ class Tracker:
 
     def _result(self, on_progress: Callable[[int], None], hurry: Callable[[], bool]) -> str:
         deadline, is_hurried, had_ctrl_c = time.monotonic() + _PATIENCE_AT_FIRST, False, False
-        silent_until = 0.0  # news of traces must not shorten the time that a large artifact was given
+        silent_until = 0.0  # A report on traces must not shorten the time allowed for a large artifact.
         while time.monotonic() < deadline:
             if (had_ctrl_c or hurry()) and not is_hurried:
                 self._process.send("hurry")
@@ -221,6 +237,6 @@ class Tracker:
             silent_until = max(silent_until, time.monotonic() + message.get("expect_silence", 0))
             if not is_hurried:
                 deadline = silent_until + _PATIENCE
-        self._has_work = is_hurried  # a hurried one may still get to mark the run
+        self._has_work = is_hurried  # A hurried process is left alive, so that it can still mark the run.
         self._disconnect()
         raise TrackingError("MLflow did not answer in time.")

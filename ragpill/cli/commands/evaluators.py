@@ -6,7 +6,7 @@ import typer
 
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import ExitCode, app, shown
-from ragpill.cli.finishing import finish_run, tracker_started_early
+from ragpill.cli.finishing import finish_run, start_mlflow
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
 from ragpill.running.run_options import RunOptions
@@ -125,15 +125,15 @@ def score(
     out: shared.OutOption = None,
 ) -> None:
     """Check recorded answers, with no sheet and no app."""
-    with tracker_started_early(options) as tracker:
-        from ragpill.api.scoring import prepare_scoring
-        from ragpill.evaluators.registry import CheckDescription
+    start_mlflow(options)
+    from ragpill.api.scoring import prepare_scoring
+    from ragpill.evaluators.registry import CheckDescription
 
-        registry, files = (
-            _registry(given),
-            [*(given.get("evaluators") or ()), *(given.get("sandboxed") or ())],
-        )
-        specs = evaluator or [entry.name for entry in registry.entries() if entry.pack in files]
-        chosen = [registry.build(CheckDescription(*spec.partition("=")[::2])) for spec in specs]
-        execution = prepare_scoring(data, chosen, shared.pairs("--column", column), options)
-        finish_run(execution, tracker, out)
+    registry, files = (
+        _registry(given),
+        [*(given.get("evaluators") or ()), *(given.get("sandboxed") or ())],
+    )
+    specs = evaluator or [entry.name for entry in registry.entries() if entry.pack in files]
+    chosen = [registry.build(CheckDescription(*spec.partition("=")[::2])) for spec in specs]
+    execution = prepare_scoring(data, chosen, shared.pairs("--column", column), options)
+    finish_run(execution, out)

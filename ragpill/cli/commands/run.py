@@ -7,7 +7,7 @@ import typer
 
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
-from ragpill.cli.finishing import finish_run, finish_sweep, tracker_started_early
+from ragpill.cli.finishing import finish_run, finish_sweep, start_mlflow
 from ragpill.cli.url_task import OF_A_REQUEST, HeaderOption, ModelOption, http_task
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
@@ -49,28 +49,28 @@ def run(
             "--body, --answer-path and --sources-path cannot serve both a URL and a Python task."
         )
     grid = _grid(sweep or [])
-    with tracker_started_early(options) as tracker:
-        from ragpill.api.performing import prepare
-        from ragpill.csv.testset import load_testset
-        from ragpill.running.tasks.python import import_task
+    start_mlflow(options)
+    from ragpill.api.performing import prepare
+    from ragpill.csv.testset import load_testset
+    from ragpill.running.tasks.python import import_task
 
-        dataset = load_testset(sheets, **sheet_options)
-        apps: list[tuple[str, Any, Any]] = []
-        for spec in task or ():
-            if spec in urls:
-                function = http_task(spec, request, header or [], model, grid)
-                apps.append((function.address, function, None))
-            else:
-                apps.append((spec, (imported := import_task(spec)).function, imported))
-        if factory:
-            options["task_factory"] = (imported := import_task(factory)).function
-            apps.append((factory, None, imported))
-        if grid or len(apps) > 1:
-            from ragpill.api.variants import Sweep, SweptApp
+    dataset = load_testset(sheets, **sheet_options)
+    apps: list[tuple[str, Any, Any]] = []
+    for spec in task or ():
+        if spec in urls:
+            function = http_task(spec, request, header or [], model, grid)
+            apps.append((function.address, function, None))
+        else:
+            apps.append((spec, (imported := import_task(spec)).function, imported))
+    if factory:
+        options["task_factory"] = (imported := import_task(factory)).function
+        apps.append((factory, None, imported))
+    if grid or len(apps) > 1:
+        from ragpill.api.variants import Sweep, SweptApp
 
-            finish_sweep(Sweep(dataset, [SweptApp(*each) for each in apps], grid, options), tracker, out)
-        _, function, chosen = apps[0] if apps else ("", None, None)
-        finish_run(prepare(dataset, function, options, imported=chosen), tracker, out, can_resume=True)
+        finish_sweep(Sweep(dataset, [SweptApp(*each) for each in apps], grid, options), out)
+    _, function, chosen = apps[0] if apps else ("", None, None)
+    finish_run(prepare(dataset, function, options, imported=chosen), out, can_resume=True)
 
 
 def _grid(given: list[str]) -> dict[str, list[str]]:
