@@ -23,7 +23,8 @@ from ragpill.results.records import Table, Verdict
 __all__ = ["BaseEvaluator", "EvaluatorMetadata", "TestCaseMetadata", "merge_metadata"]
 
 _SAVED_PREFIX = "ragpill/"
-# The classes that pydantic-evals has asked for their names, as it does just before it reads a file.
+# Each class is noted here when pydantic-evals asks for its name, which it does just before it reads a file.
+# That lets `AnyOf` find the classes of its saved members.
 classes_by_saved_name: "WeakValueDictionary[str, type[BaseEvaluator]]" = WeakValueDictionary()
 
 
@@ -32,7 +33,7 @@ class Origin(NamedTuple):
 
     table: Table
     row: int
-    test_type: str  # as registered, however it was typed
+    test_type: str  # the registered name, whichever way the author spelled it
     check: str
     saved_file: bytes = b""  # the whole file as it was read; empty for a DataFrame
 
@@ -56,13 +57,13 @@ class BaseEvaluator(FieldsByAnnotation, Evaluator[Any, Any, Any]):
     # Set by the loader. It has no annotation, so that it is not a field.
     origin = cast("Origin | None", None)
 
-    # Ends the reason when the condition holds and `expected` is false.
+    # This is added to the end of the reason when the condition holds and `expected` is false.
     when_unwanted: ClassVar[str] = "but the opposite was expected"
-    # What `check` might hold, for help texts.
+    # An example of a `check` cell, for help texts.
     example: ClassVar[str] = ""
     # False for a check that looks only at other things, such as sources or tool calls.
     reads_answer: ClassVar[bool] = True
-    # Whether editing a question's gold sources edits this check.
+    # Whether an edit to a question's gold sources counts as an edit to this check when runs are compared.
     reads_gold_sources: ClassVar[bool] = False
 
     @classmethod
@@ -95,23 +96,23 @@ class BaseEvaluator(FieldsByAnnotation, Evaluator[Any, Any, Any]):
         raise no_run_method(self)
 
     def prepare(self) -> None:
-        """Called before the app is. Raise `UsageError` if this check cannot work."""
+        """A hook that runs before the app is first called. Raise `UsageError` if this check cannot work."""
         if type(self).run is BaseEvaluator.run:
             raise no_run_method(self)
 
     @property
     def needs_reference(self) -> bool:
-        """Whether this compares with the case's reference answer, so that a case without one is a mistake."""
+        """Whether this check compares with the reference answer. If so, a case that has none is a mistake."""
         return False
 
     @property
     def reads_reference(self) -> bool:
-        """Whether editing the reference edits this check. That is assumed unless a class says otherwise."""
+        """Whether an edit to the reference counts as an edit to this check when runs are compared."""
         return True
 
     @property
     def metadata(self) -> EvaluatorMetadata:
-        """This check's side of `merge_metadata`."""
+        """This check's own metadata, which `merge_metadata` combines with the case's."""
         return EvaluatorMetadata(
             expected=self.expected,
             tags=self.tags,
@@ -120,7 +121,7 @@ class BaseEvaluator(FieldsByAnnotation, Evaluator[Any, Any, Any]):
         )
 
     def describe(self) -> tuple[str, str]:
-        """The `test_type` and `check` that results show and that `check_id` is made of."""
+        """The `test_type` and `check` to show in results. They also go into the `check_id`."""
         if self.origin:
             return self.origin.test_type, self.origin.check
         return self.get_default_evaluation_name(), describe_arguments(self, self.parameters())
@@ -129,7 +130,10 @@ class BaseEvaluator(FieldsByAnnotation, Evaluator[Any, Any, Any]):
         return merge_expected(case.expected if case else None, self.expected, is_global)
 
     def passes_by_absence(self, expected: bool) -> bool:
-        """Whether a pass rests on what the answer does not say, so that a cut-off one cannot pass."""
+        """Whether a pass depends on something being absent from the answer.
+
+        A cut-off answer cannot pass such a check, because the missing part might have said it.
+        """
         return self.reads_answer and not expected
 
     def conclude(self, found: object, ctx: Context, is_global: bool) -> list[Verdict]:
@@ -140,7 +144,7 @@ class BaseEvaluator(FieldsByAnnotation, Evaluator[Any, Any, Any]):
             doubt_passes(verdicts, ctx.reply)
         return verdicts
 
-    # The rest is what pydantic-evals calls, when it runs or saves a dataset itself.
+    # pydantic-evals calls the methods below when it runs or saves a dataset itself.
 
     async def evaluate(self, ctx: AnyContext) -> EvaluatorOutput:
         """The verdicts as pydantic-evals reports them. A skipped check reports nothing."""
@@ -195,12 +199,15 @@ COMMON_FIELDS = ("expected", "tags", "attributes", "weight")
 
 
 def saved_name(name: str) -> str:
-    """A name that pydantic-evals also has gets a prefix, or a file could be read as the wrong evaluator."""
+    """The name under which an evaluator is saved in a dataset's file.
+
+    A name that pydantic-evals also uses gets a prefix, so that it is not read back as their evaluator.
+    """
     return _SAVED_PREFIX + name if name in pydantic_evals.evaluators.__all__ else name
 
 
 def describe_arguments(evaluator: Evaluator[Any, Any, Any], names: Iterable[str]) -> str:
-    """An evaluator's own arguments as a sheet would give them. Settings stay out: they may hold keys."""
+    """An evaluator's own arguments as a `check` cell. Settings are left out, since they may hold keys."""
     names = list(names)
     arguments = {
         name: value

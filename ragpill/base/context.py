@@ -35,10 +35,11 @@ class Context(EvaluatorContext[Any, Any, Any]):
     any_output: Any = None  # the output with any reasoning, and even if it is `None` or blank
     history: History = field(default_factory=list)
     judge_usage: Usage = field(default_factory=Usage)
-    # As the task and the dataset gave them. `returned` is `None` where only the reply is left.
+    # The task's result and the case's metadata, both unchanged. `returned` is `None` if only the stored reply
+    # is left.
     returned: Any = field(default=None, repr=False)
     given_metadata: Any = field(default=None, repr=False)
-    # For work that several checks of one answer share, such as normalised text.
+    # A cache for work that several checks of one answer share, such as normalised text.
     shared: dict[object, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -63,12 +64,12 @@ class Context(EvaluatorContext[Any, Any, Any]):
         return ctx
 
     def set_output(self, output: Any) -> None:
-        """Where there is no answer, `output` is left unset, so that any check that reads it fails."""
+        """Sets `output`. With no answer it stays unset, so that a check that reads it gets `NoAnswer`."""
         self.output = self.any_output = output
         answer, reasoning = split_reasoning(self.reply.output)
         if reasoning is not None:
             self.output = answer
-        # A check of the user's may still read the attributes of an object that has no text.
+        # An object that has no text is still kept if it has attributes, which a user's check may read.
         has_attributes = output is not self.reply.output and is_opaque(self.reply) and _has_attributes(output)
         if why_no_answer(self.reply) and not has_attributes:
             del self.output
@@ -108,7 +109,7 @@ class Context(EvaluatorContext[Any, Any, Any]):
         return self.reply.evidence or Evidence()
 
     def as_given(self) -> AnyContext:
-        """The context that pydantic-evals itself would pass. `as_context` leads from it back to this one."""
+        """The context that pydantic-evals itself would pass. `as_context` turns it back into this one."""
         output = as_returned(self.reply, self.any_output) if self.returned is None else self.returned
         given = EvaluatorContext(**_values(self), output=output, metadata=self.given_metadata)
         vars(given)[_LINK] = self
@@ -126,7 +127,7 @@ def _has_attributes(output: object) -> bool:
 
 
 def as_context(ctx: AnyContext) -> Context:
-    """The `Context` for one of pydantic-evals' own: the same one for all evaluators of a case."""
+    """Converts a pydantic-evals context to a `Context`, which all evaluators of the case then share."""
     if isinstance(ctx, Context):
         return ctx
     known: Context | None = vars(ctx).get(_LINK)

@@ -16,7 +16,10 @@ from ragpill.errors import UsageError
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
 class FieldsByAnnotation:
-    """Makes each subclass a dataclass on first use, so that its own `@dataclass` line can come first."""
+    """Makes each subclass a dataclass when it is first used.
+
+    Doing so when the subclass is defined would get ahead of any `@dataclass` decorator that it has itself.
+    """
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -35,7 +38,7 @@ def _as_dataclass(cls: type[Any]) -> type[Any]:
 
 
 def completed(cls: type[Any]) -> type[Any]:
-    """The class as a dataclass whose constructor also takes its fields as a file holds them."""
+    """Makes the class a dataclass whose constructor also accepts the JSON values of a saved dataset."""
     if "_field_parameters" not in vars(cls):
         parameters = parameters_of(cls, fields(_as_dataclass(cls)))
         cls.__init__ = _taking_saved_values(cls.__init__, parameters)
@@ -49,7 +52,7 @@ def field_parameters(cls: type[Any]) -> dict[str, Parameter]:
 
 
 def parameters_of(cls: type[Any], own: Sequence[Field[Any]]) -> dict[str, Parameter]:
-    """Some of a dataclass's fields, as what a `check` cell can set."""
+    """Describes the given fields of a dataclass as parameters that a `check` cell can set."""
     modules = (sys.modules.get(base.__module__) for base in reversed(cls.__mro__))
     namespace = {name: value for module in modules if module for name, value in vars(module).items()}
     return {
@@ -62,7 +65,10 @@ def parameters_of(cls: type[Any], own: Sequence[Field[Any]]) -> dict[str, Parame
 
 
 def _taking_saved_values(init: Callable[..., None], parameters: Mapping[str, Parameter]) -> Any:
-    """pydantic-evals calls a class with the file's JSON values: a list for a set, text for an enum."""
+    """Wraps `__init__` to convert saved values to their fields' types, and to supply required settings.
+
+    pydantic-evals passes a file's JSON values as they are, such as a list for a set, or text for an enum.
+    """
     taken = [parameters[name] for name in inspect.signature(init).parameters if name in parameters]
     converted = [parameter for parameter in taken if not parameter.is_plain_json]
     settings = [parameter for parameter in taken if parameter.is_settings and parameter.required]
@@ -90,12 +96,12 @@ def _restored(parameter: Parameter, value: Any) -> Any:
 def saved_arguments(
     owner: str, values: Mapping[str, Any], parameters: Mapping[str, Parameter]
 ) -> dict[str, Any]:
-    """What a file holds of a check's own arguments. Raises if one would come back as something else."""
+    """A check's own arguments as JSON values. Raises if one may hold a key, or would load differently."""
     saved = {}
     for name, value in values.items():
         parameter = parameters[name]
         if parameter.is_settings or parameter.is_secret:
-            with suppress(ValueError):  # the environment lacks them
+            with suppress(ValueError):  # raised if the environment lacks the settings
                 if parameter.is_settings and parameter.required and value == parameter.annotation():
                     continue
             raise UsageError(

@@ -14,7 +14,7 @@ from ragpill.results.records import is_gold_header
 
 
 def case_digest(question: str, conversation_id: str | None, keywords: Mapping[str, Any] | None) -> str:
-    """The id of a case that its author gave none."""
+    """The id for a case whose author gave it no `case_id`."""
     return digest(question, conversation_id, keywords) if keywords else digest(question, conversation_id)
 
 
@@ -34,7 +34,7 @@ class TestCaseMetadata:
         gold_sources: The names of the documents that answer the question. `*` stands for any text.
     """
 
-    __test__: ClassVar[bool] = False  # not for pytest to collect
+    __test__: ClassVar[bool] = False  # keeps pytest from collecting this as a test class
 
     expected: bool | None = None
     tags: set[str] = field(default_factory=set)
@@ -48,7 +48,10 @@ class TestCaseMetadata:
 
 
 def read_gold_sources(given: object) -> tuple[str, ...]:
-    """From one name a line, or a list, also as JSON or pandas writes it. Their order means nothing."""
+    """Reads the names of gold sources, and sorts them, since their order means nothing.
+
+    They may be given one to a line, as a list, or as the text of a list in the way JSON or pandas writes it.
+    """
     if isinstance(given, str) and given.startswith("["):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             given = ast.literal_eval(given)
@@ -63,7 +66,7 @@ def read_gold_sources(given: object) -> tuple[str, ...]:
 
 
 def gold_sources_of(metadata: TestCaseMetadata | None) -> tuple[str, ...]:
-    """A table of recorded answers has them among its attributes."""
+    """A case's gold sources. If the case is from a table of recorded answers, they are in its attributes."""
     if metadata is None:
         return ()
     if metadata.gold_sources:
@@ -84,14 +87,17 @@ def split_inputs(inputs: Any, metadata: object) -> tuple[Any, dict[str, Any]]:
 
 
 def read_case_metadata(given: object) -> TestCaseMetadata | None:
-    """A case's metadata if it is ragpill's, which includes the dict that `Dataset.from_file` makes of it."""
+    """A case's metadata as a `TestCaseMetadata`, or `None` if it is of the user's own kind.
+
+    `Dataset.from_file` loads a saved `TestCaseMetadata` as a dict, so such a dict is converted back.
+    """
     if isinstance(given, TestCaseMetadata):
         return given
     if not isinstance(given, dict) or not isinstance(given.get("expected", ""), bool | None):
         return None
     unknown = given.keys() - TestCaseMetadata.__dataclass_fields__.keys()
     if unknown and not given.keys() >= {"tags", "attributes"}:
-        return None  # the user's own, which happens to have such a key
+        return None  # this is the user's own dict, which happens to have the key `expected`
     for name in unknown:
         raise UsageError(f"a case's metadata has the unknown key {name!r}. Put it under 'attributes'.")
     try:
@@ -120,13 +126,14 @@ def merge_expected(of_case: bool | None, of_evaluator: bool | None, is_global: b
 def merge_metadata(
     case_metadata: TestCaseMetadata | None, evaluator_metadata: EvaluatorMetadata
 ) -> EvaluatorMetadata:
-    """What holds for one evaluator on one case.
+    """Combines the metadata of a case with that of one evaluator.
 
-    An evaluator wins over its own case, a case wins over a global evaluator, and tags are united.
+    Where both set a value, an evaluator wins over its own case, and a case wins over a global evaluator.
+    The tags of both are kept.
 
     Args:
-        case_metadata: The case's side, such as `ctx.metadata`.
-        evaluator_metadata: The evaluator's side, such as `self.metadata`.
+        case_metadata: The case's metadata, such as `ctx.metadata`.
+        evaluator_metadata: The evaluator's metadata, such as `self.metadata`.
     """
     case, own = case_metadata or TestCaseMetadata(), evaluator_metadata
     weaker, stronger = (own.attributes, case.attributes)[:: 1 if own.is_global else -1]

@@ -15,18 +15,20 @@ from ragpill.common.plain import shorten
 from ragpill.errors import UsageError, did_you_mean
 
 _QUOTES = "\"'“”„‟‘’«»"
-# What was meant as JSON: a quote or `name:` after the brace, or `"name":` where that brace is missing.
+# Matches text that was meant as JSON. It has a quote mark or `name:` after its opening brace, or it starts
+# with `"name":` and lacks only that brace.
 _MEANT_AS_JSON = re.compile(
     rf"\s*[{_QUOTES}]?\{{\s*(\\?[{_QUOTES}]|[A-Za-z_]\w*[{_QUOTES}]?\s*[:=]|\}}\s*$)"
     rf"|\s*[{_QUOTES}]\w+[{_QUOTES}]\s*:[^{{]*\}}\s*$"
 )
 _ESCAPED_JSON = re.compile(r'\s*\{\s*\\"')
-# JSON's own escapes, less `\b`: nobody means a backspace by that.
+# Matches one of JSON's escapes, or else a lone backslash. `\b` does not count as an escape, because an author
+# means a word boundary by it and never a backspace.
 _BACKSLASH = re.compile(r'(\\["\\/fnrt]|\\u[0-9a-fA-F]{4})|\\')
 
 
 def as_meant(check: str) -> str:
-    """JSON with `\\"` for its quotes, or with a regex's single backslashes, as valid JSON."""
+    """Repairs two common slips in JSON: `\\"` in place of each quote, and a regex's single backslashes."""
     if "\\" not in check or not _MEANT_AS_JSON.match(check):
         return check
     if _ESCAPED_JSON.match(check):
@@ -35,7 +37,7 @@ def as_meant(check: str) -> str:
 
 
 def parse_json_check(check: str) -> dict[str, Any] | None:
-    """The JSON object in a `check` cell, or `None` for plain text. Broken JSON is never plain text."""
+    """The JSON object in a `check` cell, or `None` if the cell is plain text. Broken JSON raises."""
     if not _MEANT_AS_JSON.match(check):
         return None
     try:
@@ -93,7 +95,7 @@ class Parameter:
     @cached_property
     def _validator(self) -> Callable[[Any], Any]:
         config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
-        # In a tuple, since a model or dataclass on its own refuses an outer config.
+        # The type is wrapped in a tuple, because pydantic refuses a config for a bare model or dataclass.
         adapter: TypeAdapter[Any] = TypeAdapter(tuple[self.annotation], config=config)  # type: ignore[name-defined]
         return lambda value: adapter.validate_python((value,))[0]
 
@@ -108,7 +110,10 @@ class Parameter:
 
 
 def resolved(annotation: Any, namespace: dict[str, Any]) -> Any:
-    """An annotation that may be a string. A name that exists only for type checkers, or locally, is `Any`."""
+    """Evaluates an annotation that may be a string.
+
+    The result is `Any` if it uses a name that exists only for type checkers, or only inside a function.
+    """
     holder = type("Holder", (), {"__annotations__": {"it": annotation}})
     try:
         return get_type_hints(holder, namespace, namespace, include_extras=True)["it"]
@@ -117,12 +122,12 @@ def resolved(annotation: Any, namespace: dict[str, Any]) -> Any:
 
 
 def read_check(check: str, parameters: Mapping[str, Parameter]) -> dict[str, Any]:
-    """Validated arguments from a cell."""
+    """Reads a `check` cell, and returns its arguments validated."""
     return validate_arguments(options_in(check, parameters), parameters)
 
 
 def options_in(check: str, parameters: Mapping[str, Parameter]) -> dict[str, Any]:
-    """What a cell gives: a JSON object, or plain text for the first parameter."""
+    """Reads a cell's arguments. Plain text goes to the first parameter that can take it."""
     given = parse_json_check(check)
     if given is None:
         first = next((p.name for p in parameters.values() if p.takes_plain_text), None)
@@ -136,7 +141,7 @@ def options_in(check: str, parameters: Mapping[str, Parameter]) -> dict[str, Any
 
 
 def validate_arguments(given: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> dict[str, Any]:
-    """`given`, validated, with the shared instance for each settings class that is required."""
+    """Validates `given`, and adds the shared instance of each settings class that is required."""
     arguments = {}
     for name, value in given.items():
         if name not in parameters:
@@ -153,11 +158,11 @@ def validate_arguments(given: Mapping[str, Any], parameters: Mapping[str, Parame
 
 @cache
 def shared_settings(settings_class: type[BaseSettings]) -> BaseSettings:
-    """One instance for all rows. Each load clears this, to see the environment as it is then."""
+    """The instance that all rows share. Loading a sheet clears the cache, to read the environment anew."""
     try:
         return settings_class()
     except ValidationError as error:
-        # Not the error's own text, which quotes the other values, keys among them.
+        # The error's own text is not used, because it quotes the other values, which may include keys.
         problems = "; ".join(f"{'.'.join(map(str, p['loc']))}: {p['msg']}" for p in error.errors())
         raise UsageError(
             f"{settings_class.__name__} cannot be read from the environment ({problems})."

@@ -10,7 +10,7 @@ global_evaluator_ids: ContextVar[frozenset[int]] = ContextVar("global_evaluator_
 
 
 def _wrap_dataset_evaluate() -> None:
-    """pydantic-evals does not pass this on to an evaluator, and has no hook that could."""
+    """Makes `Dataset.evaluate` note which evaluators are global. pydantic-evals has no hook for that."""
     evaluate = Dataset.evaluate
 
     @wraps(evaluate)

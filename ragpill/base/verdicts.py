@@ -1,4 +1,4 @@
-"""From what an evaluator found to one of the five outcomes."""
+"""Turns what an evaluator found into verdicts, each with one of the five outcomes."""
 
 import math
 from collections.abc import Mapping
@@ -47,7 +47,7 @@ def verdicts_from(found: object, expected: bool, when_unwanted: str) -> list[Ver
 
 
 def doubt_passes(verdicts: list[Verdict], reply: Reply) -> None:
-    """Take back passes that rest on what the answer does not say, if the answer is cut off or hollow."""
+    """Takes back passes that depend on something being absent, if the answer is cut off or empty data."""
     for verdict in verdicts:
         if verdict.outcome == "passed" and reply.cut_off:
             verdict.outcome, verdict.value = "error", False
