@@ -1,4 +1,4 @@
-"""Keeps files whole, against crashes and against other writers."""
+"""Protects files from being left half written, by a crash or by two writers at once."""
 
 import secrets
 from collections.abc import Iterator
@@ -28,7 +28,8 @@ class Locked(Exception):
 @contextmanager
 def locking(path: Path, *, wait: bool = True) -> Iterator[None]:
     """Holds a lock on this file against other processes and threads. Forked children do not keep it."""
-    # Not filelock: once that is imported, it makes `os.fork` raise if two of the app's threads fork at once.
+    # filelock is not used here. Once imported, it makes `os.fork` raise if two of the app's threads fork at
+    # the same time.
     with path.open("ab") as file:
         try:
             portalocker.lock(file, portalocker.LOCK_EX if wait else portalocker.LOCK_EX | portalocker.LOCK_NB)

@@ -17,7 +17,7 @@ _forking = threading.local()
 
 
 def in_each_child(reset: Callable[[], object]) -> None:
-    """Call this after every fork, in the child, to drop state that belongs to the parent's threads."""
+    """Registers `reset` to run in each forked child, to drop state that belongs to the parent's threads."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=reset)
 
@@ -47,13 +47,17 @@ def _give_back(number: int, ours: Any, earlier: Any) -> None:
 
 
 def close_in_children(descriptor: int) -> Callable[[], None]:
-    """Returns the function that ends this. Call it before closing the descriptor."""
+    """Makes forked children let go of a descriptor.
+
+    It returns a function that undoes this. Call that function before you close the descriptor.
+    """
     _descriptors.append(descriptor)
     return lambda: _descriptors.remove(descriptor)
 
 
 def _before_fork() -> None:
-    # A signal that reached the child before its handlers were put back would be lost.
+    # Our signals are blocked during the fork. One that reached the child before its earlier handlers were put
+    # back would be lost.
     _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, [number for number, _, _ in _handlers])
 
 
@@ -66,7 +70,8 @@ def _after_fork_in_child() -> None:
         _give_back(*entry)
     for descriptor in _descriptors:
         with open(os.devnull, "rb") as nothing:  # noqa: PTH123
-            os.dup2(nothing.fileno(), descriptor)  # not closed, since its owner here may still close it
+            # The descriptor is redirected and not closed, because its owner in the child may still close it.
+            os.dup2(nothing.fileno(), descriptor)
     _after_fork()
 
 

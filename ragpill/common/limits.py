@@ -1,3 +1,3 @@
-"""Limits that both a sheet and a run's options are held to."""
+"""Limits that apply both to a sheet and to a run's options."""
 
 MAX_REPEAT = 1000

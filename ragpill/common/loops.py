@@ -29,14 +29,20 @@ def in_daemon_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -
 
 
 class _DaemonExecutor(ThreadPoolExecutor):
-    """For `asyncio.to_thread`. The stock executor has few threads, and waits for hung ones at exit."""
+    """Gives each `asyncio.to_thread` call its own daemon thread.
+
+    The standard executor has few threads, and waits at exit for those that hang.
+    """
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         return in_daemon_thread(fn, *args, **kwargs)
 
 
 class _Loops:
-    """They last as long as the process, since async clients stay bound to the loop that they first met."""
+    """Holds ragpill's event loops.
+
+    They last as long as the process, because an async client stays bound to the first loop that it runs on.
+    """
 
     def __init__(self) -> None:
         self.forget()
@@ -51,8 +57,9 @@ class _Loops:
     def new(self) -> Loop:
         loop = asyncio.new_event_loop()
         loop.set_default_executor(_DaemonExecutor())
-        # Never collected. At exit, a task that ignores being cancelled could spin for ever, and in a forked
-        # child, closing the loop would deafen the parent's, which shares its selector.
+        # This extra reference keeps the loop from ever being garbage collected. At exit, a task that ignores
+        # being cancelled could otherwise spin for ever. In a forked child, closing the loop would cut off the
+        # events of the parent's loop, since the two share a selector.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(loop))
         self.all.add(loop)
         return loop
@@ -60,13 +67,14 @@ class _Loops:
 
 _loops = _Loops()
 in_each_child(_loops.forget)
-# Playwright's sync API leaves its loop marked as running between calls, and needs to find it so.
+# Remembers the loop that blocking code left marked as running on this thread. Playwright's sync API leaves
+# its loop like that between calls, and needs the mark to be there on the next call.
 _between_calls = threading.local()
 
 
 @contextmanager
 def borrowed_loop() -> Iterator[Loop]:
-    """Runs that follow one another get the same loop."""
+    """Lends an idle loop for the length of the block. Runs that follow one another get the same loop."""
     with _loops.lock:
         loop = _loops.idle.pop() if _loops.idle else _loops.new()
     try:
@@ -92,7 +100,7 @@ def run_here(coroutine: Coroutine[Any, Any, T], loop: Loop | None = None) -> T:
 
 @contextmanager
 def as_blocking_code() -> Iterator[None]:
-    """For a plain function that is called on the loop's thread, which must look as it does outside a run."""
+    """Hides the run's loop from a plain function that is called on its thread, as if no run were going on."""
     with _outside_the_loop():
         asyncio._set_running_loop(getattr(_between_calls, "loop", None))
         try:
@@ -105,7 +113,7 @@ def as_blocking_code() -> Iterator[None]:
 def _outside_the_loop() -> Iterator[None]:
     """Hides this thread's running loop, so that the code in the block can run one of its own.
 
-    asyncio offers these functions to those who write event loops, and has no public way.
+    asyncio has no public way to do this, so this uses the private functions that it offers to event loops.
     """
     loop = asyncio._get_running_loop()
     task = asyncio.current_task() if loop else None
@@ -120,7 +128,8 @@ def _outside_the_loop() -> Iterator[None]:
     is_the_users = loop not in _loops.all
     asyncio._leave_task(loop, task)
     asyncio._set_running_loop(None)
-    if is_the_users:  # `get_event_loop` would still give it, and it cannot be run twice at once
+    # `get_event_loop` would still return the user's loop, which is running and cannot be run a second time.
+    if is_the_users:
         if not _loops.for_blocking_code or _loops.for_blocking_code.is_closed():
             _loops.for_blocking_code = _loops.new()
         asyncio.set_event_loop(_loops.for_blocking_code)

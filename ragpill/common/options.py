@@ -17,12 +17,13 @@ class Option:
     """Goes into an option's annotation: `Annotated[int, Option("What it does.")]`."""
 
     help: str
-    flag: str | None = None  # on the command line. One that starts with `--no-` sets it to false
+    # The command line's flag. A flag that starts with `--no-` sets the option to false.
+    flag: str | None = None
     metavar: str | None = None
     default: Any = None
     is_setting: bool = False  # whether a RAGPILL_* variable can give it
     limits: Mapping[str, Any] = field(default_factory=dict)  # as pydantic's `Field` takes them
-    flag_help: str | None = None  # where the command line needs other words
+    flag_help: str | None = None  # replaces `help` on the command line
 
 
 @cache

@@ -9,12 +9,12 @@ import wrapt
 
 
 class Patches:
-    """Wraps methods, and puts the old ones back when the last block that is `applied` ends."""
+    """Wraps methods of other libraries, and restores them when the last open `applied` block ends."""
 
     def __init__(self, apply: Callable[[], None]) -> None:
         self.users = 0
         self._apply = apply
-        self._made: dict[tuple[type, str], tuple[Any, Any]] = {}  # the method before, and ours
+        self._made: dict[tuple[type, str], tuple[Any, Any]] = {}  # the original method, and our wrapper
         self._lock = threading.Lock()
 
     def wrap(self, owner: type, name: str, wrapper: Callable[..., Any]) -> None:

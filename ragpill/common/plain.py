@@ -1,4 +1,4 @@
-"""Any Python object as plain JSON data, as text, and as a stable digest."""
+"""Turns any Python object into plain JSON data, text, or a stable digest."""
 
 import math
 import re
@@ -19,7 +19,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 def to_plain(value: object, _parents: tuple[int, ...] = ()) -> Any:
     """JSON data that is the same in every process. Never raises, and never reveals a `SecretStr`."""
     if isinstance(value, str):
-        # JSON cannot hold the half of an emoji that a cut-off stream leaves behind.
+        # A cut-off stream can leave half an emoji, a lone surrogate. JSON cannot hold it, so it is replaced.
         return (
             value if type(value) is str and value.isascii() else str.encode(value, errors="replace").decode()
         )
@@ -58,7 +58,7 @@ def _unpack(value: Any, parents: tuple[int, ...]) -> Any:
 
 
 def to_text(value: object) -> str:
-    """Text as it is, nothing for `None`, and anything else as JSON."""
+    """Returns text unchanged, an empty string for `None`, and anything else as JSON."""
     if type(value) is str and value.isascii():
         return value
     plain = to_plain(value)
@@ -68,7 +68,7 @@ def to_text(value: object) -> str:
 
 
 def digest(*parts: object) -> str:
-    """Sixteen hex digits that stand for plain data."""
+    """A stable hash of plain data, as sixteen hex digits."""
     return blake2b(msgspec.json.encode(parts, order="deterministic"), digest_size=8).hexdigest()
 
 
@@ -81,5 +81,5 @@ def shorten(text: str, width: int = 80) -> str:
 
 
 def printable(text: str) -> str:
-    """Control characters would steer a terminal, and are not allowed in XML."""
+    """Replaces control characters, which a terminal would act on and which XML does not allow."""
     return _UNPRINTABLE.sub("\ufffd", text)

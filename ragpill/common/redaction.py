@@ -17,8 +17,8 @@ MASK = "**********"
 # A value that mixes letters and digits is no word, so it is masked even if it is a little shorter.
 _SHORTEST_SECRET = 8
 _SHORTEST_MIXED_SECRET = 6
-# Apps, libraries and checks all shorten text, so a long enough piece of a key is masked too. Any such piece
-# holds one of the key's chunks whole, and those are what is searched for.
+# Apps, libraries and checks all shorten text, so a long enough piece of a key is masked too. To find such
+# pieces, each key is split into chunks of half that length. Every piece contains at least one whole chunk.
 _SHORTEST_PIECE = 16
 _CHUNK = _SHORTEST_PIECE // 2
 _RANDOM_RUN = re.compile(rf"[\w+/=-]{{{_SHORTEST_PIECE + 1},}}")
@@ -26,9 +26,10 @@ _RANDOM_RUN = re.compile(rf"[\w+/=-]{{{_SHORTEST_PIECE + 1},}}")
 
 class _Known:
     secrets: tuple[str, ...] = ()  # the longest first
-    chunks: tuple[tuple[str, str, int], ...] = ()  # each with the key that it is from, and its place there
-    signs: tuple[bytes, ...] = ()  # JSON that has none of these has nothing to mask
-    variables = -1  # how many the environment had when it was last read
+    # Each entry has a chunk, the run of a key's characters that it is from, and its offset in that run.
+    chunks: tuple[tuple[str, str, int], ...] = ()
+    signs: tuple[bytes, ...] = ()  # encoded JSON that contains none of these has nothing to mask
+    variables = -1  # how many variables the environment had when it was last read
 
 
 def keep_secret(value: str) -> None:
@@ -55,7 +56,10 @@ def _is_too_short_to_mask(value: str) -> bool:
 
 
 def keep_secrets_within(text: str) -> None:
-    """Those in an address or connection string. A short one is masked only with the text around it."""
+    """Registers the credentials in an address or a connection string as secrets.
+
+    One that is short or an ordinary word is masked only where it has the same text around it.
+    """
     for secret, marked in secrets_within(text):
         keep_secret(marked if is_a_word(secret) or _is_too_short_to_mask(secret) else secret)
 
@@ -71,7 +75,7 @@ def keep_if_secret(name: str, value: str) -> bool:
 
 
 def keep_environment_secrets() -> None:
-    """Apps and their libraries echo keys in error messages, so mask those that they can see."""
+    """Registers the keys in the environment and in `.env`, since apps echo them in error messages."""
     _Known.variables = len(os.environ)
     for name, value in os.environ.items():
         keep_if_secret(name, value)
@@ -79,7 +83,7 @@ def keep_environment_secrets() -> None:
 
 
 def keep_dotenv_secrets(folder: Path) -> None:
-    with suppress(OSError, UnicodeDecodeError):  # the settings say what is wrong with it
+    with suppress(OSError, UnicodeDecodeError):  # reading the settings reports a broken file
         if (path := folder / ".env").is_file():
             from dotenv import dotenv_values
 
@@ -88,7 +92,7 @@ def keep_dotenv_secrets(folder: Path) -> None:
 
 
 def _catch_up() -> None:
-    if len(os.environ) != _Known.variables:  # as after an app's `load_dotenv()`
+    if len(os.environ) != _Known.variables:  # this happens when an app calls `load_dotenv()`
         keep_environment_secrets()
 
 
@@ -138,12 +142,12 @@ def _without_pieces(text: str, chunk: str, run: str, place: int) -> str:
 
 
 def _alike(one: str, other: str) -> int:
-    """How many characters at their start are the same."""
+    """The length of the two texts' common prefix."""
     return sum(takewhile(bool, map(eq, one, other)))
 
 
 def masked_params(params: Any, name: str = "") -> Any:
-    """Plain data in which each value with the name of a key is masked, however deep it lies."""
+    """Masks each value in plain data, at any depth, whose name marks it as a key, such as `api_key`."""
     if isinstance(params, dict):
         return {key: masked_params(value, key) for key, value in params.items()}
     if isinstance(params, list):

@@ -1,4 +1,4 @@
-"""When to ask again and how fast to ask: the same rules for the app and for the judge."""
+"""The rules for retries and for the pace of requests, which the app and the judge share."""
 
 import errno
 import socket
@@ -34,7 +34,8 @@ _CONNECTION_FAULTS = {
     "ssl": {"SSLEOFError"},
     "urllib3": {"ProtocolError", "TimeoutError"},
 }
-# Clients report several of these as connection faults, with the real reason inside.
+# Retrying does not help with these. Clients wrap several of them in a connection fault, so the errors inside
+# a fault are checked too.
 _LASTING_FAULTS = {
     "aiohttp": {"ContentEncodingError", "ServerFingerprintMismatch"},
     "httpx": {"DecodingError", "InvalidURL", "LocalProtocolError", "TooManyRedirects", "UnsupportedProtocol"},
@@ -44,9 +45,10 @@ _LASTING_FAULTS = {
 }
 _WITH_A_STATUS = {"aiohttp": {"ClientResponseError"}, "urllib": {"HTTPError"}}
 _FROM_A_PROVIDER = {"anthropic": {"APIError"}, "openai": {"APIError"}}
-# A stream has already answered 200 when it reports one of these.
+# These errors are transient. A stream has already answered 200 when it reports one, so only the type tells.
 _PASSING_ERROR_TYPES = ("api_error", "overloaded_error", "rate_limit_error", "server_error", "timeout_error")
-# OpenAI and Anthropic send these with a 429, as they do a rate limit.
+# These mean that the account's quota is used up. OpenAI and Anthropic send them with a 429, as they do a rate
+# limit, but waiting does not help.
 _QUOTA_CODES = (
     "insufficient_quota",
     "billing_hard_limit_reached",
@@ -74,7 +76,11 @@ def is_transient(error: BaseException) -> bool:
 
 
 def _may_pass(error: BaseException, groups: tuple[BaseException, ...]) -> bool:
-    """`groups` hold this error. A member that is raised from its own group would otherwise loop."""
+    """Whether the error, or one that it wraps, is of a kind that goes away by itself.
+
+    `groups` are the exception groups that contain it. They are not entered again, because a member that was
+    raised from its own group would make this recurse for ever.
+    """
     for link in _with_causes(error):
         if link in groups:
             break
@@ -128,7 +134,8 @@ def _is_lasting(error: BaseException) -> bool:
 
 
 def _body_of(error: BaseException) -> str:
-    # The public `content` of a streamed response would raise in httpx, and wait for the server in requests.
+    # This reads the private `_content`. On a streamed response, the public `content` would raise in httpx,
+    # and wait for the server in requests.
     received = getattr(getattr(error, "response", None), "_content", None)
     return str(getattr(error, "body", None) or received)
 
@@ -137,7 +144,7 @@ def _wait(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     asked = []
     for link in _with_causes(error) if error else ():
-        with suppress(Exception):  # as in `is_transient`, and a date may be out of range
+        with suppress(Exception):  # an exception's properties may raise, and a date may be out of range
             if (seconds := _asked_wait(link)) >= 0:
                 asked.append(seconds)
     return min(max(asked), _LONGEST_WAIT) if asked else _back_off(state)
@@ -164,7 +171,7 @@ def retry_policy(retries: int) -> dict[str, Any]:
 
 
 async def ask_again(fault: Exception, once: Callable[[], Awaitable[object]], retries: int) -> object:
-    """Go on after a first try that ended in a transient fault. Faults are returned, not raised."""
+    """Retries `once` after a first try ended in a transient fault. Faults are returned, not raised."""
     result: object = fault
     async for attempt in AsyncRetrying(**retry_policy(retries), retry_error_callback=lambda _: None):
         if attempt.retry_state.attempt_number > 1:
@@ -176,5 +183,5 @@ async def ask_again(fault: Exception, once: Callable[[], Awaitable[object]], ret
 
 
 def even_pace(requests_per_minute: float | None) -> AsyncLimiter | None:
-    """A limiter without bursts, which would exceed the limit within the first minute."""
+    """A limiter that spaces requests evenly. A burst at the start would exceed the first minute's limit."""
     return AsyncLimiter(1, 60 / requests_per_minute) if requests_per_minute else None

@@ -32,12 +32,15 @@ def looks_like_a_key(value: str) -> bool:
 
 
 def is_a_word(value: str) -> bool:
-    """Such as PGPASSWORD=postgres. Masking it would garble every answer that has the word."""
+    """Whether a secret is an ordinary word, as in PGPASSWORD=postgres. Masking it would garble answers."""
     return value.isalpha() and len(value) < 16 and (value.islower() or value.istitle() or value.isupper())
 
 
 def secrets_within(text: str) -> Iterator[tuple[str, str]]:
-    """The credentials in addresses and connection strings: each alone, and with the text that marks it."""
+    """Finds the credentials in addresses and connection strings.
+
+    Each comes as a pair: the bare secret, and the secret with the text that marks it, such as `pwd=secret`.
+    """
     for match in _IN_AN_ADDRESS.finditer(text):
         user, password = match.groups()
         if secret := password or (user if looks_like_a_key(user) else ""):

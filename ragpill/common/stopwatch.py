@@ -26,7 +26,10 @@ current_stopwatch: ContextVar[Stopwatch | None] = ContextVar("ragpill_stopwatch"
 
 @contextmanager
 def stopwatch_paused() -> Iterator[None]:
-    """For waiting on the judge, which has limits of its own. Its queue must not time a check out."""
+    """Pauses the current call's stopwatch while it waits for the judge.
+
+    The judge has a timeout of its own, and time spent in its queue must not make a check time out.
+    """
     watch = current_stopwatch.get() or Stopwatch(0)
     if not watch.pauses:
         watch.paused_at = time.monotonic()
