@@ -13,7 +13,7 @@ __all__ = ["BoundJudge", "Judge", "JudgeSettings", "Material", "Ruling", "curren
 
 _of_this_run: ContextVar[Judge | None] = ContextVar("ragpill_judge", default=None)
 _outside_runs: list[Judge] = []
-in_each_child(_outside_runs.clear)  # its connections are the parent's
+in_each_child(_outside_runs.clear)  # a forked child must not use the parent's connections
 
 
 @contextmanager
@@ -26,7 +26,10 @@ def judging(judge: Judge) -> Iterator[None]:
 
 
 def current_judge() -> Judge:
-    """The run's judge. Under plain pydantic-evals, one from the environment that all cases share."""
+    """Returns the run's judge.
+
+    Outside a run, as under plain pydantic-evals, all cases share a judge that is made from the environment.
+    """
     if judge := _of_this_run.get():
         return judge
     settings = JudgeSettings()

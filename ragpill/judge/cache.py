@@ -10,11 +10,11 @@ from ragpill.common.redaction import redact
 from ragpill.judge.prompt import Ruling
 from ragpill.settings import create_home, home
 
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")  # the last is a table of another shape
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")  # the last means a table with other columns
 
 
 class RulingCache:
-    """The file is opened when the first ruling is looked up."""
+    """A SQLite table of rulings. Its file is not opened until the first ruling is looked up."""
 
     def __init__(self) -> None:
         self._path = home() / "judge-cache-1.db"  # the number is the format's version
@@ -29,7 +29,10 @@ class RulingCache:
         return None if row is None else Ruling(bool(row[0]), row[1])
 
     def keep(self, key: str, ruling: Ruling) -> Ruling:
-        """The first ruling stands, so that a rerun agrees with every attempt that asked the same."""
+        """Stores a ruling unless the key already has one, and returns the stored one.
+
+        That way all attempts that ask the same thing get the same ruling, and so does a rerun.
+        """
         self._execute(
             "INSERT OR IGNORE INTO rulings VALUES (?, ?, ?)", key, ruling.holds, redact(ruling.reason)
         )
@@ -55,7 +58,7 @@ class RulingCache:
         if self._db is None:
             create_home(self._path.parent)
             self._db = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)
-            # Changing the journal mode does not wait for other processes.
+            # SQLite does not wait for other processes when it changes the journal mode, so this needs a lock.
             with locking(self._path.with_suffix(".lock")):
                 self._db.executescript(
                     "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"

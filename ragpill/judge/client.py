@@ -1,4 +1,4 @@
-"""Puts the rubrics of one answer into one request, and asks nothing that the cache knows."""
+"""Asks the judge. The rubrics of one answer share a request, and cached rulings are not asked for again."""
 
 import asyncio
 from collections.abc import Iterable
@@ -50,7 +50,10 @@ class Judge:
 
     @cached_property
     def version(self) -> str | None:
-        """Stored with each verdict, so that a comparison can tell when only the judge changed."""
+        """Names the judge's model, its prompt, and the settings that can change a ruling.
+
+        It is stored with each judged check, so that a comparison can tell when only the judge changed.
+        """
         changed = self.settings.model_dump(
             include={"temperature", "max_tokens", "batch_size"}, exclude_defaults=True
         )
@@ -68,7 +71,7 @@ class Judge:
     async def rule(
         self, rubric: str, material: Material, usage: Usage, votes: int = 1
     ) -> list[Ruling | Exception]:
-        """Each vote's ruling. `usage` is the answer's own, and counts what is spent on it.
+        """Returns a ruling or an error for each vote. What that costs is added to the answer's `usage`.
 
         All checks of an answer start in the same turn of the event loop. A batch is sent by a task that
         starts in the next turn, so by then it holds every rubric that they asked for straight away.
@@ -91,7 +94,7 @@ class Judge:
             return self._start([rubric], material, 0, usage).result()[rubric]
 
     def abandon_requests(self) -> None:
-        """For the end of a run that was stopped, so that nothing more is paid for."""
+        """Cancels the requests that are under way, so that a stopped run pays for nothing more."""
         for request in self._under_way.copy():
             request.cancel()
 
@@ -135,7 +138,7 @@ class Judge:
 
         await ask([rubric for rubric in rubrics if rubric not in found], self.settings.batch_size)
         await ask(worth_asking("as it was"), self.settings.batch_size)
-        # The last try asks each alone, so that a rubric that confuses the judge takes no other with it.
+        # The last try sends each rubric alone, so that one that confuses the judge cannot spoil the others.
         await ask(worth_asking("as it was") + [r for r in worth_asking("alone") if asked_with[r] > 1], 1)
         return found
 
@@ -162,7 +165,7 @@ class Judge:
                 parameters = ModelRequestParameters(output_mode="native", output_object=shape)
                 return (await self.endpoint.request(messages, parameters, usage)).text or ""
             except JudgeError as error:
-                if error.status not in (400, 422):  # how servers without `response_format` say so
+                if error.status not in (400, 422):  # a server without `response_format` answers with these
                     raise
         response = await self.endpoint.request(messages, ModelRequestParameters(), usage)
         self._takes_schema = False

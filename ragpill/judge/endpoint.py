@@ -41,7 +41,8 @@ from ragpill.judge.judge_settings import JudgeSettings
 from ragpill.judge.prompt import Material, messages_for
 from ragpill.results.answers import Usage
 
-# pydantic-ai drops a thinking tag that is never closed, which would make a draft look like the reply.
+# No reply contains these tags, so pydantic-ai leaves the real thinking tags in the text. It would otherwise
+# drop a tag that is never closed, which would make a draft look like the reply.
 _NO_THINKING_TAGS = ("<\0>", "</\0>")
 # For this long after a request was accepted, a 403 is taken to be about its input and not about the key.
 _KEY_IS_TRUSTED_SECONDS = 30
@@ -61,7 +62,7 @@ class Endpoint:
         keep_secrets_within(settings.base_url or "")
 
     def connect(self) -> None:
-        """Make the client. Its imports must be over before threads run, which could see them half made."""
+        """Makes the client now, so that its imports finish before other threads could see them half done."""
         _ = self.identity, self.model
 
     @cached_property
@@ -96,7 +97,7 @@ class Endpoint:
                 from pydantic_ai.models.openai import OpenAIChatModel
                 from pydantic_ai.providers.openai import OpenAIProvider
 
-                # Always with a key: the client would otherwise send OPENAI_API_KEY to this other host.
+                # A key is always passed, or the client would send OPENAI_API_KEY to this other host.
                 provider = OpenAIProvider(base_url=base_url, api_key=self._key or "none")
                 model: Model = OpenAIChatModel(name.removeprefix("openai:"), provider=provider)
             else:
@@ -120,13 +121,14 @@ class Endpoint:
         usage: Usage,
         model_settings: ModelSettings | None = None,
     ) -> ModelResponse:
-        """Await this on the background loop only."""
+        """Sends a request within the limits, with retries. Await it only on the background loop."""
         chosen: Any = self.settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
         chosen = {**(model_settings or {}), **chosen}
         try:
             response = await self._send_with_retries(messages, parameters, chosen, usage)
             if may_be_a_context_size(read := response.usage.input_tokens):
-                # If the server counts the same for a longer prompt, it has cut them both.
+                # The server may have cut the prompt, so a longer one is sent as a test. If the server reports
+                # the same number of tokens for both, it has cut them both.
                 longer = [*map(_padded, messages)]
                 again = await self._send_with_retries(longer, parameters, chosen, usage)
                 if again.usage.input_tokens == read:
@@ -169,7 +171,7 @@ class Endpoint:
                 raise ConnectionError(f"no reply within {self.settings.timeout:g} s") from None
 
     async def _explained(self, error: Exception, chosen: Any, usage: Usage) -> RagpillError:
-        """An error on the rubrics that were asked, or a `StopRun` if every other request would fail too."""
+        """Makes a `JudgeError` for this request, or a `StopRun` if all other requests would fail too."""
         message, status = shorten(describe_error(error), 400), status_of(error)
         if isinstance(error, ModelEmptyResponseError | ModelInvalidResponseError | UnexpectedModelBehavior):
             return JudgeError(
@@ -187,7 +189,10 @@ class Endpoint:
         return JudgeError(f"the judge could not be asked: {message}", status=status)
 
     async def _accepts_harmless_input(self, chosen: Any, usage: Usage) -> bool:
-        """A 403 may be about the key or about one input, and servers seldom say which."""
+        """Tests whether the key still works.
+
+        A 403 may be about the key or about one input, and servers seldom say which.
+        """
         async with self._probing:
             if time.monotonic() - self._accepted_at < _KEY_IS_TRUSTED_SECONDS:
                 return True
@@ -212,7 +217,7 @@ class Endpoint:
 
 
 def _padded(message: Any) -> Any:
-    """Makes the user's text longer, since some chat templates would refuse a second message of the user's."""
+    """Makes the user's text longer. It adds no second user message, which some chat templates refuse."""
     parts: list[Any] = [*message.parts]
     for at, part in enumerate(parts):
         if isinstance(part, UserPromptPart):

@@ -39,7 +39,10 @@ def is_about_moderation(error: BaseException) -> bool:
 
 
 def may_be_a_context_size(tokens: int) -> bool:
-    """Ollama cuts a long prompt to its context size or to half of it, give or take a few tokens."""
+    """Whether a prompt's token count is so near a multiple of 1,024 that the server may have cut it.
+
+    Ollama cuts a long prompt to its context size or to half of it, give or take a few tokens.
+    """
     return tokens > _CONTEXT_STEP / 2 and (tokens + 1) % _CONTEXT_STEP <= 4
 
 
