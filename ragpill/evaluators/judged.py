@@ -24,7 +24,7 @@ class JudgedCheck(BaseEvaluator):
         current_judge().require()
 
     def prepare_for(self, reference: object) -> None:
-        """Called before the app is, with the reference of each case that this check applies to."""
+        """A hook that runs before the app is first called, with the reference of each case of this check."""
 
     def get_evaluator_version(self) -> str | None:
         return current_judge().version
@@ -33,7 +33,7 @@ class JudgedCheck(BaseEvaluator):
 class RulesThenJudge(JudgedCheck):
     """A check that rules decide where they can. It asks the judge about the rest, if there is one."""
 
-    # Raise it with any change that can move a verdict, as for `BuiltInCheck`.
+    # Raise this number with any change to the rules that can move a verdict, as with `BuiltInCheck.version`.
     rules_version: ClassVar[str] = "1"
 
     def prepare(self) -> None:
