@@ -13,12 +13,15 @@ def count_causes(verdicts: Iterable[Verdict]) -> dict[Cause, int]:
 
 
 def has_known_causes(run: RunResults) -> bool:
-    """An app that records no sources has none, and its tables need no column for them."""
+    """Whether any failure has a known cause. If not, as when no sources are recorded, tables omit causes."""
     return any(count for cause, count in failure_causes(run).items() if cause != "unknown")
 
 
 def failure_causes(run: RunResults) -> dict[Cause, int]:
-    """Empty for a run from a release that found no causes, where 0 would be untrue."""
+    """Counts a run's failed checks by cause.
+
+    The result is empty if the run is from a release that did not look for causes, since zeros would mislead.
+    """
     if not run.start.finds_causes:
         return {}
     return count_causes(verdict for case in run.planned.values() for verdict in run.verdicts_of(case))

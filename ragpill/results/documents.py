@@ -14,14 +14,14 @@ SOURCE_KEYS = (
     *("sources", "context", "contexts", "source_documents", "documents", "docs", "source_nodes", "nodes"),
     *("input_documents", "passages", "chunks", "hits", "references", "citations", "evidence"),
 )
-# Beside an answer, these repeat what the app was given.
+# When these keys stand beside an answer, they only repeat what the app was given.
 _ECHOES = ("question", "user_input", "prompt", "chat_history", "history", "messages")
 _FEWEST_WORDS_OF_A_PASSAGE = 3
 _LONGEST_NAME = 120
 
 
 def is_source_key(key: object) -> bool:
-    """Also such as `retrieved_docs` and `sourceDocuments`."""
+    """Whether a key names sources. Variants such as `retrieved_docs` and `sourceDocuments` count too."""
     if not isinstance(key, str):
         return False
     name = key.replace("_", "").lower()
@@ -31,7 +31,10 @@ def is_source_key(key: object) -> bool:
 
 
 def holds_hits(fields: Mapping[Any, Any], key: object) -> bool:
-    """Search engines and vector stores use names that, without an answer beside them, may mean anything."""
+    """Whether `key` holds the hits of a search engine or a vector store.
+
+    A name such as `results` may mean anything, so it counts only if there is an answer beside it.
+    """
     hits = fields[key]
     if key not in ("results", "matches", "points", "search_results") or not isinstance(hits, list):
         return False

@@ -7,7 +7,7 @@ from ragpill.common.json_path import value_at
 from ragpill.results.records import Reply
 
 _BLANK = re.compile(r"(?:[\s\x00\u00ad\u200b-\u200f\u2060\ufeff]|&nbsp;|</?(?:p|br|div|span) ?/?>)*+")
-# How an object is stored that has no data or text of its own, such as `<app.Result object>`.
+# An object that has no data or text of its own is stored as only its name, such as `<app.Result object>`.
 _ONLY_A_NAME = re.compile(r"<[^\n]*>")
 _NESTED_ONLY_A_NAME = re.compile(r"<(?:[\w.<>]+ object|\w+ object [\w.<>]+)>")
 _PARTS_OF_A_MESSAGE = ("content", "tool_calls", "function_call", "refusal", "audio", "parsed")
@@ -33,7 +33,7 @@ def why_no_answer(reply: Reply) -> str | None:
 
 
 def _is_an_empty_message(data: dict[str, Any]) -> bool:
-    """Its role, id and finish reason are words too, and would hide that it says nothing."""
+    """Whether this is a chat message that says nothing. Its role, id and finish reason do not count."""
     message = value_at(data, "choices.0.message") if "choices" in data else data
     if not isinstance(message, dict) or "content" not in message:
         return False

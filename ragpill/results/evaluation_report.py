@@ -21,7 +21,10 @@ def evaluation_report(
     cases: Mapping[str, AnyCase] | None = None,
     returned: Mapping[AttemptKey, Any] | None = None,
 ) -> EvaluationReport[Any, Any, Any]:
-    """`cases` and `returned` are the original objects, where they are at hand. The run holds plain data."""
+    """Builds the report. The run holds only plain data, so pass the original objects if they are at hand.
+
+    `cases` has the dataset's cases by id, and `returned` has what the task returned for each attempt.
+    """
     report: EvaluationReport[Any, Any, Any] = EvaluationReport(
         name=run.name, cases=[], experiment_metadata=dict(run.params) or None
     )
@@ -77,7 +80,7 @@ def _add_results(case: ReportCase[Any, Any, Any], results: list[Result]) -> None
     for result in results:
         verdict, check = result.verdict, result.check
         name, suffix = result.metric, 1
-        while name in taken:  # as pydantic-evals numbers them
+        while name in taken:  # a repeated name gets a number, as it does in pydantic-evals
             name = f"{result.metric}_{(suffix := suffix + 1)}"
         taken.add(name)
         source = EvaluatorSpec(name=check.test_type, arguments=(check.check,) if check.check else None)
@@ -87,7 +90,8 @@ def _add_results(case: ReportCase[Any, Any, Any], results: list[Result]) -> None
             "source": source,
             "evaluator_version": check.version,
         }
-        # An error is also a false assertion. pydantic-evals leaves failures out of its pass rate.
+        # An error is also reported as a false assertion, because pydantic-evals leaves evaluator failures out
+        # of its pass rate.
         if isinstance(verdict.value, bool):
             case.assertions[name] = EvaluationResult(value=verdict.value, **about)
         elif isinstance(verdict.value, str):

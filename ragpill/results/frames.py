@@ -59,7 +59,7 @@ def case_rows(run: RunResults) -> Iterator[tuple[Any, ...]]:
 
 
 def _sources(run: RunResults, gradings: list[Grading]) -> list[dict[str, Any]] | None:
-    """Those of the first attempt that failed, or else of the first. `None` where there is no record."""
+    """The sources of the first failed attempt, or else of the first attempt. `None` if they are not known."""
     shown = min(gradings, key=lambda grading: attempt_outcome(grading.verdicts) != "failed", default=None)
     evidence = run.replies[shown.case_id, shown.attempt].evidence if shown else None
     if evidence is None or evidence.recorded_sources is None or evidence.sources_error:

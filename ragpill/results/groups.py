@@ -9,13 +9,13 @@ from ragpill.results.records import Check, Verdict, is_gold_header
 from ragpill.results.run_results import RunResults
 from ragpill.results.summary import Tally
 
-# Past either bound an attribute is free text or an id, and grouping by it says nothing.
+# An attribute with more values than this, or longer ones, is free text or an id. It is not used for grouping.
 MAX_ATTRIBUTE_VALUES = 30
 MAX_VALUE_LENGTH = 60
 
 
 class Group(NamedTuple):
-    """A tag, where `attribute` is `None`, or one value of an attribute."""
+    """One value of an attribute, or a tag if `attribute` is `None`."""
 
     attribute: str | None
     value: str
@@ -49,7 +49,7 @@ def groups_of(check: Check, attributes: set[str]) -> list[Group]:
 
 
 def tallies_by_group(run: RunResults) -> dict[Group, Tally]:
-    """Tags first, then attributes, each in alphabetical order."""
+    """The tally of each group. Tags come first and then attributes, each in alphabetical order."""
     attributes = grouping_attributes(check for case in run.planned.values() for check in case.checks)
     verdicts: defaultdict[Group, list[Verdict]] = defaultdict(list)
     for result in run.results():
@@ -59,6 +59,6 @@ def tallies_by_group(run: RunResults) -> dict[Group, Tally]:
 
 
 def weakest_first(run: RunResults) -> list[tuple[str, Tally]]:
-    """The groups that have a pass rate, by name."""
+    """The name and tally of each group that has a pass rate, with the lowest rate first."""
     rated = [(str(group), tally) for group, tally in tallies_by_group(run).items() if tally.decided]
     return sorted(rated, key=lambda item: item[1].pass_rate or 0)

@@ -8,7 +8,7 @@ from ragpill.results.summary import attempt_outcome
 
 
 def all_passed(verdicts: Iterable[Verdict]) -> bool | None:
-    """False on an error too, and `None` where nothing passed or failed."""
+    """Whether the verdicts pass together. An error makes it false. It is `None` if no verdict counts."""
     outcome = attempt_outcome(verdicts)
     return None if outcome == "skipped" else outcome == "passed"
 

@@ -17,7 +17,7 @@ _RUN_LOCALLY = ("ollama", "vllm", "lmstudio", "llamacpp", "llama_cpp", "ollama_c
 
 
 def add_cost(evidence: Evidence, own: Prices) -> None:
-    """The cost stays unknown unless every request has a price. One that the app gave itself is kept."""
+    """Adds the cost to the usage, if every request has a price. A cost that the app gave itself is kept."""
     usage = evidence.usage
     if usage is None or (usage.cost is not None and (usage.input_cost is None or not own)):
         return
@@ -35,14 +35,14 @@ def unpriced_models(records: Iterable[Evidence]) -> list[str]:
 
 
 def own_price(model: str, own: Prices) -> tuple[float, float] | None:
-    """A reply names its model with a date, and perhaps its provider, where the user's price may not."""
+    """Finds the user's price for a model, even if its name has a date or a provider that the price lacks."""
     bare = {_PROVIDER.sub("", name.casefold()): price for name, price in own.items()}
     name = _PROVIDER.sub("", model.casefold())
     return own.get(model) or bare.get(name) or bare.get(_RELEASE.sub("", name))
 
 
 def _cost(call: ModelCall, own: Prices) -> tuple[float, float] | None:
-    """Of the input, and in all."""
+    """The cost of a request's input, and its total cost. `None` if its model has no price."""
     model = call.model or ""
     price = own_price(model, own)
     if price is None and model and (listed := _list_price(call)):
@@ -63,7 +63,7 @@ def _list_price(call: ModelCall) -> tuple[float, float] | None:
             cache_read_tokens=call.cache_read_tokens or None,
             cache_write_tokens=call.cache_write_tokens or None,
         )
-        with suppress(ValueError):  # counts that contradict each other
+        with suppress(ValueError):  # raised if the token counts contradict each other
             found = genai_prices.calc_price(usage, known[0], provider_id=known[1])
             return float(found.input_price), float(found.total_price)
     return None
@@ -75,7 +75,8 @@ def _listed_as(model: str, provider: str | None) -> tuple[str, str] | None:
     import genai_prices
 
     prefix, _, bare = model.partition("/")
-    # Ollama's `deepseek-r1:7b` would match the model that DeepSeek hosts.
+    # A name with a tag is taken for a local model, which has no list price. Ollama's `deepseek-r1:7b` would
+    # otherwise match the model that DeepSeek hosts.
     is_tagged = ":" in model and "." not in model.partition("-")[0] and not model.startswith("ft:")
     if provider in _RUN_LOCALLY or prefix in _RUN_LOCALLY or is_tagged:
         return None

@@ -27,7 +27,10 @@ def is_gold_header(header: object) -> bool:
 
 
 def with_inputs(question: str, keywords: Mapping[str, Any] | None, width: int | None = None) -> str:
-    """Such as `Can I refund this? [role=agent]`. To fit a `width`, the question is cut before its inputs."""
+    """A question followed by its other inputs, such as `Can I refund this? [role=agent]`.
+
+    If it must fit a `width`, the inputs get up to half of it, and the question is cut to the rest.
+    """
     listed = ", ".join(f"{name}={to_text(value)}" for name, value in keywords.items()) if keywords else ""
     if width:
         listed = shorten(listed, width // 2)
@@ -44,11 +47,11 @@ class _Record(_Part, tag_field="record"):
 
 
 class Choice(_Part):
-    """Which of a sheet's cases a run is for. A case must meet all that is given."""
+    """The filters that chose a run's cases. A case must pass every filter that is set."""
 
-    texts: tuple[str, ...] = ()  # one of them is in its question, or is its id
-    failed_in: str | None = None  # the id of a run in which it failed
-    limit: int | None = None  # it is among the first so many of those
+    texts: tuple[str, ...] = ()  # the case's question contains one of these, or its id is one of them
+    failed_in: str | None = None  # the id of a run in which the case failed
+    limit: int | None = None  # only this many of the matching cases are taken, from the top
 
 
 class Start(_Record, tag="start"):
@@ -68,20 +71,22 @@ class Start(_Record, tag="start"):
     repeat: int = 1
     threshold: float = 1
     only_tags: tuple[str, ...] = ()
-    input_columns: dict[str, str] = {}  # of a scored table: each header, with its role if it has one
+    # For a scored table, this has each header, with its role if it has one.
+    input_columns: dict[str, str] = {}
     git_commit: str | None = None
     judge_model: str | None = None
     traces: Literal["all", "failed", "none"] = "all"
-    only_some_cases: bool = False  # such as those that `pytest -k` chose
+    only_some_cases: bool = False  # true if cases were left out, as by `pytest -k`
     chosen_by: Choice | None = None
     sweep: str | None = None  # an id that the variants of one sweep share
     sweep_name: str | None = None
-    baseline: str | None = None  # the id of the run that it is gated on
+    baseline: str | None = None  # the id of the run that the gate compares this one with
     confirm: int = 0  # how many tries that gate gives a case that newly fails
     code: str | None = None  # the commit, and after a `+` a digest of any uncommitted changes
-    source_digests: dict[str, str] = {}  # of the app's modules, which Git may not track
-    earlier_code: tuple[str, ...] = ()  # other versions that answered before a resume
-    finds_causes: bool = False  # false if the run was begun by a release that found none
+    # A digest of each of the app's modules, by path. Git may not track those files.
+    source_digests: dict[str, str] = {}
+    earlier_code: tuple[str, ...] = ()  # other versions of the code that answered before a resume
+    finds_causes: bool = False  # false if the run was begun by a release that did not look for causes
 
 
 class Table(_Record, tag="table"):
@@ -117,7 +122,7 @@ class PlannedCase(_Record, tag="case"):
     case_id: str
     question: str
     checks: list[Check]
-    inputs: Any = None  # where the app's input is not text
+    inputs: Any = None  # the `Case`'s inputs, if they are not plain text
     reference: Any = None
     tags: tuple[str, ...] = ()
     attributes: dict[str, Any] | None = None
@@ -125,8 +130,8 @@ class PlannedCase(_Record, tag="case"):
     threshold: float = 1
     conversation_id: str | None = None
     earlier_turns: str = ""  # a digest of the conversation's questions before this one
-    name: str | None = None  # the `Case`'s, where that is not the question
-    metadata: Any = None  # the `Case`'s, where that is not a `TestCaseMetadata`
+    name: str | None = None  # the `Case`'s name, if it differs from the question
+    metadata: Any = None  # the `Case`'s metadata, if it is not a `TestCaseMetadata`
     keywords: dict[str, Any] | None = None  # the inputs besides the question, as the sheet has them
     has_twin: bool = False  # another case asks just the same, so only its `case_id` tells it apart
     gold_sources: tuple[str, ...] = ()
@@ -144,7 +149,7 @@ class PlannedCase(_Record, tag="case"):
 
     @property
     def asked(self) -> tuple[str, dict[str, Any] | None, str]:
-        """An answer holds for a case only as long as this stays the same."""
+        """What the app is asked. A stored answer is valid for the case only while this stays the same."""
         return self.question, self.keywords or None, self.earlier_turns
 
 
@@ -165,7 +170,7 @@ class Span(_Part):
 
 
 class Spans(_Record, tag="spans"):
-    """The app's spans for the `Reply` that follows. A record apart, since most readers skip it."""
+    """The app's spans for the `Reply` that follows. They are kept apart, since most readers skip them."""
 
     case_id: str
     attempt: int
@@ -180,7 +185,7 @@ class Reply(_Record, tag="reply"):
     time: float
     duration: float | None  # seconds; unknown for answers that were recorded elsewhere
     output: Any = None
-    output_type: str | None = None  # the class, where the output was not plain JSON data
+    output_type: str | None = None  # the name of the output's class, if it was not plain JSON data
     error: str | None = None
     evidence: Evidence | None = None
     attributes: dict[str, Any] | None = None  # from pydantic-evals' `set_eval_attribute`
@@ -191,7 +196,8 @@ class Reply(_Record, tag="reply"):
     held_up: float = 0  # seconds of `duration` in which other code blocked the event loop
     first_token: float | None = None  # seconds until a stream gave its first text
     thoughts: str | None = None  # reasoning that the model gave apart from the output
-    output_classes: tuple[str, ...] = ()  # its class and that class's bases, where storing changed the output
+    # The names of the output's class and its bases. They are set only if storing the output changed it.
+    output_classes: tuple[str, ...] = ()
 
     @property
     def answer(self) -> Any:
@@ -216,7 +222,7 @@ class Verdict(_Part):
     higher_is_better: bool = True
     details: Any = None
     check_id: str = ""
-    cause: Cause | None = None  # of a failed check that wanted something in the answer
+    cause: Cause | None = None  # set only for a failed check that wanted something in the answer
     cause_reason: str = ""
 
     @property
@@ -232,7 +238,7 @@ class Verdict(_Part):
 class Grading(_Record, tag="grading"):
     """The verdicts on the latest `Reply` of one attempt. A later one replaces it.
 
-    Those of column evaluators are missing until all answers are in.
+    The verdicts of column evaluators are missing until all answers are in.
     """
 
     case_id: str
@@ -244,29 +250,29 @@ class Grading(_Record, tag="grading"):
 class Try(_Record, tag="try"):
     """An answer that a gate asked for again, to tell a regression from noise. No pass rate counts it.
 
-    One try has as many of these as the case has attempts, or fewer once its outcome is certain.
+    A try has one such record for each of the case's attempts, but it ends early once its outcome is certain.
     """
 
     number: int
     reply: Reply
-    verdicts: list[Verdict]  # none for a turn that is asked only as part of its conversation
+    verdicts: list[Verdict]  # empty for a turn that is asked only as part of its conversation
     judge_usage: Usage | None = None
 
 
 class Gating(_Record, tag="gating"):
-    """What the gate made of the run. It holds if there are no objections."""
+    """The gate's decision. The run passed the gate if there are no objections."""
 
     objections: list[str]
     regressed: list[str] = []  # the ids of the cases that fail the gate on the baseline
-    unstable: list[str] = []  # the ids of those that newly failed, and passed when they were asked again
-    is_default: bool = False  # no gate was given, so that any failed case is an objection
+    unstable: list[str] = []  # the ids of cases that newly failed, but passed when asked again
+    is_default: bool = False  # true if no gate was given, in which case any failed case is an objection
 
 
 class Analyses(_Record, tag="analyses"):
     """What the dataset's report evaluators made of the whole run, in pydantic-evals' JSON forms."""
 
     found: list[dict[str, Any]]
-    failures: list[tuple[str, str]] = []  # the name and the error of each that broke
+    failures: list[tuple[str, str]] = []  # the name and the error of each evaluator that broke
 
 
 class End(_Record, tag="end"):
@@ -281,5 +287,5 @@ class End(_Record, tag="end"):
 
 RunRecord = Start | Table | PlannedCase | Spans | Reply | Grading | Try | Gating | Analyses | End
 
-# Stands in for a check where the app failed on a case that has none.
+# If the app fails on a case that has no checks, the error is recorded under this stand-in check.
 APP_CHECK = Check(check_id="app", test_type="App", check="answers without an error", expected=True)

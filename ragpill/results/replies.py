@@ -15,7 +15,7 @@ _NO_EVIDENCE = Evidence()
 
 
 def read_answer(returned: object, question: object = None) -> tuple[Any, Reply]:
-    """The answer as the object that it is, and a reply that does not yet say which attempt it is."""
+    """Returns the answer as its original object, and a `Reply` that has no case or attempt yet."""
     if type(returned) is str:
         return returned, Reply("", 0, 0, None, to_plain(returned))
     parts = returned if isinstance(returned, Parts) else unpack(returned, question)
@@ -23,7 +23,7 @@ def read_answer(returned: object, question: object = None) -> tuple[Any, Reply]:
     reply = Reply("", 0, 0, None, to_plain(output), evidence=evidence_of(parts), returned_in=parts.wrapper)
     reply.cut_off, reply.thoughts = parts.cut_off, to_plain(parts.reasoning)
     reply.output_type = None if isinstance(output, JSON_TYPES) else type(output).__name__
-    if isinstance(output, float) and math.isnan(output):  # how pandas says that a value is missing
+    if isinstance(output, float) and math.isnan(output):  # pandas marks a missing value with NaN
         reply.output_type = "float"
     if not _is_stored_as_it_is(output, reply.output):
         names = (name for kind in type(output).__mro__ for name in (kind.__name__, kind.__qualname__))
@@ -42,7 +42,7 @@ def metrics_of(reply: Reply) -> dict[str, int | float]:
 
 
 def as_returned(reply: Reply, output: Any) -> Any:
-    """The way back, as far as the reply tells: the output inside what the task had put around it."""
+    """Rebuilds what the task returned, as far as the reply allows, by putting its wrapper around `output`."""
     if reply.returned_in not in ("Answer", "dict"):
         return output
     found = reply.evidence or _NO_EVIDENCE
@@ -57,7 +57,10 @@ def as_returned(reply: Reply, output: Any) -> Any:
 
 
 def evidence_of(parts: Parts) -> Evidence | None:
-    """What cannot be read is an error only for the checks that need it."""
+    """Reads the sources, tool calls and usage that the task returned.
+
+    If sources or tool calls cannot be read, the error is stored, and affects only the checks that need them.
+    """
     found = Evidence(usage=parts.usage, sources_error=parts.sources_error)
     found.count(parts.model_calls or [])
     if found.usage and parts.usage:

@@ -39,12 +39,12 @@ def unchanged_checks(before: PlannedCase, now: PlannedCase) -> set[str]:
         for check in now.checks
         if meant.get(check.check_id) == (check.version, check.attributes)
         and before.reference == now.reference
-        and before.gold_sources == now.gold_sources  # which any check's cause rests on
+        and before.gold_sources == now.gold_sources  # any check's cause depends on these
     }
 
 
 def edited_from(gone: list[Check], come: list[Check]) -> dict[str, str]:
-    """For each new check that looks like an edit of a vanished one of its case, the old id."""
+    """Finds which of a case's new checks look like edits of its removed ones. Maps each new id to the old."""
     candidates = []
     for now in come[:50]:
         for before in gone[:50]:

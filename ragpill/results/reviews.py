@@ -21,7 +21,7 @@ ResultKey = tuple[str, int, str, str]  # the case, the attempt, the check, and t
 
 
 class Review(msgspec.Struct):
-    """With neither a verdict nor a comment, it withdraws the reviews before it."""
+    """An expert's verdict or comment on one result. A review that has neither withdraws the earlier ones."""
 
     case_id: str  # empty for a comment on a row that checked several questions
     attempt: int
@@ -44,7 +44,8 @@ class Review(msgspec.Struct):
 class _File(msgspec.Struct):
     format: int
     reviews: list[Review]
-    taken_in: set[str] = set()  # digests of the changes in this run's results files that were dealt with
+    # Digests of the edits in this run's results files that `ragpill review` has already dealt with.
+    taken_in: set[str] = set()
 
 
 def answer_digest(output: Any) -> str:
@@ -77,14 +78,14 @@ def changes_taken_in(run_file: Path) -> set[str]:
 
 
 def reviewed_run_files() -> list[Path]:
-    """Of local runs and of fetched ones."""
+    """The run files that have reviews, both of local runs and of runs fetched from MLflow."""
     from ragpill.settings import home
 
     return [path.with_name(RUN_FILE) for path in home().glob(f"*/*/{REVIEWS_FILE}")]
 
 
 def add_reviews(run_file: Path, reviews: list[Review], taken_in: Iterable[str] = ()) -> None:
-    """A newer review of the same result replaces the older."""
+    """Stores reviews beside the run file. A newer review of the same result replaces the older one."""
     path = run_file.with_name(REVIEWS_FILE)
     with locking(path.with_suffix(".lock")):
         stored = _read(run_file)
@@ -114,14 +115,17 @@ def reviews_for(run: RunResults) -> dict[ResultKey, Review]:
 
 
 def comments_on_whole_rows(run: RunResults) -> dict[str, Review]:
-    """By check id. They are about no answer, so they hold for as long as the row's check is the same."""
+    """The latest comment on each whole row, by check id.
+
+    Such a comment is not about one answer, so it applies for as long as the row's check stays the same.
+    """
     reviews = (r for run_file in {run.path, *reviewed_run_files()} for r in read_reviews(run_file))
     whole = sorted((review for review in reviews if not review.case_id), key=lambda review: review.time)
     return {review.check_id: review for review in whole}
 
 
 def reviewed_tally(run: RunResults) -> tuple[Tally, int]:
-    """The run's outcomes with the experts' verdicts in place of the checks', and how many those are."""
+    """The run's tally with the experts' verdicts in place of the checks', and how many they gave."""
     counts, verdicts = run.summary.counts(), set()
     for result, review in reviewed_results(run):
         if review.passes is not None:
@@ -132,7 +136,10 @@ def reviewed_tally(run: RunResults) -> tuple[Tally, int]:
 
 
 def _reviews_that_apply(run: RunResults, run_file: Path) -> Iterator[tuple[str, Review]]:
-    """With the id that each review's check has in `run`, where its rubric may have been reworded."""
+    """Yields each review stored beside `run_file` that applies to `run`, with the id of its check in `run`.
+
+    That id differs from the review's own if the check has been reworded since.
+    """
     reviewed: RunResults | None = None
     renamed: dict[str, dict[str, str]] = {}
     for review in read_reviews(run_file):

@@ -19,7 +19,7 @@ def tokens_of(reply: Reply) -> int | None:
 
 @dataclass
 class Spending:
-    """A call that failed counts only if it left a record of its tokens."""
+    """The tokens and cost of some replies. A failed call counts only if it left a record of its tokens."""
 
     usage: Usage = field(default_factory=Usage)
     known_cost: float = 0
@@ -43,5 +43,5 @@ class Spending:
 
     @property
     def cost_of_1000(self) -> float | None:
-        """Of 1,000 answers."""
+        """What 1,000 answers would cost at this average."""
         return None if self.usage.cost is None else 1000 * self.usage.cost / self.answers

@@ -30,27 +30,28 @@ def new_run_file(run_id: str) -> Path:
 
 
 def stored_runs() -> list[StoredRun]:
-    """Newest first."""
+    """All stored runs that can be read, newest first."""
     runs = []
     for path in home().glob(f"runs/*/{RUN_FILE}"):
         try:
             start, end = read_ends(path)
         except UsageError:
-            continue  # one unreadable file must not hide the others; asking for it by id says what is wrong
+            # One unreadable file must not hide the others. Asking for that run by its id reports the fault.
+            continue
         if start:
             runs.append(StoredRun(path, start, end))
     return sorted(runs, key=lambda run: run.start.time, reverse=True)
 
 
 def runs_called(name: str) -> list[StoredRun]:
-    """Those that a name or `latest` may mean, newest first. None if it is also a run's id."""
+    """The runs that a name or `latest` may mean, newest first. The list is empty if `name` is a run's id."""
     runs = stored_runs()
     is_an_id = any(run.start.run_id == name for run in runs)
     return [] if is_an_id else [run for run in runs if name in ("latest", run.start.name)]
 
 
 def find_run_file(reference: str) -> Path | None:
-    """By a run file's path, a run id, `latest`, a name (its newest run), or an id's unique prefix."""
+    """Finds a run file by path, run id, `latest`, name (its newest run), or an id's unique prefix."""
     if reference.endswith(".jsonl") and Path(reference).is_file():
         return Path(reference).resolve()
     paths = {path.parent.name: path for path in home().glob(f"runs/*/{RUN_FILE}")}

@@ -1,4 +1,4 @@
-"""What the tries of a gate say of a case."""
+"""Decides whether a case passed when the gate asked it again."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable

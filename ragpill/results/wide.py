@@ -15,14 +15,15 @@ _OF_A_SHEET = {"output": "output", "reference": "reference", "passed": "passed"}
 
 
 class _Column(NamedTuple):
-    of: str  # the check's id in a scored table, and else its `test_type`
-    name: str  # the result's, where a check gives several
+    of: str  # the check's id in a scored table, and otherwise its `test_type`
+    name: str  # the result's name, if the check gives several results
 
 
 def wide_frame(run: RunResults) -> pd.DataFrame:
-    """A scored table has the same few evaluators on every row, so each of them keeps its own column.
+    """Builds the table.
 
-    A sheet has other checks for every question, so those of one kind share a column.
+    A scored table has the same few evaluators on every row, so each of them gets its own column.
+    A sheet has different checks for each question, so checks of one kind share a column.
     """
     is_scored = bool(run.start.input_columns)
     inputs = {f"input.{name}": "" for case in run.planned.values() for name in case.keywords or ()}
@@ -57,7 +58,10 @@ def wide_frame(run: RunResults) -> pd.DataFrame:
 def _without_empty_columns(
     samples: dict[_Column, Result], answers: Sequence[dict[_Column, list[Verdict]]]
 ) -> dict[_Column, Result]:
-    """A check with named results has no name for an error or a skip, and needs no column for those."""
+    """Drops the nameless column of a check that has named results, if it holds only errors and skips.
+
+    Such a column arises because an error or a skip of the whole check has no result name.
+    """
     named = {column.of for column in samples if column.name}
     filled = {
         column
