@@ -24,7 +24,7 @@ async def analyse(
     executor: Executor,
     record: Callable[[list[RunRecord]], None],
 ) -> None:
-    """One that breaks is recorded as such. As under pydantic-evals, that changes no verdict."""
+    """Records what each report evaluator finds, or its error. As in pydantic-evals, no verdict changes."""
     report = evaluation_report(run, {item.record.case_id: item.case for item in plan.items}, returned)
     report.dataset_name = plan.name
     ctx = ReportEvaluatorContext(name=run.name, report=report, experiment_metadata=report.experiment_metadata)

@@ -8,7 +8,7 @@ from ragpill.results.records import Choice, PlannedCase
 
 
 def chosen_ids(cases: list[PlannedCase], choice: Choice, failed: Collection[str] | None) -> set[str]:
-    """`failed` has the ids of the cases that failed in the run that `choice` names."""
+    """The ids of the cases that `choice` selects. `failed` has those that failed in the run that it names."""
     if choice.limit is not None and (type(choice.limit) is not int or choice.limit < 1):
         raise UsageError("the limit must be a whole number of 1 or more.")
     if choice.texts:

@@ -13,10 +13,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-# Changes to these do not count. A run may write them itself, and a sheet may be edited before a resume.
+# Changes to these files are not changes to the code. A run may write them itself, and a sheet may be edited
+# before a resume.
 _NOT_CODE = ("*.xlsx", "*.csv", "*.xml", "*.log", "*.db", "*.ipynb")
 _TASK = "the task"
-# A virtual environment is often inside the working folder.
+# Modules in these folders are not the app's. They need excluding because a virtual environment is often
+# inside the working folder.
 _LIBRARIES = tuple(
     f"{folder}{os.sep}"
     for folder in (*site.getsitepackages(), sysconfig.get_path("stdlib"), Path(__file__).parents[1])
@@ -58,7 +60,7 @@ def source_digests(task: Callable[..., Any] | None) -> dict[str, str]:
 
 
 def edited_sources(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    """Compares two results of `source_digests`. A module that only one of them has says nothing."""
+    """The modules that are in both results of `source_digests`, and whose digests differ."""
     return sorted(name for name in before.keys() & now.keys() if before[name] != now[name])
 
 

@@ -19,7 +19,8 @@ from ragpill.running.run_options import RunOptions
 def complete(reply: Reply, options: RunOptions) -> None:
     if reply.evidence is None:
         return
-    # Copies, since a reply that is scored again shares these with the run that it came from.
+    # The evidence and its usage are copied, because a re-scored reply shares them with the run that it came
+    # from.
     reply.evidence = found = msgspec.structs.replace(reply.evidence)
     found.usage = found.usage and msgspec.structs.replace(found.usage)
     add_cost(found, options["prices"] or {})
@@ -42,7 +43,7 @@ def _sources_from(tool: str, found: Evidence) -> list[Source] | None:
 
 
 def _documents_in(result: Any) -> list[Source]:
-    """What has no known shape is a source as a whole, as the model was shown it."""
+    """The sources in a tool's result. An item of unknown shape becomes one source, as the model saw it."""
     result = decoded(result)
     if isinstance(result, dict):
         lists = [
@@ -61,7 +62,11 @@ def _documents_in(result: Any) -> list[Source]:
 
 
 def why_no_tool_gave_sources(run: RunResults, tool: str) -> str | None:
-    """A mistyped name would read as nothing retrieved, which passes every row that forbids a source."""
+    """Returns a message if the app never called the tool that the sources were to come from.
+
+    A mistyped name would otherwise look as if nothing was retrieved, and every row that forbids a source
+    would pass.
+    """
     records = [reply.evidence.recorded_tool_calls for reply in run.replies.values() if reply.evidence]
     names = {call.name for calls in records for call in calls or ()}
     has_record = any(calls is not None for calls in records)
@@ -73,7 +78,10 @@ def why_no_tool_gave_sources(run: RunResults, tool: str) -> str | None:
 
 
 def unused_prices(run: RunResults, own: Prices) -> str | None:
-    """A mistyped name would leave the list price in place."""
+    """Returns a message if one of the user's prices matches none of the app's models.
+
+    A mistyped name would otherwise leave the list price in use, unnoticed.
+    """
     records = (reply.evidence.model_calls or () for reply in run.replies.values() if reply.evidence)
     models = {call.model for calls in records for call in calls if call.model}
     unused = [

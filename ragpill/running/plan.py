@@ -1,4 +1,4 @@
-"""From a `Dataset` to the cases and checks that a run will make, each with its stable id."""
+"""Turns a `Dataset` into the cases and checks of a run, and gives each its stable id."""
 
 import math
 from collections import Counter, defaultdict
@@ -64,9 +64,10 @@ class Plan:
         failed: Collection[str] | None = None,
         stored_attempts: Callable[[PlannedCase], int] | None = None,
     ) -> None:
-        """`stored_attempts` says how many answers a case already has, where those are to be checked.
+        """Plans the dataset's cases, and leaves out those that the filters exclude.
 
-        `failed` has the cases that failed in the run that `chosen_by` names.
+        When stored answers are checked, `stored_attempts` says how many of them a case has.
+        `failed` has the ids of the cases that failed in the run that `chosen_by` names.
         """
         self.judge, self.repeat, self.threshold, self.tags = judge, repeat, threshold, tuple(tags)
         self.name, self.report_evaluators = dataset.name, list(dataset.report_evaluators)
@@ -74,7 +75,7 @@ class Plan:
         self.saved_files: dict[str, bytes] = {}
         self._table_index: dict[int, int] = {}
         self._globals = [as_base_evaluator(evaluator) for evaluator in dataset.evaluators]
-        with judging(judge):  # its version is part of each judged check's
+        with judging(judge):  # a judged check's version includes the judge's
             self.items = [self._item(case) for case in dataset.cases]
         if not self.items:
             raise UsageError("the dataset has no cases.")
@@ -102,7 +103,7 @@ class Plan:
             self._find_column_checks()
 
     def prepare(self) -> None:
-        """Find what would make checks fail whatever the app says, before it is called."""
+        """Finds problems that would break a check whatever the answer, before the app is called."""
         with judging(self.judge):
             for leaf in self._leaves:
                 leaf.prepare()
@@ -163,7 +164,9 @@ class Plan:
         asked, keywords = split_inputs(case.inputs, metadata)
         question, keywords = to_text(asked), keywords and to_plain(keywords)
         if keywords:
-            masked_params(keywords)  # which makes an input that is named like a key known as one
+            # Only the side effect is wanted here: an input with a name such as `api_key` is registered as a
+            # secret.
+            masked_params(keywords)
         record = PlannedCase(
             case_id=to_text(metadata.case_id) or case_digest(question, metadata.conversation_id, keywords),
             question=question,
@@ -233,7 +236,10 @@ class Plan:
                 yield self._table_index[id(origin.table)], origin.row
 
     def _tell_apart_cases(self) -> None:
-        """A hand-built dataset may ask one question twice: the name or the checks then go into the id."""
+        """Makes case ids unique, since a dataset that is built in code may ask one question twice.
+
+        The name of each such case goes into its id, or its checks do if it has no name.
+        """
         records = [item.record for item in self.items]
         if len({record.case_id for record in records}) < len(records):
             marks = [item.case.name or sorted(c.check_id for c in item.record.checks) for item in self.items]
@@ -277,7 +283,7 @@ def sheets_of(dataset: Dataset[Any, Any, Any]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(origin.table.path for origin in origins if origin and origin.table.path))
 
 
-# Cached, so that the many checks that agree in these share one object.
+# These two are cached to save memory: checks with the same id or the same tags then share one object.
 _check_id = lru_cache(maxsize=1024)(digest)
 
 
@@ -287,7 +293,7 @@ def _sorted(*tags: str) -> tuple[str, ...]:
 
 
 def _tell_apart_checks(checks: list[Check]) -> list[Check]:
-    """Rows of one case may differ only in their extra columns, which then go into the id."""
+    """Makes a case's check ids unique. Where rows share an id, their tags and extra columns go into it."""
     ids = [check.check_id for check in checks]
     if len(set(ids)) == len(ids):
         return checks
@@ -308,7 +314,7 @@ def _unique(ids: list[str], marks: Sequence[Any]) -> Iterator[str]:
 
 
 def keep_secrets_of(value: object, depth: int = 0) -> None:
-    """An evaluator may quote its own key in an error or a reason."""
+    """Registers each `SecretStr` in an evaluator for masking, since its errors or reasons may quote it."""
     if isinstance(value, SecretStr):
         keep_secret(value.get_secret_value())
     elif depth < 4 and (depth == 0 or isinstance(value, dict | list) or hasattr(value, "model_fields_set")):

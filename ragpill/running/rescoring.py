@@ -1,4 +1,7 @@
-"""Keeps a check of an answer's type from changing its verdict only because the answer was stored as JSON."""
+"""Guards re-scoring against verdicts that change only because the answer was stored as JSON.
+
+A check of the answer's type, for example, may pass on the app's object and fail on its stored form.
+"""
 
 from msgspec.structs import replace
 
@@ -14,7 +17,7 @@ _DECIDED = ("passed", "failed")
 
 
 def without_flips(grading: Grading, item: Item, reply: Reply, answers: StoredAnswers) -> None:
-    """Make an error of each verdict that an unchanged check gave otherwise on the live object."""
+    """Turns a verdict into an error if the unchanged check gave the opposite on the app's own object."""
     was_an_object = bool(reply.output_type or reply.output_classes)
     if not was_an_object and reply.returned_in != "object":
         return

@@ -1,4 +1,4 @@
-"""Finds the run to continue, and refuses to continue it as something else."""
+"""Finds the run to resume, and refuses to resume it with a different task, params or code."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -33,7 +33,7 @@ def run_to_resume(reference: str | None, sheets: tuple[str, ...], *, even_finish
 
 
 def options_to_resume(earlier: Start, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that decide what a run holds stay as they were, unless they are given anew."""
+    """Adds the earlier run's options that decide what a run holds, unless the user gives them again."""
     kept: dict[str, Any] = {
         "repeat": earlier.repeat,
         "threshold": earlier.threshold,
@@ -44,14 +44,15 @@ def options_to_resume(earlier: Start, given: Mapping[str, Any]) -> dict[str, Any
         kept["baseline"] = earlier.baseline
         given = {**given, "confirm": earlier.confirm if given.get("confirm") is None else given["confirm"]}
     if choice := earlier.chosen_by:
-        # `latest`, or a name, may now mean this very run.
+        # The stored id wins over the given `failed_in`, because `latest` or a name may now mean this very
+        # run.
         given = {**given, "failed_in": choice.failed_in or given.get("failed_in")}
         kept |= {"cases": choice.texts, "limit": choice.limit}
     return {**given, **{name: given.get(name) or value for name, value in kept.items()}}
 
 
 def refuse_other_setup(earlier: Start, now: Start) -> None:
-    """Answers of two apps in one run would describe neither."""
+    """Raises if the task or the params have changed, since a run that mixes two apps describes neither."""
     for what, before, after in (("task", earlier.task, now.task), ("params", earlier.params, now.params)):
         if before != after:
             raise UsageError(
@@ -61,7 +62,10 @@ def refuse_other_setup(earlier: Start, now: Start) -> None:
 
 
 def earlier_code(earlier: Start, now: Start, *, may_differ: bool) -> tuple[str, ...]:
-    """The other versions of the code that have answered in this run. Raises if no new one may join them."""
+    """The other versions of the code that have given answers in this run.
+
+    If the code has changed since the run was last started, this raises unless `may_differ` is true.
+    """
     before, after = earlier.code, now.code
     if before is None:  # outside git, or from a release that stored only the commit
         before, after = (

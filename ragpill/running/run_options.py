@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class RunOptions(TypedDict, total=False):
-    """`None` is the same as leaving an option out."""
+    """The options of a run. Passing `None` is the same as leaving an option out."""
 
     task_factory: Annotated[
         Callable[[], Callable[..., Any]] | None,
@@ -242,7 +242,10 @@ class RunOptions(TypedDict, total=False):
 
 
 def with_settings(given: Mapping[str, Any]) -> RunOptions:
-    """Every option, validated: as it is given, else from its variable, else from `.env`, else the default."""
+    """Fills in every option, and validates the settings among them.
+
+    A setting that is not given comes from its variable, or else from `.env`, or else from its default.
+    """
     refuse_unknown(given, RunOptions)
     settings = _settings_class()
     read = settings(**{name: given.get(name) for name in settings.model_fields})
@@ -251,7 +254,8 @@ def with_settings(given: Mapping[str, Any]) -> RunOptions:
 
 @cache
 def _settings_class() -> Any:
-    # Not at the top: the command reads the options above before it starts MLflow's process.
+    # These slow imports are not at the top, because the command reads the options above before it starts
+    # MLflow's process.
     from pydantic import Field, create_model
 
     from ragpill.settings import EnvSettings

@@ -68,7 +68,7 @@ class EarlyStop:
     """
 
     def __init__(self, attempts: int) -> None:
-        self._errors: list[tuple[str, str]] = []  # each with and without its question
+        self._errors: list[tuple[str, str]] = []  # each error with its question left in, and taken out
         self._watching = attempts > FIRST_ATTEMPTS
         self._started = 0
 

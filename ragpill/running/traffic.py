@@ -1,4 +1,4 @@
-"""From the traces of real traffic to a sheet of its distinct questions, and the answers that each got."""
+"""Turns traces of real traffic into a sheet of their distinct questions, and the answers that each got."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -15,13 +15,16 @@ from ragpill.evaluators.built_in import counted
 from ragpill.results.records import Reply
 from ragpill.running.capture.stored_traces import StoredTrace, read_trace
 
-_LONGEST_QUESTION = 16_000  # which fits a workbook's cell in any script
+_LONGEST_QUESTION = 16_000  # this many characters fit a workbook's cell in any script
 _USUAL_NAMES = {"reference": GOLD_ANSWER | MAYBE_GOLD_ANSWER, "gold_sources": GOLD_SOURCES}
 _LATER_TURN = "it is a later turn of a conversation whose earlier turns were not all imported"
 
 
 class Traffic:
-    """`add` every trace, and then take the `draft`. `replies` then has those of each of its questions."""
+    """Collects traces, and makes a sheet of them.
+
+    Call `add` for every trace, and then `draft`. After that, `replies` has the replies to each question.
+    """
 
     def __init__(self, columns: Mapping[str, str] | None) -> None:
         named = named_roles(columns)
@@ -38,9 +41,9 @@ class Traffic:
         self.replies: list[list[Reply]] = []
 
     def add(self, given: Any, turn: int | None) -> None:
-        """`turn` is how many traces of its session came before it, if that is known."""
+        """Adds a trace. `turn` is how many traces of its session came before it, if that is known."""
         trace = read_trace(given)
-        trace.spans = []  # the reply has what checks need of them
+        trace.spans = []  # the reply already has all that checks need from the spans
         self._sessions[trace.session or trace.trace_id].append((trace, turn))
         self.count += 1
 
@@ -70,10 +73,14 @@ class Traffic:
         return draft
 
     def _usable(self, session: list[tuple[StoredTrace, int | None]]) -> list[StoredTrace]:
-        """The turns up to the first gap. An answer after it followed a history that the sheet would lack."""
+        """A session's turns up to the first one that is missing or unusable.
+
+        A later answer was given after a history that the sheet would lack, so it is left out.
+        """
         usable: list[StoredTrace] = []
         session.sort(key=lambda pair: pair[0].began)
-        # The store orders turns by the millisecond, so only the number of those before the first gap counts.
+        # The store orders turns only to the millisecond, so two traces may have each other's turn numbers.
+        # The numbers are therefore used only to find the first gap.
         turns = {turn for _, turn in session}
         for at, (trace, _) in enumerate(session):
             why = trace.flaw or _why_no_question(trace)
@@ -87,7 +94,7 @@ class Traffic:
         return usable
 
     def _entries(self, conversations: list[list[StoredTrace]]) -> Iterator[Entry]:
-        """Of sessions that all ask the same questions in the same order."""
+        """Yields an entry for each turn of sessions that all ask the same questions in the same order."""
         for traces in zip(*conversations, strict=True):
             entry = _entry(traces[0])
             entry.conversation_id = as_cell(traces[0].session) if len(conversations[0]) > 1 else ""

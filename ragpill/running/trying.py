@@ -23,7 +23,7 @@ from ragpill.running.workers import work_through
 def try_out(
     trials: Sequence[tuple[BaseEvaluator, Case[Any, Any, Any], Any]], judge: Judge
 ) -> list[list[Verdict]]:
-    """The verdicts of each evaluator, for its case, on what a task might have returned."""
+    """Returns the verdicts of each trial: an evaluator, its case, and what a task might have returned."""
     if not trials:
         return []
     cases = [

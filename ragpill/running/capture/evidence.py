@@ -11,7 +11,7 @@ from ragpill.running.capture.vocabulary import MODEL_TYPES, RETRIEVING_TYPES, UN
 
 
 def evidence_in(spans: list[Span]) -> Evidence:
-    """`spans` are in the order in which they started."""
+    """Reads the evidence in an attempt's spans, which must be in the order in which they started."""
     timeline, found = Timeline(spans), Evidence()
     doubted = {kind for span in spans for kind in span.attributes.get(UNATTRIBUTED, ())}
     try:
@@ -24,7 +24,8 @@ def evidence_in(spans: list[Span]) -> Evidence:
         if "TOOL" in doubted:
             raise _shared("a tool", "tool_calls")
         calls = tool_calls_in(timeline)
-        # A reply that went unseen may have asked for a tool.
+        # A model's reply that could not be tied to an attempt may have asked for a tool. Finding no calls
+        # then proves nothing.
         found.recorded_tool_calls = None if not calls and doubted.intersection(MODEL_TYPES) else calls
     except RagpillError as error:
         found.tool_calls_error = str(error)

@@ -53,7 +53,8 @@ def capturing(*, one_at_a_time: bool = False) -> Iterator[None]:
 
 
 def _install() -> None:
-    # On the class, since an app may hand its libraries a provider that is not the global one.
+    # The hook is on the `Span` class, because an app may give its libraries a provider other than the global
+    # one.
     _patches.wrap(Span, "start", _on_span_start)
     _patches.wrap(threading.Thread, "start", _on_thread_start)
     _patches.wrap(ThreadPoolExecutor, "submit", _on_submit)
@@ -69,7 +70,7 @@ _patches = Patches(_install)
 
 @cache
 def _await_mlflow() -> None:
-    """The app may import MLflow only when it is first called."""
+    """Diverts MLflow's spans as soon as it is imported, which the app may put off until its first call."""
     wrapt.register_post_import_hook(lambda _: _divert_mlflow() if _runs else None, "mlflow")
 
 
@@ -82,7 +83,7 @@ def _on_span_start(start: _Call, span: Span, args: Any, kwargs: Any) -> Any:
 def _report(span: Span, recording: Recording | None) -> None:
     """Tell each attempt that the span could belong to."""
     chain, task = carriers.get(), running_task()
-    # The tasks of loops such as uvloop's do not pass through the hook.
+    # Loops such as uvloop's bypass the `create_task` hook, so their tasks are added to the chain here.
     if recording and task and task is not recording.opener and all(c.task is not task for c in chain):
         chain = (*chain, Carrier(task))
     if recording in Recording.open:
@@ -96,9 +97,10 @@ def _report(span: Span, recording: Recording | None) -> None:
 
 
 def _carrying(function: _Call, carrier: Carrier, target: object) -> _Call:
-    """`function`, made to run as part of the attempt that is running now."""
+    """Wraps `function`, so that it runs as part of the attempt that is running now."""
     recording, chain = current.get(), extended(carriers.get(), carrier)
-    # A target such as `copy_context().run` would put the caller's chain back.
+    # A target such as `copy_context().run` switches to a copy of the caller's context, which lacks this
+    # carrier. So the carrier is added to that copy too.
     context = getattr(target.func if isinstance(target, partial) else target, "__self__", None)
     if isinstance(context, Context):
         _add_to(context, carrier)
@@ -137,7 +139,8 @@ def _on_submit(submit: _Call, _executor: object, args: Any, kwargs: Any) -> Any:
         return submit(*args, **kwargs)
     carrier = Carrier()
     future = submit(_carrying(args[0], carrier, args[0]), *args[1:], **kwargs)
-    future.add_done_callback(lambda _: setattr(carrier, "has_returned", True))  # it may be cancelled unrun
+    # A job that is cancelled before it starts never runs the wrapper, so it is marked as ended here.
+    future.add_done_callback(lambda _: setattr(carrier, "has_returned", True))
     return future
 
 

@@ -44,7 +44,7 @@ def on_ray(local: LocalExecutor, options: RunOptions) -> Iterator["RayExecutor"]
     address = options["ray"] if isinstance(options["ray"], str) else "local"
     variables = {"RAY_USAGE_STATS_ENABLED": "0"}
     if address == "local" and "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER" not in os.environ:
-        variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # binds to loopback, on Linux too
+        variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # this makes Ray bind to loopback, on Linux too
     with _environment_with(variables):
         try:
             import ray

@@ -1,8 +1,8 @@
 """Holds each call of users' code to its timeout.
 
 A heartbeat on the event loop gives up the calls that have overrun. Code that blocks the loop stops that
-heartbeat too. A watchdog thread then looks at whose task holds the loop, and gives that time back to the
-other calls. If the holder overruns, it sends a signal, whose handler raises inside the blocking code.
+heartbeat too. A watchdog thread then finds the call that is blocking, and gives the lost time back to the
+other calls. If the blocking call overruns, the watchdog sends a signal, whose handler raises inside it.
 """
 
 import asyncio
@@ -22,24 +22,24 @@ from ragpill.running.executors.threads import Threads
 from ragpill.running.stopping import Stop, run_has_ended
 
 _HEARTBEAT = 0.05
-# A loop whose heart has not beaten for this long is blocked.
+# The loop counts as blocked if there has been no heartbeat for this long.
 _BLOCKED = 2 * _HEARTBEAT
-# Not SIGALRM, which apps use for timeouts of their own. Windows has neither.
+# The signal that interrupts a blocking call. Apps use SIGALRM for their own timeouts. Windows has neither.
 _WAKE = getattr(signal, "SIGVTALRM", None)
 
 
 class Overrun(BaseException):
-    """Raised inside a call that blocks past its timeout. Not an `Exception`, which the app might catch."""
+    """Raised inside a call that blocks past its timeout. The app's `except Exception` does not catch it."""
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
 class Call(Stopwatch):
     """One call of users' code."""
 
-    result: "asyncio.Future[Any]"  # gets what it returned or raised
+    result: "asyncio.Future[Any]"  # receives what the call returned or raised
     task: "asyncio.Task[None] | None" = None
-    threads: Threads | None = None  # for as long as it occupies one of them
-    is_in_place: bool = False  # while it runs on the loop's thread as a plain function
+    threads: Threads | None = None  # the pool, for as long as the call occupies one of its threads
+    is_in_place: bool = False  # true while the call runs on the loop's thread as a plain function
     given_up_for: RagpillError | None = None
     held_up: float = 0  # seconds in which other calls blocked the loop
 
@@ -73,7 +73,10 @@ class Timekeeper:
                     self._give_up(call, run_has_ended())
 
     def begin(self, call: Call) -> bool:
-        """Call this where the code is about to run, on the loop or in a thread. False if the run is over."""
+        """Starts timing a call, and returns false if the run is over.
+
+        Call this on the loop or the thread where the call's code is about to run.
+        """
         call.began = time.monotonic()
         self._running.add(call)
         current_stopwatch.set(call)
@@ -120,7 +123,7 @@ class Timekeeper:
                 signalled_at = now
 
     def _excuse_those_who_wait(self, seconds: float, now: float) -> list[Call]:
-        """Returns the calls that may be the one that blocks the loop."""
+        """Gives the blocked time back to the waiting calls. Returns the calls that may be to blame."""
         holder = asyncio.current_task(self._loop)
         on_the_loop = [call for call in self._running.copy() if call.threads is None]
         owners = [call for call in on_the_loop if call.is_in_place or (holder and call.task is holder)]
@@ -128,7 +131,8 @@ class Timekeeper:
             self._subtask = None
         elif not self._subtask or self._subtask[0] is not holder:
             self._subtask = holder, now
-        # A subtask does not say which call it belongs to, so they share its time.
+        # There is no telling which call a subtask belongs to, so all calls on the loop share the time it
+        # blocks.
         share = 1 / len(on_the_loop) if self._subtask and on_the_loop else 0
         for call in on_the_loop:
             if call not in owners and share < 1:
@@ -142,7 +146,11 @@ class Timekeeper:
         return now - self._beaten_at > _BLOCKED and (has_overrun or self._stop.is_overdue)
 
     def _interrupt(self, _number: int, _frame: FrameType | None) -> None:
-        """A handler runs in the context of the code that it interrupts, which tells whose code that is."""
+        """Handles the watchdog's signal by raising `Overrun`, if the call that it interrupts must end.
+
+        A signal handler runs in the context of the code that it interrupts, so the current stopwatch is that
+        call.
+        """
         call = current_stopwatch.get()
         if isinstance(call, Call) and self._must_be_interrupted(call):
             call.given_up_for = run_has_ended() if self._stop.is_overdue else _timed_out(call)
