@@ -1,8 +1,11 @@
-"""An attempt's verdicts as MLflow's assessments, in the form that its Compare view reads rightly.
+"""Turns an attempt's verdicts into MLflow assessments, in a form that its Compare view shows correctly.
 
-That view makes a column of each name, and sorts the columns by name, so the other verdicts' names come
-after `passed`. It leaves an assessment that carries an error out of its rates, shows one without a value
-as an error, and has no rate for a column that mixes true and false with other values.
+That view has some habits that decide the form:
+
+- It makes a column of each name, and sorts them. So the other verdicts get names that sort after `passed`.
+- It leaves an assessment that carries an error out of its rates.
+- It shows an assessment that has no value as an error.
+- It has no rate for a column that mixes true and false with other values.
 """
 
 import re
@@ -24,7 +27,7 @@ from ragpill.tracking.text import storable, storable_data
 T = TypeVar("T")
 
 _LONGEST_KIND = 100
-_LONGEST_TEXT = 10_000  # the checks of one assessment share this
+_LONGEST_TEXT = 10_000  # the checks of one assessment share this many characters
 _SHORT_TEXT = 300
 _BY_CODE = AssessmentSource("CODE", "ragpill")
 _BY_EXPERT = AssessmentSource("HUMAN", "ragpill review")
@@ -57,7 +60,10 @@ class Assessor:
         return found
 
     def _overall(self, reply: Reply, results: Sequence[Result]) -> Iterator[Assessment]:
-        """An attempt in which nothing passed or failed gets none, and so stays out of the rate."""
+        """Yields the `passed` assessment.
+
+        An attempt in which no verdict counts gets none, and so stays out of the rate.
+        """
         verdicts = [result.verdict for result in results]
         if (has_passed := all_passed(verdicts)) is None:
             return
@@ -86,7 +92,10 @@ class Assessor:
         return self._make(Feedback, name, source, time, about, storable_data(value, _LONGEST_TEXT), why)
 
     def _review(self, name: str, pairs: Sequence[tuple[Result, Review]]) -> Assessment:
-        """Under a name of its own, or MLflow would mix the expert's verdicts into the checks' rates."""
+        """One assessment for the expert's verdicts on one kind of check.
+
+        It has a name of its own, or MLflow would mix those verdicts into the checks' rates.
+        """
         reviews, longest = [review for _, review in pairs], max(_SHORT_TEXT, _LONGEST_TEXT // len(pairs))
         why = storable(reviews[0].comment, longest)
         if len(pairs) > 1:
@@ -105,7 +114,7 @@ class Assessor:
         )
 
     def _comments(self, pairs: Sequence[tuple[Result, Review]]) -> Assessment:
-        """Those that came without a verdict."""
+        """One assessment for the expert's comments that came without a verdict."""
         text = storable("\n".join(review.comment for _, review in pairs), _LONGEST_TEXT)
         latest, about = max(review.time for _, review in pairs), _about([result for result, _ in pairs])
         return self._make(Feedback, "review comment", _BY_EXPERT, latest, about, text)
@@ -117,7 +126,7 @@ class Assessor:
         )
 
     def _entry(self, outcome: str, result: Result, reason: str, longest: int) -> str:
-        """In Markdown, such as: **failed**, row 7, not Contains `refund`: the answer has it."""
+        """One result in Markdown, such as: **failed**, row 7, not Contains `refund`: the answer has it."""
         check = result.check
         words = [
             "" if check.expected else "not",
@@ -158,7 +167,11 @@ class Assessor:
 
 
 def _column(result: Result) -> str:
-    """Named results that pass or fail go by their check's kind, since an error of that check has no name."""
+    """The name of the assessment that a result goes into, which is its column in MLflow.
+
+    A result that passes or fails goes under its check's kind even if it has a name. An error of that check
+    has no name, and must land in the same column.
+    """
     verdict = result.verdict
     if verdict.outcome == "skipped":
         return "skipped"
@@ -173,7 +186,11 @@ def _kind(check: Check) -> str:
 
 
 def _fit_for_a_name(text: str) -> str:
-    """MLflow's filters read a dot as a path. Where the text is cut, a digest keeps it apart from others."""
+    """Makes text fit for an assessment's name.
+
+    Dots are replaced, since MLflow's filters read them as a path. Text that is cut gets a digest, so that two
+    long names stay distinct.
+    """
     name = storable(text.replace(".", "·"), _LONGEST_KIND)
     return name if len(text) <= _LONGEST_KIND else f"{name}-{digest(text)[:6]}"
 
@@ -196,7 +213,7 @@ def _about(results: Sequence[Result]) -> dict[str, Any]:
 
 
 def _verbatim(text: str) -> str:
-    """As Markdown's code, or a pattern would lose its stars and backslashes."""
+    """Formats text as Markdown code, so that a pattern keeps its stars and backslashes."""
     if "`" not in text:
         return f"`{text}`"
     fence = "`" * (max(map(len, re.findall("`+", text))) + 1)

@@ -9,7 +9,7 @@ STAY_LOCAL = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""
 
 
 def tracking_uri(home: Path) -> str:
-    """`mlflow.set_tracking_uri` sets the variable too."""
+    """The store's address. This covers `mlflow.set_tracking_uri` too, since that sets the same variable."""
     return os.environ.get("MLFLOW_TRACKING_URI") or default_uri(home)
 
 

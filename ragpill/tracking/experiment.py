@@ -6,29 +6,36 @@ from contextlib import suppress
 from pathlib import Path
 
 DEFAULT_EXPERIMENT = "ragpill"
-# How the caller's choice reaches the MLflow process. MLflow's own variables do not show who set them.
+# This variable carries the id from `mlflow.set_experiment` to the MLflow process. MLflow's own variables
+# would not show whether the code or the user set them.
 _SET_IN_CODE = "RAGPILL_EXPERIMENT_SET_IN_CODE"
 
 
 def choice_made_in_code() -> dict[str, str]:
-    """Variables for the MLflow process. A caller that has not imported MLflow has made no choice."""
+    """The variables that tell the MLflow process which experiment the caller's code chose, if any.
+
+    MLflow is not imported for this, since a caller that has not imported it has made no choice.
+    """
     chosen = getattr(sys.modules.get("mlflow.tracking.fluent"), "_active_experiment_id", None)
     return {_SET_IN_CODE: str(chosen)} if chosen else {}
 
 
 def chosen_id() -> str | None:
-    """For a store that the user chose. In ragpill's own, their ids mean nothing."""
+    """The experiment id that the user chose. It is valid only in their store, and not in ragpill's own."""
     by_variable = None if os.environ.get("MLFLOW_EXPERIMENT_NAME") else os.environ.get("MLFLOW_EXPERIMENT_ID")
     return os.environ.get(_SET_IN_CODE) or by_variable
 
 
 def chosen_name(folder: Path) -> str:
-    """`folder` is where the caller works."""
+    """The name of the experiment to use. `folder` is the caller's working folder."""
     return _name_set_in_code(folder) or os.environ.get("MLFLOW_EXPERIMENT_NAME") or DEFAULT_EXPERIMENT
 
 
 def _name_set_in_code(folder: Path) -> str | None:
-    """With no store chosen, `mlflow.set_experiment` made its experiment in MLflow's default store."""
+    """The name of the experiment that `mlflow.set_experiment` chose when no store was set.
+
+    That call made the experiment in MLflow's default store in `folder`, so its name is looked up there.
+    """
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
 

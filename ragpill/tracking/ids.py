@@ -1,4 +1,4 @@
-"""The ids of what is sent to MLflow. They follow from the run, so sending a thing twice stores it once."""
+"""The ids of what is sent to MLflow. They are derived from the run, so sending twice stores only once."""
 
 from hashlib import blake2b
 

@@ -1,4 +1,7 @@
-"""Where in a run file each attempt's records are. Holding the records would double a run's memory."""
+"""An index of where each attempt's records are in the run file.
+
+Only offsets are kept, because holding the records themselves would double the memory that a run needs.
+"""
 
 import sys
 import threading
@@ -14,7 +17,7 @@ from ragpill.results.summary import attempt_outcome
 
 
 class Graded(NamedTuple):
-    """The offsets of a grading and of what it was made from; 0 for spans where there are none."""
+    """The file offsets of an attempt's case, spans, reply and grading. `spans` is 0 if there are none."""
 
     case: int
     spans: int
@@ -80,7 +83,7 @@ class RunIndex:
         return self._outline.place(check)
 
     def is_planned(self, key: AttemptKey) -> bool:
-        """False for an attempt that left the sheet before a resume."""
+        """Whether the attempt is still planned. Its case may have left the sheet before a resume."""
         return key[1] < self._cases.get(key[0], (0, 0))[1]
 
     def read(self, key: AttemptKey) -> tuple[PlannedCase, list[Span], Reply, Grading]:

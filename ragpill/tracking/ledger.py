@@ -10,7 +10,7 @@ UNCONFIRMED = "?"
 class SentTrace(NamedTuple):
     content: str  # a digest of the answer and its verdicts
     notes: str  # a digest of what can change in place, or `UNCONFIRMED` until the store has all of it
-    new_id: str = ""  # where the store did not keep the id that it was given
+    new_id: str = ""  # the store's own id for the trace, if it did not keep ours
 
 
 DELETED = SentTrace("deleted", "-")
@@ -25,6 +25,6 @@ class Ledger:
     def note(self, entries: Iterable[tuple[str, SentTrace]]) -> None:
         added = dict(entries)
         with self._path.open("a") as file:
-            # Each starts its own line, so that a torn one spoils no other.
+            # Each entry starts with a newline, so that a half-written entry cannot spoil the next.
             file.write("".join(f"\n{trace_id} {' '.join(entry)}" for trace_id, entry in added.items()))
         self.entries |= added

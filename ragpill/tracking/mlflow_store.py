@@ -40,8 +40,9 @@ class Store:
         if self.uri.startswith("sqlite:") and (database := make_url(self.uri).database):
             _create_sqlite_store(Path(database).resolve())
         self.client, self.tracing = MlflowClient(self.uri), TracingClient(self.uri)
-        # An SQL store looks the experiment up again for each trace, which is a quarter of a trace's cost.
-        # MLflow keeps its stores, so the cache of an earlier run is replaced and not wrapped.
+        # An SQL store looks the experiment up again for each trace, which is a quarter of a trace's cost, so
+        # the look-up is cached. MLflow reuses its store objects, so this wraps the class's method and not the
+        # cache that an earlier run left.
         store = self.tracing.store
         store.get_experiment = cache(partial(type(store).get_experiment, store))
 
@@ -51,7 +52,7 @@ class Store:
     def __exit__(self, *_: object) -> None:
         os.chdir(self._callers_folder)
         if engine := getattr(self.tracing.store, "engine", None):
-            engine.dispose()  # which folds SQLite's log into the database file
+            engine.dispose()  # this merges SQLite's write-ahead log into the database file
 
     def find_runs(self, experiment_ids: list[str], run_id: str) -> list[Any]:
         return list(
@@ -59,7 +60,7 @@ class Store:
         )
 
     def can_read(self, mlflow_run_id: str) -> bool:
-        """Tells a store that is down from one that refused a single request."""
+        """Whether the run can be read. This tells a store that is down from one that refused a request."""
         with suppress(Exception):
             self.client.get_run(mlflow_run_id)
             return True
@@ -97,7 +98,7 @@ class Store:
 
 
 def _create_sqlite_store(path: Path) -> None:
-    """Under another name first, so that neither a race nor a kill leaves half a schema."""
+    """Creates the database under a temporary name, so that neither a race nor a kill leaves half a schema."""
     if path.exists():
         return
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -105,14 +106,15 @@ def _create_sqlite_store(path: Path) -> None:
         if not path.exists():
             with replacing(path) as draft:
                 with closing(sqlite3.connect(draft)) as database:
-                    # MLflow commits once for each trace. With a write-ahead log that waits for no disk.
+                    # MLflow commits once for each trace. With a write-ahead log, a commit need not wait for
+                    # the disk.
                     database.execute("PRAGMA journal_mode = WAL")
                 TracingClient(sqlite_uri(draft)).store.engine.dispose()
 
 
 @event.listens_for(Engine, "connect")
 def _sync_at_checkpoints(connection: object, _: object) -> None:
-    """Only with a write-ahead log, where that cannot corrupt the store."""
+    """Makes SQLite sync to disk less often, but only with a write-ahead log, where that cannot corrupt it."""
     if isinstance(connection, sqlite3.Connection) and connection.execute(
         "PRAGMA journal_mode"
     ).fetchone() == ("wal",):
@@ -120,7 +122,7 @@ def _sync_at_checkpoints(connection: object, _: object) -> None:
 
 
 def fetch_run_file(home: Path, run_id: str) -> Path:
-    """By MLflow's id for the run, or by ragpill's."""
+    """Downloads a run file from MLflow. `run_id` may be MLflow's id for the run, or ragpill's."""
     with Store(home) as store:
         client = store.client
         if len(run_id) == 32:

@@ -1,4 +1,4 @@
-"""Logs a run's params or metrics, also where a store makes a file of each name."""
+"""Logs a run's params or metrics in a way that also suits a store that makes a file for each name."""
 
 from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
@@ -12,10 +12,10 @@ V = TypeVar("V")
 def log_values(
     values: Mapping[str, V], logged: Mapping[str, V], log: Callable[[dict[str, V]], object], report: Report
 ) -> None:
-    """Leaves out what is `logged` already, to which a file store would add a second copy.
+    """Logs the values that are not yet in `logged`. A file store would keep a second copy of the others.
 
-    A file store cannot hold both `pass_rate` and `pass_rate/tag/a`, which needs a folder of that name.
-    A server does not say what it stores in, so the name is changed only after a refusal.
+    A file store cannot hold both the file `pass_rate` and `pass_rate/tag/a`, which needs a folder of that
+    name. A server does not say what kind of store it has, so the slashes become dots only after a refusal.
     """
     flat = {
         name: name.replace("/", ".")

@@ -27,7 +27,8 @@ def metrics_of(run: RunResults) -> dict[str, float]:
     metrics: dict[str, float | None] = {
         name: summary[name] for name in (*OUTCOMES, "cases_passed", "cases_failed")
     }
-    if summary.complete:  # a partial run's rates would pass for those of a whole one in MLflow's tables
+    # A partial run gets no rates, since MLflow's tables would show them like those of a whole run.
+    if summary.complete:
         metrics |= {"pass_rate": summary.pass_rate, "case_pass_rate": summary.case_pass_rate}
         metrics |= _group_rates(run) | _scores(run)
         metrics |= {f"cause/{cause}": count for cause, count in failure_causes(run).items()}
@@ -73,7 +74,7 @@ def _scores(run: RunResults) -> dict[str, float | None]:
 
 
 def _without_at_sign(name: str) -> str:
-    """MLflow refuses the sign, and writes its own retrieval metrics in this way."""
+    """Writes `Recall@5` as `Recall_at_5`. MLflow refuses `@`, and names its own metrics this way."""
     return re.sub(r"^(Recall|Precision|MRR|NDCG)@", r"\1_at_", name)
 
 
@@ -83,7 +84,7 @@ def _tokens(prefix: str, usage: Usage) -> dict[str, float | None]:
 
 
 def write_results_table(run: RunResults, path: Path) -> None:
-    """In the form of `mlflow.log_table`, which the UI shows as a table."""
+    """Writes every verdict in the format of `mlflow.log_table`, which the UI shows as a table."""
     at = CHECK_COLUMNS.index("attempt")  # people read this table, and they count from 1
     rows = ((*row[:at], row[at] + 1, *row[at + 1 :]) for row in check_rows(run))
     with path.open("wb") as table:
@@ -100,7 +101,7 @@ def params_of(start: Start) -> dict[str, str]:
 
 
 def tags_of(start: Start) -> dict[str, str]:
-    """Tags rather than params, since a resume may change them."""
+    """Facts about the run. They are tags because a resume may change them, and params cannot change."""
     tags = {
         RUN_ID_TAG: start.run_id,
         "ragpill.version": start.ragpill_version,

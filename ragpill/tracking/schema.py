@@ -14,7 +14,7 @@ from ragpill.errors import TrackingError
 
 
 def refuse_another_version(uri: str) -> None:
-    """Only reads the database. One that MLflow has not used yet is fine."""
+    """Raises if the database has another version's schema, without writing to it. An unused one is fine."""
     url = make_url(uri)
     is_a_file = url.get_backend_name() == "sqlite"
     if is_a_file and not Path(url.database or "").is_file():
@@ -28,7 +28,7 @@ def refuse_another_version(uri: str) -> None:
     finally:
         engine.dispose()
     if revision != _get_latest_schema_revision():
-        address = uri if is_a_file else '"$MLFLOW_TRACKING_URI"'  # which may hold a password
+        address = uri if is_a_file else '"$MLFLOW_TRACKING_URI"'  # a server's URI may hold a password
         raise TrackingError(
             f"the database {url.database} was made by another version of MLflow than ragpill's {VERSION}, "
             "so it was left alone. Serve it with your own `mlflow server` and set MLFLOW_TRACKING_URI to "

@@ -12,5 +12,6 @@ Report = Callable[..., None]
 class Signals:
     finish: threading.Event = field(default_factory=threading.Event)
     hurry: threading.Event = field(default_factory=threading.Event)
-    # The metrics and the results table. They come with `finish`, from the caller, which has the whole run.
+    # The metrics and the results table. The caller sends them along with `finish`, since it has the whole
+    # run.
     totals: dict[str, Any] = field(default_factory=dict)

@@ -8,11 +8,12 @@ from ragpill.common.plain import digest
 
 _FORBIDDEN = re.compile(r"[^\w.\- ]|^\.+")
 _LONGEST_PART = 100
-_MOST_BYTES_A_PART = 230  # a file store makes a file of each name, and a file's name has at most 255
+# A file store makes a file for each name, and a file's name can have at most 255 bytes.
+_MOST_BYTES_A_PART = 230
 
 
 def storable(text: str, longest: int | None = None) -> str:
-    """PostgreSQL refuses a NUL, and text that is longer than its column."""
+    """Replaces NULs and cuts the text. PostgreSQL refuses a NUL, and text that is longer than its column."""
     return text[:longest].replace("\0", "␀")
 
 
@@ -28,13 +29,13 @@ def storable_data(data: Any, longest: int | None = None) -> Any:
 
 
 def storable_json(data: Any) -> str:
-    """MLflow unpacks some JSON into columns, so an escaped NUL is no safer than a bare one."""
+    """JSON without NULs. Even an escaped NUL is unsafe, because MLflow unpacks some JSON into columns."""
     text = json.dumps(data, ensure_ascii=False)
     return json.dumps(storable_data(data), ensure_ascii=False) if "\\u0000" in text else text
 
 
 def legal(name: str) -> str:
-    """One part of a name. Where it had to change, a digest keeps `Q&A` apart from `Q@A`."""
+    """Makes one part of a name legal. A part that changes gets a digest, so `Q&A` and `Q@A` stay apart."""
     cleaned = _FORBIDDEN.sub("_", name)[:_LONGEST_PART]
     if not cleaned.isascii():
         cleaned = cleaned.encode()[:_MOST_BYTES_A_PART].decode(errors="ignore")

@@ -42,14 +42,14 @@ class TraceFollower:
         self._hurried_since: float | None = None
 
     def follow(self) -> str | None:
-        """Returns when the run has ended: with nothing, or with what went wrong."""
+        """Sends traces until the run has ended. Returns what went wrong, or `None` if nothing did."""
         try:
             while not self._signals.finish.is_set():
                 self._index.catch_up()
                 self._send_all(self._index.take_changed())
                 self._signals.finish.wait(0.5)
         except Exception:
-            self._signals.finish.wait()  # the store may be back by then
+            self._signals.finish.wait()  # wait for the run's end, by when the store may be back
         self._index.catch_up()
         self._handled -= set(self._index.take_changed())
         wanted = [key for key in self._index.graded if self._is_wanted(key)]
@@ -58,7 +58,7 @@ class TraceFollower:
             left = [key for key in self._index.graded if key not in self._handled]
             refused_before = [key for key in left if key in self._refused]
             self._send_all([key for key in left if key not in self._refused])
-            self._send_all(refused_before)  # last, since they may well end the upload
+            self._send_all(refused_before)  # these go last, since another refusal may end the upload
             if self._is_out_of_time():
                 self._why_lost = "the upload was cut short"
             else:
@@ -156,14 +156,14 @@ class TraceFollower:
             self._store.tracing.delete_traces(self._experiment_id, trace_ids=list(some))
 
     def _delete_unwanted(self, wanted: list[AttemptKey]) -> None:
-        """After a resume, some attempts may no longer be in the sheet, or no longer fail."""
+        """Deletes the traces of attempts that, after a resume, have left the sheet or no longer fail."""
         ids = {trace_id(self._run_id, *key) for key in wanted}
         if self._has_new_ids():
             self._delete_copies(wanted)
         self._delete([i for i, entry in self._ledger.entries.items() if i not in ids and entry != DELETED])
 
     def _delete_copies(self, wanted: list[AttemptKey]) -> None:
-        """A server that gives out its own ids stores a trace again each time that it is sent."""
+        """Deletes older copies of traces. A server that gives out its own ids stores one on every send."""
         stored: defaultdict[str | None, set[str]] = defaultdict(set)
         for info in self._store.traces_of(self._experiment_id, self._run_id):
             stored[info.tags.get("case_id")].add(info.trace_id)
@@ -174,13 +174,17 @@ class TraceFollower:
             latest[case_tag(case_id)].add(sent.new_id)
         copies: list[str] = []
         for case, ours in latest.items():
-            if ours <= stored[case]:  # if not, a colleague has replaced them, and theirs must stay
+            # If our latest traces are missing, someone else's upload has replaced them, and theirs must stay.
+            if ours <= stored[case]:
                 copies += stored[case] - ours
         self._delete_stored(copies)
 
 
 def _as_it_fared(delivery: Delivery, entry: SentTrace) -> SentTrace:
-    """One that did not arrive whole stays unconfirmed, so that the next upload tries it again."""
+    """The ledger's entry for a trace that was sent.
+
+    A trace that did not arrive whole stays unconfirmed, so that the next upload tries it again.
+    """
     is_whole = not (delivery.why_lost or delivery.why_shortened)
     return SentTrace(entry.content, entry.notes if is_whole else UNCONFIRMED, delivery.new_id or "")
 

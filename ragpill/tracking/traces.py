@@ -24,7 +24,7 @@ _OF_A_TRACE = {_TOKENS: "mlflow.trace.tokenUsage", _COST: "mlflow.trace.cost"}
 
 
 def case_tag(case_id: str) -> str:
-    """The id itself, unless a store would refuse it or cut it."""
+    """The value of a trace's `case_id` tag. It is the id itself, unless a store would refuse or cut that."""
     return case_id if storable(case_id, 250) == case_id else legal(case_id)
 
 
@@ -39,7 +39,7 @@ class AttemptTrace:
             self._inputs["case_id"] = case.case_id
         if case.conversation_id:
             self._inputs["conversation"] = case.conversation_id
-        if reply.attempt:  # the first has no number, so that it pairs with a run without repeats
+        if reply.attempt:  # the first attempt has no number, so that it pairs with a run without repeats
             self._inputs["attempt"] = reply.attempt + 1
 
     def info(self, experiment_id: str, results: Sequence[Result], assessments: list[Assessment]) -> TraceInfo:
@@ -70,7 +70,7 @@ class AttemptTrace:
         )
 
     def _spending(self) -> dict[str, dict[str, float]]:
-        """As attributes of the first span, which MLflow then takes for the whole trace."""
+        """The tokens and cost as attributes of the root span, which MLflow takes as the trace's totals."""
         usage, spent = self._reply.evidence and self._reply.evidence.usage, {}
         if usage and not usage.has_no_count:
             spent[_TOKENS] = {
@@ -101,7 +101,10 @@ class AttemptTrace:
     def spans(
         self, of_app: Sequence[Span], stored_id: str, verdicts: Sequence[Any], longest: int | None
     ) -> list[MlflowSpan]:
-        """The root comes first, and holds any `verdicts`. Each text is cut to `longest`, if that is given."""
+        """The trace's spans. The root comes first, and holds any `verdicts`.
+
+        Each text is cut to `longest` characters, if that is given.
+        """
         reply = self._reply
         start = int(reply.time * 1e9)
         end = max([start + int((reply.duration or 0) * 1e9), *(span.end_ns for span in of_app)])
@@ -118,7 +121,9 @@ class AttemptTrace:
             error=reply.error,
         )
         spans = [root, *of_app, *self._returned_evidence(of_app, start)]
-        if _COST in root.attributes:  # or MLflow would price the requests again, and its charts add up both
+        # The root has the whole cost, so each span with tokens gets an empty one. MLflow would otherwise
+        # price those requests again, and its charts would add up both.
+        if _COST in root.attributes:
             models = {call.model for call in (reply.evidence and reply.evidence.model_calls) or ()}
             root.attributes["mlflow.llm.model"] = models.pop() if len(models) == 1 else None
             spans[1:] = [
@@ -141,7 +146,7 @@ class AttemptTrace:
                 hex_id(8, self.id, "sources"), "sources", at, at, None, "RETRIEVER", self._inputs, documents
             )
         for n, call in enumerate(() if "TOOL" in kinds else found.recorded_tool_calls or (), 1):
-            began = at + 1000 * n  # which keeps them in order
+            began = at + 1000 * n  # a microsecond apart, to keep the calls in order
             yield Span(
                 hex_id(8, self.id, "tool", n),
                 call.name,
