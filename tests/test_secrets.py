@@ -79,6 +79,19 @@ def test_a_key_that_the_app_loads_when_it_is_first_called(monkeypatch):
     assert list(run_sheet(numbered_sheet(1), task).checks.output) == [MASK]
 
 
+def test_a_key_that_the_app_replaces_during_the_run(monkeypatch):
+    def task(_):
+        monkeypatch.setenv("ROTATED_API_KEY", "the-second-key-2222")
+        return os.environ["ROTATED_API_KEY"]
+
+    monkeypatch.setenv("ROTATED_API_KEY", "the-first-key-1111")
+    assert list(run_sheet(numbered_sheet(1), task).checks.output) == [MASK]
+
+
+def test_the_environment_still_keeps_its_variables_in_a_plain_dict():
+    assert type(os.environ._data) is dict
+
+
 def test_params_at_any_depth():
     params = {
         "llm": {"api_key": "nested-1", "apiKey": "camel", "max_tokens": 5},

@@ -29,7 +29,7 @@ class _Known:
     # Each entry has a chunk, the run of a key's characters that it is from, and its offset in that run.
     chunks: tuple[tuple[str, str, int], ...] = ()
     signs: tuple[bytes, ...] = ()  # encoded JSON that contains none of these has nothing to mask
-    variables = -1  # how many variables the environment had when it was last read
+    environment: dict[Any, Any] | None = None  # as it was when it was last searched for keys
 
 
 def keep_secret(value: str) -> None:
@@ -76,7 +76,7 @@ def keep_if_secret(name: str, value: str) -> bool:
 
 def keep_environment_secrets() -> None:
     """Registers the keys in the environment and in `.env`, since apps echo them in error messages."""
-    _Known.variables = len(os.environ)
+    _Known.environment = dict(_raw_environment())
     for name, value in os.environ.items():
         keep_if_secret(name, value)
     keep_dotenv_secrets(Path())
@@ -92,8 +92,13 @@ def keep_dotenv_secrets(folder: Path) -> None:
 
 
 def _catch_up() -> None:
-    if len(os.environ) != _Known.variables:  # this happens when an app calls `load_dotenv()`
+    if _raw_environment() != _Known.environment:  # The app has set a variable, as `load_dotenv()` does.
         keep_environment_secrets()
+
+
+def _raw_environment() -> Any:
+    """The dict inside `os.environ`. Reading the public mapping takes too long to do for every record."""
+    return getattr(os.environ, "_data", os.environ)
 
 
 def may_hold_a_secret(encoded_json: bytes) -> bool:
