@@ -57,6 +57,8 @@ def returns_sheet():
         {"answer": NO, "results": [{"content": TEXT, "url": "u"}]},
         {"answer": NO, "matches": [{"metadata": {"text": TEXT}}]},
         {"answer": NO, "points": [{"payload": {"text": TEXT}}]},
+        {"answer": NO, "RAG_CONTEXT": [TEXT]},
+        {"answer": NO, "resources": [TEXT]},
         {"text": NO, "sourceDocuments": [{"pageContent": TEXT}]},
         JSONResponse({"answer": NO, "sources": [TEXT]}),
         (NO, DOCS),
@@ -73,6 +75,12 @@ def test_a_sources_words_never_pass_for_the_answers(returned):
     assert outcomes(run) == ["failed", "passed"]
     assert next(run.results()).answer == NO
     assert outcomes(run_sheet("sheet.csv", answers=run)) == ["failed", "passed"]
+
+
+@pytest.mark.parametrize("key", ["preferences", "userPreferences", "solicitations", "anodes"])
+def test_a_field_that_only_ends_like_a_name_for_sources_is_part_of_the_answer(key):
+    run = run_sheet(returns_sheet(), lambda _: {"answer": NO, key: [TEXT]})
+    assert outcomes(run) == ["passed", "failed"]
 
 
 NESTED = {"data": {"said": NO, "found": [{"page_content": TEXT}]}}

@@ -1,5 +1,6 @@
 """Tells the documents in a returned object from its answer, so that their words never pass for the app's."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -14,6 +15,9 @@ SOURCE_KEYS = (
     *("sources", "context", "contexts", "source_documents", "documents", "docs", "source_nodes", "nodes"),
     *("input_documents", "passages", "chunks", "hits", "references", "citations", "evidence"),
 )
+# A key is matched by whole words, so that `preferences` is not taken for `references`.
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_LAST_WORDS = {"resources", *(key.replace("_", "") for key in SOURCE_KEYS)}
 # When these keys stand beside an answer, they only repeat what the app was given.
 _ECHOES = ("question", "user_input", "prompt", "chat_history", "history", "messages")
 _FEWEST_WORDS_OF_A_PASSAGE = 3
@@ -24,10 +28,8 @@ def is_source_key(key: object) -> bool:
     """Whether a key names sources. Variants such as `retrieved_docs` and `sourceDocuments` count too."""
     if not isinstance(key, str):
         return False
-    name = key.replace("_", "").lower()
-    return (
-        key in SOURCE_KEYS or name.startswith("retriev") or name.endswith(SOURCE_KEYS[:6] + SOURCE_KEYS[7:])
-    )
+    words = [word.lower() for word in _WORD.findall(key)] or [""]
+    return words[0].startswith("retriev") or words[-1] in _LAST_WORDS
 
 
 def holds_hits(fields: Mapping[Any, Any], key: object) -> bool:
