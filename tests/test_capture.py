@@ -10,13 +10,14 @@ from pathlib import Path
 
 import mlflow
 import pytest
+import wrapt
 from helpers import outcomes, run_sheet, sheet, traces_of, verdicts
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import tool
 from openinference.instrumentation.langchain import LangChainInstrumentor
 from opentelemetry import trace
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import Span, TracerProvider
 from pydantic_ai import Agent
 from pydantic_ai.capabilities import Instrumentation
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
@@ -255,3 +256,18 @@ def test_tool_arguments_that_cannot_be_read_never_pass_a_stock_check(recorded):
 
     row = ["q", "ArgumentCorrectness", "false", "", '{"tool_name": "t", "expected_arguments": {"a": 1}}']
     assert outcomes(run_sheet(sheet(row), task)) == ["error"]
+
+
+def test_a_tool_counts_once_if_another_library_wrapped_the_hook_of_an_earlier_run(monkeypatch):
+    tracer = TracerProvider().get_tracer("app")
+    monkeypatch.setattr(Span, "start", Span.start)
+
+    def task(_):
+        wrapt.wrap_function_wrapper(Span, "start", lambda start, _, args, kwargs: start(*args, **kwargs))
+        attributes = {"openinference.span.kind": "TOOL", "tool.name": "refund"}
+        tracer.start_span("refund", attributes=attributes).end()
+        return "done"
+
+    for _ in range(2):
+        [reply] = run_sheet(sheet(["q", "NotEmpty"]), task).replies.values()
+        assert [call.name for call in reply.evidence.tool_calls] == ["refund"]

@@ -3,6 +3,7 @@
 import re
 import time
 from collections import defaultdict
+from collections.abc import Container
 from typing import Any
 
 from opentelemetry.sdk.trace import ReadableSpan
@@ -41,11 +42,12 @@ def is_mlflow_span(span: ReadableSpan) -> bool:
 
 
 def to_records(spans: list[ReadableSpan]) -> list[Span]:
-    known = {span.context.span_id for span in spans}
-    return [_to_record(span, known) for span in spans]
+    # A span is reported twice if another library kept an earlier run's hook in place.
+    by_id = {span.context.span_id: span for span in spans}
+    return [_to_record(span, by_id) for span in by_id.values()]
 
 
-def _to_record(live: ReadableSpan, known: set[int]) -> Span:
+def _to_record(live: ReadableSpan, known: Container[int]) -> Span:
     parent = live.parent.span_id if live.parent else None
     span = Span(
         span_id=f"{live.context.span_id:016x}",
