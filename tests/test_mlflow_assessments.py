@@ -119,6 +119,23 @@ def test_a_review_leaves_the_checks_own_column_alone():
     assert "**fail**, row 3, Contains `b`: vague" in found["review: Contains"].rationale
 
 
+def test_a_review_is_not_shown_on_the_answer_that_replaced_the_reviewed_one():
+    answers = iter(["first", "second"])
+
+    def task(_):
+        return next(answers)
+
+    path = sheet(["q", "Contains", "", "", "first"])
+    run = run_sheet(path, task)
+    returned = run.save("r.csv")
+    returned.write_bytes(returned.read_bytes().replace(b",,\r\n", b",pass,\r\n"))
+    review(returned)
+    assert "review: Contains" in assessments_of(run)["q"]
+    run.path.write_bytes(b"".join(run.path.read_bytes().splitlines(keepends=True)[:3]))  # before its answer
+    again = run_sheet(path, task, resume=run.run_id)
+    assert values(assessments_of(again)["q"]) == {"passed": False, "test: Contains": False}
+
+
 def test_publishing_replaces_an_earlier_releases_assessments_and_keeps_a_persons(
     mlflow_server, monkeypatch, cli
 ):

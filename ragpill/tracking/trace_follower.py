@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from ragpill.common.plain import digest
-from ragpill.results.reviews import Review, read_reviews
+from ragpill.results.reviews import Review, answer_digest, read_reviews
 from ragpill.results.run_results import AttemptKey, results_of
 from ragpill.tracking.assessments import Assessor
 from ragpill.tracking.failures import describe_failure
@@ -115,7 +115,11 @@ class TraceFollower:
         outdated: list[str] = []
         for key in keys:
             case, of_app, reply, grading = self._index.read(key)
-            trace, reviews = AttemptTrace(self._run_id, case, reply), self._reviews.get(key, [])
+            trace = AttemptTrace(self._run_id, case, reply)
+            # A resume may have replaced the answer that was reviewed.
+            reviews = [
+                r for r in self._reviews.get(key, ()) if r.answer_digest == answer_digest(reply.output)
+            ]
             entry = SentTrace(
                 digest(reply.time, grading.verdicts, case.tags, case.attributes),
                 digest(reviews, case.reference, [(check.row, check.tags) for check in case.checks]),
