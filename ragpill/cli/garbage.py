@@ -8,6 +8,7 @@ all are thawed before the command exits.
 import gc
 import io
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 # These keep nothing back that is still to be written.
@@ -43,14 +44,15 @@ def _freeze() -> None:
 def _with_work_left() -> list[Any]:
     """The objects that are not frozen, and whose finalizer may have something to write."""
     objects = gc.get_objects()
+    types = list(map(type, objects))
     kinds = {
         kind
-        for kind in set(map(type, objects))
+        for kind in set(types)
         if hasattr(kind, "__del__")
         and kind not in _HARMLESS_TYPES
         and str(kind.__module__).partition(".")[0] not in _HARMLESS_PACKAGES
     }
-    return [each for each in objects if type(each) in kinds and not _is_done(each)] if kinds else []
+    return [each for each in compress(objects, map(kinds.__contains__, types)) if not _is_done(each)]
 
 
 def _is_done(value: Any) -> bool:

@@ -43,7 +43,11 @@ from ragpill.results.summary import (
 
 AttemptKey = tuple[str, int]
 
-_RELEASE_WITHOUT_MARKS = "0.1.0"  # it masked answers, and did not note which
+_RELEASE_WITHOUT_MARKS = "0.1.0"  # It masked keys in answers, but did not mark those answers.
+_CACHED_FIGURES = (
+    *("summary", "case_outcomes", "result_names", "rows_that_saw_nothing"),
+    *("metrics", "checks", "cases"),
+)
 
 
 class RunResults:
@@ -77,7 +81,9 @@ class RunResults:
 
     def add(self, records: Iterable[RunRecord]) -> None:
         """Take in the next records of the run file."""
+        are_figures_stale = False
         for record in records:
+            are_figures_stale = are_figures_stale or not isinstance(record, Gating)
             if isinstance(record, Grading):
                 self.gradings[record.case_id, record.attempt] = record
                 if record.judge_usage:
@@ -107,19 +113,11 @@ class RunResults:
                 self.analyses = record
             elif isinstance(record, End):
                 self.end = record
-        for derived in (
-            "summary",
-            "case_outcomes",
-            "result_names",
-            "rows_that_saw_nothing",
-            "metrics",
-            "checks",
-            "cases",
-        ):
+        for derived in _CACHED_FIGURES if are_figures_stale else ():
             self.__dict__.pop(derived, None)
 
     def _forget_what_was_edited(self, before: PlannedCase, now: PlannedCase) -> None:
-        """The sheet may change before a resume. No answer or verdict may outlive what it was about."""
+        """Drops the answers, verdicts and tries that an edit to the sheet made stale before a resume."""
         unchanged = unchanged_checks(before, now)
         if (before.asked, before.repeat, len(unchanged)) != (now.asked, now.repeat, len(now.checks)):
             self.tries.pop(now.case_id, None)
@@ -202,7 +200,7 @@ class RunResults:
 
     @cached_property
     def result_names(self) -> dict[str, list[str]]:
-        """For each check that gives several results: the most that it passed or failed on one answer."""
+        """The result names of each check that gives several, from the answer where it decided the most."""
         most: dict[str, list[str]] = {}
         for grading in self.gradings.values():
             names: dict[str, list[str]] = {}
@@ -301,7 +299,7 @@ class RunResults:
                 names[result.check.test_type].add(result.verdict.name)
                 if result.check.reads_gold_sources:  # each of these rows has its own name, such as Recall@5
                     names_of_check[result.check.check_id].add(result.verdict.name)
-        # A check that gives several results and gave none counts against each of them.
+        # If a check with named results broke or was skipped, that counts once under each of its names.
         for test_type, given in names.items():
             lost = [
                 v for v in verdicts.get(test_type, ()) if not v.name and v.outcome in ("error", "skipped")

@@ -1,5 +1,6 @@
 """What one attempt's app call leaves behind, and which attempt the running code belongs to."""
 
+import threading
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,6 +42,7 @@ current_capture: ContextVar[Capture | None] = ContextVar("ragpill_capture", defa
 
 class Recording:
     open: ClassVar[set["Recording"]] = set()
+    _opening = threading.Lock()  # Runs in different threads share the set.
 
     def __init__(self) -> None:
         self.sightings: list[Sighting] = []
@@ -49,10 +51,13 @@ class Recording:
         self._task_run = _task_run.TaskRun()
 
     def __enter__(self) -> Self:
-        Recording.open.add(self)
-        if len(everyone := Recording.open.copy()) > 1:
-            for recording in everyone:
-                recording._had_company = True
+        with Recording._opening:
+            # If several are open, they have already been marked.
+            if len(Recording.open) == 1:
+                for other in Recording.open.copy():
+                    other._had_company = True
+            self._had_company = bool(Recording.open)
+            Recording.open.add(self)
         self.opener = running_task()
         self._outer, self._outer_carriers = current.get(), carriers.get()
         current.set(self)
@@ -99,7 +104,7 @@ class Recording:
         return own, [span for span in doubted if span.span_type in _EVIDENCE_TYPES]
 
     def _owns(self, sighting: Sighting) -> bool | None:
-        """`None` if that cannot be told."""
+        """Whether the span belongs to this attempt, or `None` if that cannot be told."""
         is_alone = not self._had_company and not self._capture.has_abandoned_work
         if sighting.origin == "this attempt" and is_alone:
             return True
