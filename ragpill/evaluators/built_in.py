@@ -49,7 +49,7 @@ def _answer_in(reply: Reply) -> Any:
 
 
 def answer_of(ctx: AnyContext) -> str:
-    """An object reads as JSON with its strings spelled out: `\\n` before a word would hide that word."""
+    """The answer as text. An object becomes JSON without escapes, since `\\n` would hide the next word."""
     whole = output_of(ctx)
     output, documents_at = without_documents(whole)
     is_a_pair = as_context(ctx).reply.output_type == "tuple" and len(whole) == 2
@@ -71,7 +71,7 @@ def answer_of(ctx: AnyContext) -> str:
 
 
 def reading_of(ctx: AnyContext, sought: str = "") -> Reading:
-    """The one reading that all checks of an answer share. If `sought` names the tag, it has the reasoning."""
+    """The reading that all checks of an answer share. It has the reasoning only if `sought` names its tag."""
     context = as_context(ctx)
     if ("<" in sought or ">" in sought) and _REASONING_TAG.search(sought) and context.reasoning is not None:
         return Reading(to_text(context.reply.output))
@@ -110,7 +110,7 @@ def tool_calls_of(ctx: AnyContext) -> list[ToolCall]:
 
 
 def quoted(text: object, width: int = 80) -> str:
-    """Not `repr`, which would double a pattern's backslashes."""
+    """The text in quotes, for a reason. `repr` would double a pattern's backslashes."""
     return f"'{shorten(to_text(text), width)}'"
 
 

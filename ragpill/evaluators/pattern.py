@@ -1,4 +1,4 @@
-"""Regular expressions as sheet authors mean them, and never without end."""
+"""Searches for a sheet's regular expressions, allowing for typography, and within a time limit."""
 
 import re
 import time
@@ -69,7 +69,7 @@ _MOST_STEPS_FOR_RE = 50_000_000
 
 
 class Pattern:
-    """Compiling is most of a check's time and memory, so the simplest way to the same result is taken."""
+    """A pattern, searched for with `str.find`, `re` or `regex`, whichever is the cheapest that is safe."""
 
     __slots__ = ("_flags", "_kind", "_negation", "_overruns", "text")
 
@@ -148,7 +148,7 @@ class Pattern:
 
 
 def refuse_a_mistyped_pattern(pattern: str) -> None:
-    """For a cell that is valid as a pattern, but would never match, or always."""
+    """Raises `UsageError` if a valid pattern could never match, or would match any text."""
     if not ("$" in pattern or "^" in pattern or "|" in pattern) or _VERBOSE.search(pattern):
         return
     outline = _TOKEN.sub(_in_outline, pattern)
@@ -174,7 +174,7 @@ def _in_outline(token: re.Match[str]) -> str:
     return "x" if is_visible else " " if text == " " else "-"
 
 
-# Looked up on use rather than kept, so that an evaluator whose field is changed never matches the old one.
+# Evaluators look their pattern up on each use, so that a change to their field takes effect.
 pattern_for = lru_cache(maxsize=4096)(Pattern)
 
 

@@ -38,7 +38,7 @@ class UnknownEvaluator(UsageError):
 
 
 class BadCheck(UsageError):
-    """A description makes no check. `attribute` is the one at fault, if the `check` text is not."""
+    """A check cannot be built. `attribute` names the extra column at fault, unless `check` is to blame."""
 
     def __init__(self, message: str, attribute: str | None = None) -> None:
         super().__init__(message)
@@ -149,9 +149,9 @@ default_evaluator_classes: dict[str, Factory] = evaluators_in(evaluators)
 
 
 class Registry:
-    """`classes` replaces the built-ins. `modules` and `sandboxed` add to them.
+    """Finds evaluators by name. `classes` replaces the built-ins, and `modules` and `sandboxed` add to them.
 
-    Packs load only for other names.
+    Installed packs are loaded only when a name is not among those.
     """
 
     def __init__(

@@ -78,7 +78,7 @@ def read_ends(path: Path) -> tuple[Start | None, End | None]:
 
 
 class RunWriter:
-    """The one writer of a run file. What `append` has returned from survives the process being killed."""
+    """The only writer of a run file. Once `append` returns, its records survive if the process is killed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

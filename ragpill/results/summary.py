@@ -27,7 +27,7 @@ def attempt_outcome(verdicts: Iterable[Verdict]) -> AttemptOutcome:
 
 
 def saw_nothing(verdicts: Sequence[Verdict]) -> bool:
-    """Whether some of these lacked their record, and none of the others looked at one."""
+    """Whether a check never had evidence: some verdicts lacked it, and the rest are skips or errors."""
     return any(v.lacks_record for v in verdicts) and all(
         v.lacks_record or v.outcome in ("skipped", "error") for v in verdicts
     )
@@ -155,7 +155,7 @@ class Metric(_Fields):
 
 
 def format_rate(passed: int, total: int) -> str:
-    """A pass rate with its denominator. Only all reads as 100%, and only none as 0%."""
+    """A pass rate with its denominator. It is never rounded to 100% or to 0%."""
     if not total:
         return "n/a (0/0)"
     percent = 100 * passed / total

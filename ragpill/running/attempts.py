@@ -52,7 +52,7 @@ class Attempts:
         if self.app.task_factory and len(stored) < len(turns):
             talk = await self.asker.new_conversation()
             if talk.task and self.asker.remembers_by_itself(talk.task):
-                stored = []  # so it must hear all of the conversation
+                stored = []  # The new task keeps its own history, so every turn must be asked again.
         for index, item in enumerate(turns):
             if self.stop.is_wanted:
                 return
@@ -66,7 +66,7 @@ class Attempts:
                 )
             else:
                 (ctx, spans), kept = await self.asker.answer(item, attempt, talk), []
-                # Stored before anything else can go wrong.
+                # The answer is stored before any check runs, so that it is never paid for twice.
                 self.record([Spans(ctx.reply.case_id, attempt, spans), ctx.reply] if spans else [ctx.reply])
                 if self.app.answers and ctx.reply.is_masked:
                     kept = self.app.answers.standing_verdicts(item.record, attempt)
@@ -78,7 +78,7 @@ class Attempts:
                 self.asker.note_turn(talk, item, ctx.reply)
 
     def _usable_replies(self, turns: list[Item], attempt: int) -> list[Reply]:
-        """The stored replies up to the first gap: later ones followed a history that will now differ."""
+        """The stored replies up to the first missing one. Later turns will have another history."""
         replies = []
         for item in turns:
             reply = self.run.replies.get((item.record.case_id, attempt))
@@ -88,7 +88,7 @@ class Attempts:
         return replies
 
     def _must_be_asked_again(self, reply: Reply) -> bool:
-        """To redo its errors: a masked answer cannot be checked again."""
+        """Whether redoing errors needs a new answer: the app failed, or the stored answer is masked."""
         grading = self.run.gradings.get((reply.case_id, reply.attempt))
         has_errors = not grading or any(verdict.outcome == "error" for verdict in grading.verdicts)
         return bool(reply.error or (reply.is_masked and has_errors))

@@ -49,7 +49,7 @@ class RunGate(Protocol):
 
 
 class Execution:
-    """Building one raises `UsageError` for whatever is wrong. Only `perform` calls the app."""
+    """One run. The constructor raises `UsageError` if it cannot be made, and only `perform` calls the app."""
 
     def __init__(self, plan: Plan, app: App, options: RunOptions, resumed: StoredRun | None = None) -> None:
         self.plan, self.app, self.options, self._resumed = plan, app, options, resumed
@@ -81,7 +81,7 @@ class Execution:
         reading = [
             self.options.get(name) for name in ("body", "answer_path", "sources_path", "sources_from_tool")
         ]
-        masked_params(reading[0])  # which makes any key in the body known
+        masked_params(reading[0])  # This registers any keys in the body, so that they are masked later.
         return Start(
             format=FORMAT_VERSION,
             run_id=earlier.run_id if earlier else secrets.token_hex(6),
@@ -112,7 +112,7 @@ class Execution:
         )
 
     def _arguments(self) -> dict[str, Any]:
-        """As the task gets them, so that `k=5` is the same param from a command and from Python."""
+        """The fixed arguments, converted so that `k=5` is the same param from a command and from Python."""
         asking = Asking.of(self.options)
         if self.app.task is None:
             return dict(asking.arguments)
@@ -145,7 +145,7 @@ class Execution:
             )
             attempts = Attempts(asker=asker, run=run, record=record)
             workers = min(self.options["concurrency"], self.start.attempts)
-            with chdir(self.app.folder or Path.cwd()):  # and back again, wherever the app has gone since
+            with chdir(self.app.folder or Path.cwd()):  # This also undoes any `chdir` of the app's.
                 for jobs in attempts.stages():
                     await work_through(jobs, workers, self.stop, lambda: on_progress(attempts.done))
                 if self.gate and self.start.confirm and not self.stop.is_wanted:

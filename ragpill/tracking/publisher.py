@@ -104,7 +104,7 @@ class Publisher:
             if not self._index.end:
                 client.update_run(run.info.run_id, status="RUNNING")
         else:
-            note_mlflow_run(path, self._experiment_id, None)  # from here on, look before making another
+            note_mlflow_run(path, self._experiment_id, None)  # A later upload now searches first.
             run = client.create_run(
                 self._experiment_id, int(start.time * 1000), tags_of(start), storable(start.name, 250)
             )

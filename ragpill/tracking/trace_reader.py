@@ -94,7 +94,7 @@ def _turns(store: Store, experiment_id: str, session: str) -> dict[str, int]:
 
 
 def _with_spans(store: Store, infos: list[TraceInfo]) -> Iterator[Trace]:
-    """One whose spans cannot be had comes without any. MLflow's own search would drop it unsaid."""
+    """Yields each trace, without spans if those cannot be read. MLflow's own search would drop it."""
     in_the_store = [
         info.trace_id
         for info in infos
@@ -110,7 +110,7 @@ def _with_spans(store: Store, infos: list[TraceInfo]) -> Iterator[Trace]:
 
 
 def _is_served_by(store: Store, info: TraceInfo) -> bool:
-    """A trace says where its artifacts are, and that may be any host."""
+    """Whether the trace's artifacts are in this store. A trace can name any host, which is not contacted."""
     location = info.tags.get("mlflow.artifactLocation", "")
     theirs, ours = urlsplit(location), urlsplit(store.uri)
     if theirs.scheme in ("mlflow-artifacts", "http", "https"):

@@ -62,7 +62,8 @@ class TraceWriter:
 
     def write(self, deliveries: Sequence[Delivery]) -> None:
         """Notes in each how it fared. Raises only if the store is down, or takes no traces at all."""
-        # The repeats of a question fail together. In the order of their ids, they are spread among the rest.
+        # Repeats of a question tend to be refused together, which would look like a broken store.
+        # Sorting by id spreads them out.
         deliveries = sorted(deliveries, key=lambda delivery: delivery.trace.id)
         self._for_each(self._start, deliveries)
         started = [delivery for delivery in deliveries if delivery.stored]
@@ -115,7 +116,7 @@ class TraceWriter:
             self._remove_outdated(info, delivery.stored)
 
     def _remove_outdated(self, info: TraceInfo, stored: TraceInfo) -> None:
-        """A trace that is sent again keeps what it had. This leaves alone what people added in MLflow."""
+        """Deletes our outdated assessments and tags from a trace that was sent again. People's own stay."""
         wanted = {assessment.assessment_id for assessment in info.assessments}
         for found in stored.assessments:
             ours = assessment_id(info.trace_id, found.name, found.source.source_type)

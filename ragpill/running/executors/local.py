@@ -48,7 +48,7 @@ class LocalExecutor:
         self._pace = even_pace(options["requests_per_minute"])
         self._stop, self._loop, self._keeper = stop, asyncio.get_running_loop(), Timekeeper(stop)
         self._is_alone = concurrency == 1
-        # Apart, so that slow checks cannot make the app wait past its turn.
+        # Checks have their own threads, so that slow ones cannot delay calls to the app.
         self._app_threads, self._other_threads = Threads(concurrency), Threads(concurrency)
 
     @contextmanager
@@ -95,7 +95,7 @@ class LocalExecutor:
         return ctx, spans
 
     def _unless_stopped(self, task: Task, case: Case[Any, Any, Any], history: History) -> Any:
-        self._stop.raise_if_wanted()  # it may have waited for the loop since it had its turn
+        self._stop.raise_if_wanted()  # The run may have been stopped while this call waited to start.
         return call_task(task, case, history, self._asking)
 
     def check(self, evaluator: BaseEvaluator, ctx: Context, is_global: bool) -> Awaitable[object]:
@@ -125,7 +125,7 @@ class LocalExecutor:
                 result = await result
         except BaseException as error:
             result = self._as_result(error)
-        call.task = None  # its context refers back to the call, and the circle would be left to the collector
+        call.task = None  # The task refers back to the call, and that cycle would linger in memory.
         self._keeper.end(call, result)
 
     def _in_a_thread(self, call: Call, work: Callable[[], Any]) -> None:

@@ -44,7 +44,7 @@ class Asking:
 
 
 def call_task(task: Task, case: Case[Any, Any, Any], history: History, asking: Asking) -> Any:
-    """What this gives may have to be awaited."""
+    """Calls the task with a case's inputs. The result may be an awaitable."""
     question, inputs = split_inputs(case.inputs, read_case_metadata(case.metadata))
     args, kwargs = signature_of(task, asking.template).arguments(
         question, {**asking.arguments, **inputs}, history
@@ -67,7 +67,7 @@ def answered(
             reply.evidence = None if found == Evidence() else found
         reply.attributes = to_plain(recording.attributes) if recording.attributes else None
         reply.metrics = {to_text(name): float(value) for name, value in recording.metrics.items()} or None
-    except Exception as error:  # one odd value must not cost more than its attempt
+    except Exception as error:  # A result that cannot be read is an error of this attempt, not of the run.
         reply, returned = Reply("", 0, 0, None), returned if isinstance(returned, Exception) else error
     if isinstance(returned, Exception):
         reply.error, returned = to_text(describe_error(returned)), None
@@ -101,7 +101,7 @@ def import_task(spec: str) -> ImportedTask:
 
 
 def name_of(task: object) -> str:
-    """What a resumed run's task must equal."""
+    """The task's name. A run can be resumed only with a task of the same name."""
     if isinstance(name := getattr(task, "task_name", None), str):
         return name
     if isinstance(task, partial):
