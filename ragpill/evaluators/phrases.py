@@ -24,25 +24,35 @@ _OTHER_SEPARATOR = re.compile(r"[,;] |[、，；]| (?:or|OR|AND) ")
 _AS_IT_IS = 'To look for this very text, write {"value": "..."}.'
 
 
-def _look_for(
-    phrases: Sequence[str], needed: int, ctx: AnyContext, whole_words: bool, case_sensitive: bool
-) -> EvaluationReason:
+def _look_for(check: "Contains | ContainsAny | ContainsAll", ctx: AnyContext) -> EvaluationReason:
+    phrases, needed = check.sought(ctx)
     if not (phrases and all(map(plain_form, phrases))):
         raise UsageError("the reference is empty")
-    found = [
-        phrase
-        for phrase in phrases
-        if find_phrase(
-            phrase, reading_of(ctx, phrase), whole_words=whole_words, case_sensitive=case_sensitive
+
+    def has(phrase: str, only_visible: bool) -> bool:
+        found = find_phrase(
+            phrase,
+            reading_of(ctx, phrase),
+            whole_words=check.whole_words,
+            case_sensitive=check.case_sensitive,
+            only_visible=only_visible,
         )
-    ]
+        return found is not None
+
+    # A wanted phrase must reach the reader. A forbidden one has leaked even if only a link's address has it.
+    is_wanted = not check.is_unwanted(ctx)
+    found = [phrase for phrase in phrases if has(phrase, only_visible=is_wanted)]
     if len(found) >= needed:
         return EvaluationReason(True, f"found {', '.join(map(quoted, found))}")
-    missing = ", ".join(quoted(phrase) for phrase in phrases if phrase not in found)
+    missing = [phrase for phrase in phrases if phrase not in found]
     so_far = f"found {len(found)} of the {needed} needed; " if found else ""
-    text = reading_of(ctx).folded.text
-    is_a_part = not case_sensitive and any(plain_form(p) in text for p in phrases if p not in found)
-    return EvaluationReason(False, f"{so_far}did not find {missing}{' as whole words' * is_a_part}")
+    reading = reading_of(ctx)
+    is_a_part = not check.case_sensitive and any(plain_form(p) in reading.folded.text for p in missing)
+    reason = f"{so_far}did not find {', '.join(map(quoted, missing))}{' as whole words' * is_a_part}"
+    may_be_hidden = is_wanted and not reading.is_plain and reading.rendered.hidden
+    if may_be_hidden and (hidden := next((p for p in missing if has(p, only_visible=False)), None)):
+        reason += f"; {quoted(hidden)} is only in a link's address or other markup that a reader does not see"
+    return EvaluationReason(False, reason)
 
 
 def _refuse_empty(phrases: Sequence[str] | None) -> None:
@@ -97,7 +107,7 @@ class Contains(BuiltInCheck):
         return phrases, self.at_least if self.any else len(phrases)
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        return _look_for(*self.sought(ctx), ctx, self.whole_words, self.case_sensitive)
+        return _look_for(self, ctx)
 
 
 def _phrases_in(cell: Any) -> list[str]:
@@ -156,7 +166,7 @@ class ContainsAny(_SeveralPhrases):
         return self._phrases(ctx), 1
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        return _look_for(*self.sought(ctx), ctx, self.whole_words, self.case_sensitive)
+        return _look_for(self, ctx)
 
 
 class ContainsAll(_SeveralPhrases):
@@ -169,4 +179,4 @@ class ContainsAll(_SeveralPhrases):
         return phrases, len(phrases)
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        return _look_for(*self.sought(ctx), ctx, self.whole_words, self.case_sensitive)
+        return _look_for(self, ctx)

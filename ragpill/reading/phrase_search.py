@@ -27,12 +27,20 @@ _ENDS_IN_A_PLAIN_WORD = lazy_re(r"\b(?:[a-z]{2,}|The)\Z")
 # A plural is allowed only on a longer word in lower case, since Williams is not William, and news is not new.
 _MAY_BE_A_NOUN, _PLURAL_ENDING = lazy_re(r"(?:\b[a-z]| )[a-z]{4,}\Z"), lazy_re(r"s\b")
 _HYPHENATED = lazy_re(r"\b[^\W\d]++(?:-[^\W\d]++)+")
+# A phrase that looks like an address, a path, a file's name or markup is meant to be found in markup too.
+_BELONGS_IN_MARKUP = lazy_re(r"[/\\@=<>\[\]`]|\w\.[^\W\d]{2}|\A[.#][^\W\d]|\A(?:https?|mailto|tel)(?::|\Z)")
 _ANY_CITATIONS = r"(?:\[\d{1,3}\]){0,5}"
 
 
 def find_phrase(
-    phrase: str, reading: Reading, *, whole_words: bool = True, case_sensitive: bool = False
+    phrase: str,
+    reading: Reading,
+    *,
+    whole_words: bool = True,
+    case_sensitive: bool = False,
+    only_visible: bool = False,
 ) -> Found | None:
+    """With `only_visible`, plain words do not count where markup hides them, as in a link's address."""
     wanted = plain_form(phrase, case_sensitive)
     for view in _views(phrase, reading, case_sensitive):
         for start, end in _places(wanted, view.text, reading, phrase):
@@ -44,9 +52,18 @@ def find_phrase(
                 and not _is_in_upper_case(found, reading)
             ):
                 continue  # "U.S." is "US", but not "us"
+            if only_visible and _is_hidden(found, reading) and not _BELONGS_IN_MARKUP.search(phrase):
+                continue
             if not whole_words or _stands_whole(found, reading, phrase[0].isupper()):
                 return found
     return None
+
+
+def _is_hidden(found: Found, reading: Reading) -> bool:
+    if reading.is_plain or found.view is reading.folded or not reading.rendered.hidden:
+        return False
+    start, end = reading.rendered.source.span_from(reading.written, *found.place)
+    return any(first <= start and end <= last for first, last in reading.rendered.hidden)
 
 
 def _is_in_upper_case(found: Found, reading: Reading) -> bool:

@@ -57,6 +57,6 @@ def look_for_wanted(check: BaseEvaluator, ctx: Context, texts: Sequence[Reading]
 
 def _is_in_the_answer(phrase: str, ctx: Context) -> bool:
     try:
-        return bool(find_phrase(phrase, reading_of(ctx)))
+        return bool(find_phrase(phrase, reading_of(ctx), only_visible=True))
     except NoAnswer:
         return False

@@ -23,7 +23,9 @@ def match_words(search: Search) -> Match:
         return search.asserted(found)
     reading = search.answer.reading
     # The phrase search also handles scripts without spaces, and words that have run together.
-    if not all(exact) and (phrase := find_phrase(search.reference.reading.written.text, reading)):
+    if not all(exact) and (
+        phrase := find_phrase(search.reference.reading.written.text, reading, only_visible=True)
+    ):
         return asserted(reading.shown.text, [reading.shown.span_from(reading.written, *phrase.place)])
     test = is_spelled_alike if any(exact) else is_alike
     near = [places or search.places_of(term, test) for term, places in zip(search.wanted, exact, strict=True)]
