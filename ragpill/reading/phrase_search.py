@@ -29,6 +29,8 @@ _MAY_BE_A_NOUN, _PLURAL_ENDING = lazy_re(r"(?:\b[a-z]| )[a-z]{4,}\Z"), lazy_re(r
 _HYPHENATED = lazy_re(r"\b[^\W\d]++(?:-[^\W\d]++)+")
 # A phrase that looks like an address, a path, a file's name or markup is meant to be found in markup too.
 _BELONGS_IN_MARKUP = lazy_re(r"[/\\@=<>\[\]`]|\w\.[^\W\d]{2}|\A[.#][^\W\d]|\A(?:https?|mailto|tel)(?::|\Z)")
+# The number of a list item is markup, but a reader does see it.
+_LIST_NUMBER = lazy_re(r"[\W_]*\d+[.)]\s[\W_]*")
 _ANY_CITATIONS = r"(?:\[\d{1,3}\]){0,5}"
 
 
@@ -63,7 +65,11 @@ def _is_hidden(found: Found, reading: Reading) -> bool:
     if reading.is_plain or found.view is reading.folded or not reading.rendered.hidden:
         return False
     start, end = reading.rendered.source.span_from(reading.written, *found.place)
-    return any(first <= start and end <= last for first, last in reading.rendered.hidden)
+    text = reading.rendered.source.text
+    return any(
+        first <= start and end <= last and not _LIST_NUMBER.fullmatch(text, first, last)
+        for first, last in reading.rendered.hidden
+    )
 
 
 def _is_in_upper_case(found: Found, reading: Reading) -> bool:
