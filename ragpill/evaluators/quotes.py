@@ -14,7 +14,7 @@ from ragpill.evaluators.source_names import bare, names_of, spellings
 from ragpill.reading import reading_of_source
 from ragpill.reading.blockquotes import Quote, blockquotes
 from ragpill.reading.citations import citations_in
-from ragpill.reading.verbatim import has_passages, passages_of, wording_of
+from ragpill.reading.verbatim import holding_of, passages_of, wording_of
 from ragpill.results.answers import Source
 
 _LINK = re.compile(r"\[([^\]]+)\]\(([^)]+)\)?")
@@ -79,6 +79,11 @@ class LiteralQuoteEvaluator(BuiltInCheck):
                 return None
             holder = holder or (number, source)
         if holder is None:
+            for number, source in enumerate(sources, 1):
+                holding = holding_of(reading_of_source(source.text), quote.text)
+                if holding and holding.lost_negation:
+                    lost = quoted(holding.lost_negation)
+                    return f"{quoted(quote.text, 160)} leaves out the negation {lost} of source {number}"
             return (
                 f"{quoted(quote.text, 160)} is in no source. The nearest is {_nearest(quote.text, sources)}"
             )
@@ -93,11 +98,11 @@ class LiteralQuoteEvaluator(BuiltInCheck):
 
 
 def _sources_that_have(quote: str, sources: list[Source]) -> Iterator[tuple[int, Source]]:
-    passages = passages_of(quote)
     # Sources with the quote's exact opening are tried first, so the others seldom need to be read.
     opening = quote.strip("\"'“‘ ")[1:30]
     for number, source in sorted(enumerate(sources, 1), key=lambda pair: opening not in pair[1].text):
-        if has_passages(reading_of_source(source.text), passages):
+        holding = holding_of(reading_of_source(source.text), quote)
+        if holding and not holding.lost_negation:
             yield number, source
 
 

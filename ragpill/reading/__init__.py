@@ -65,3 +65,5 @@ class Reading:
 
 # Several checks read the same source, and many answers retrieve it, so its reading is kept.
 reading_of_source = lru_cache(maxsize=256)(Reading)
+# A question and its references are matched against the answer, and then against each source.
+reading_of_cell = lru_cache(maxsize=64)(Reading)
