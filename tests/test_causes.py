@@ -189,3 +189,28 @@ def test_the_examples_small_chunks_find_the_document_and_lose_the_passage():
     run = run_sheet(example / "testset.csv", runpy.run_path(example / "app.py")["answer_with_small_chunks"])
     assert run.recall_at_k == {1: 1}
     assert set(run.checks.cause.dropna()) == {"retrieval"}
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "cause"),
+    [
+        ("Wie lange habe ich Zeit?", "Das weiß ich leider nicht.", "refusal"),
+        ("Wie lange habe ich Zeit?", "Tut mir leid. Dazu habe ich keine Informationen.", "refusal"),
+        ("How long do I have?", "Nie wiem.", "refusal"),
+        ("Combien de temps ?", "Désolé, je ne sais pas.", "refusal"),
+        ("何日ですか？", "申し訳ありませんが、わかりません。", "refusal"),
+        ("Сколько дней?", "Я не знаю.", "refusal"),
+        ("Wie lange habe ich Zeit?", "Das liegt außerhalb meines Wissens.", "unknown"),
+        ("Wie lange habe ich Zeit?", "Dazu kann ich nichts sagen.", "unknown"),
+        ("Wie lange habe ich Zeit?", "Ich weiß es nicht, aber meist sind es zwei Wochen.", "unknown"),
+        ("Kaç gün?", "Bu soruyu yanıtlayamıyorum.", "unknown"),
+        ("Nina siku ngapi?", "Sijui.", "unknown"),
+        ("How long do I have?", "আমি জানি না।", "unknown"),
+        ("Wie lange habe ich Zeit?", "Sie haben zwei Wochen Zeit.", "generation"),
+        ("Wie lange habe ich Zeit?", "14 Tage", "generation"),
+        ("何日ですか？", "返品期限は14日です。", "generation"),
+        ("Сколько дней?", "У вас есть две недели.", "generation"),
+    ],
+)
+def test_a_refusal_in_another_language_is_never_blamed_on_generation(question, answer, cause):
+    assert cause_of("Contains", "30 days", Answer(answer, [RETURNS]), question=question) == cause

@@ -1,4 +1,4 @@
-"""Why a check that wanted something in the answer failed. docs/diagnosing.md has the rules."""
+"""Why a check that wanted something in the answer failed. docs/reference/causes.md has the rules."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from ragpill.evaluators.declines import Declines
 from ragpill.evaluators.ranking import RankedDocuments
 from ragpill.reading import reading_of_source
 from ragpill.reading.declining import declining_in
+from ragpill.reading.foreign_refusals import declines_in_another_language
 from ragpill.results.answers import Source
 from ragpill.results.emptiness import is_hollow, why_no_answer
 from ragpill.results.records import Cause
@@ -98,6 +99,12 @@ def _by_answer(had: str, check: BaseEvaluator, ctx: Context) -> Diagnosis:
     declining = declining_in(reading_of(ctx).folded.text)
     if ctx.reply.cut_off:
         return Diagnosis("unknown", f"{had}, but the answer was cut off")
-    if isinstance(check, Declines) or (declining and declining.is_all):
+    is_certain = isinstance(check, Declines) or (declining and declining.is_all)
+    declines = "yes" if is_certain else declines_in_another_language(reading_of(ctx), to_text(ctx.question))
+    if declines == "yes":
         return Diagnosis("refusal", f"{had}, and the app declined")
+    if declines == "unclear":
+        return Diagnosis(
+            "unknown", f"{had}, but the answer may be a refusal in a language other than English"
+        )
     return Diagnosis("generation", had)
