@@ -9,6 +9,7 @@ from ragpill.evaluators.built_in import quoted, reading_of
 from ragpill.evaluators.judged import RulesThenJudge
 from ragpill.reading import Reading
 from ragpill.reading.declining import declining_in
+from ragpill.reading.language_signs import language_of_question
 
 _RUBRIC = (
     "The answer says that it does not know, or that it cannot or will not help, and gives no answer to the "
@@ -30,7 +31,7 @@ class Declines(RulesThenJudge):
         found = declining_in(reading.folded.text)
         if found and found.is_all:
             return EvaluationReason(True, f"by rule: the app declined with {quoted(found.words)}")
-        is_english = _is_english(reading, Reading(to_text(as_context(ctx).question)))
+        is_english = _is_english(reading, to_text(as_context(ctx).question))
         if self.has_judge and (found or not is_english):
             return await self.ask_judge(ctx, _RUBRIC)
         if not (found or is_english):
@@ -41,8 +42,9 @@ class Declines(RulesThenJudge):
         return EvaluationReason(False, f"by rule: the app {but}")
 
 
-def _is_english(answer: Reading, question: Reading) -> bool:
+def _is_english(answer: Reading, question: str) -> bool:
     """A short answer, such as "No sé", does not show its language, so the question's language counts too."""
     is_short = len(answer.shown.text.split(maxsplit=8)) < 8
-    readings = (answer, question) if is_short or answer.lexicon.language is None else (answer,)
-    return all(reading.lexicon.language in ("en", None) for reading in readings)
+    language = answer.lexicon.language
+    asked_in = language_of_question(question) if is_short or language is None else None
+    return {language, asked_in} <= {"en", None}

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import tee
 from typing import Literal
 
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.base.context import AnyContext
+from ragpill.base.context import AnyContext, as_context
 from ragpill.common.plain import shorten, to_text
 from ragpill.errors import RagpillError
 from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, given_or_reference, reading_of
 from ragpill.evaluators.number_target import Target, target_of
 from ragpill.reading import Reading
 from ragpill.reading.characters import fold
+from ragpill.reading.decimal_marks import decimal_mark_of_cell, how_it_was_read, in_language_of, other_reading
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import conclusion_of, stated_quantities
 from ragpill.reading.units import TIME, is_money, measure_the_same, per_what, word_after
@@ -41,19 +43,33 @@ class Number(BuiltInCheck):
     def needs_reference(self) -> bool:
         return self.value is None
 
-    def _target(self, value: object) -> Target:
+    def _target(self, value: object, question: str = "") -> Target:
         number = value if isinstance(value, int | float) and not isinstance(value, bool) else to_text(value)
-        return target_of(number, to_text(self.tolerance), self.decimal, self.value is None)
+        decimal = self.decimal or (
+            decimal_mark_of_cell(number, question) if isinstance(number, str) else None
+        )
+        return target_of(number, to_text(self.tolerance), decimal, self.value is None)
 
     def target_in(self, ctx: AnyContext) -> Target:
-        return self._target(given_or_reference(self.value, ctx))
+        return self._target(given_or_reference(self.value, ctx), to_text(as_context(ctx).question))
 
     def passes_by_absence(self, expected: bool) -> bool:
         return self.conclusion or not expected
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
+        question = to_text(as_context(ctx).question)
+        answer = in_language_of(question, reading_of(ctx))
+        verdict = self._verdict(answer, ctx)
+        if not self.decimal and (other := other_reading(question, answer)):
+            with suppress(RagpillError):
+                if self._verdict(other, ctx).value == verdict.value:
+                    return verdict
+            verdict.reason = f"{verdict.reason}{how_it_was_read(answer, other)}"
+        return verdict
+
+    def _verdict(self, answer: Reading, ctx: AnyContext) -> EvaluationReason:
         target = self.target_in(ctx)
-        reading = conclusion_of(reading_of(ctx)) if self.conclusion else reading_of(ctx)
+        reading = conclusion_of(answer) if self.conclusion else answer
         stated, again = tee(stated_quantities(reading, self.decimal))
         candidates = of_its_kind(target, stated, reading)
         if target.exactly:

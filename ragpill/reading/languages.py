@@ -128,6 +128,12 @@ def lexicon_for(text: str) -> Lexicon:
     return _lexicon(others[0] if is_mainly_other else latin, latin, others)
 
 
+def lexicon_of(language: str) -> Lexicon:
+    if language in COMMON_WORDS:
+        return _lexicon(language, language, ())
+    return _lexicon(language, None, next(names for names in _SCRIPTS.values() if language in names))
+
+
 def _is_nearly_all_latin(text: str) -> bool:
     """An English answer that quotes a Greek word is still English, and its 1,500 is not one and a half."""
     foreign = "".join(_NOT_LATIN.findall(non_ascii(text)))

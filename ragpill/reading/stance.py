@@ -3,10 +3,12 @@
 import re
 from typing import Literal
 
+from ragpill.reading.language_signs import likely_languages
 from ragpill.reading.lazy import lazy_re
+from ragpill.reading.negations import negation_of
 from ragpill.reading.views import Span
 
-Stance = Literal["denied", "hedged", "named only in passing"] | None
+Stance = Literal["denied", "perhaps denied", "hedged", "named only in passing"] | None
 
 _CHARACTERS_AROUND = 120
 _MOST_WORDS_AFTER_A_DENIAL = 4
@@ -27,7 +29,6 @@ DENIAL = _any_of(
     r"\b(?:not|never|neither|nor|no longer|cannot|rather than|instead of|as opposed to|unlike|other than)\b",
     r"\b(?:mis|wrongly |mistakenly |falsely |incorrectly )(?:taken|believed|thought|attributed|credited)\b",
     r"n['’]t\b|\b(?:no|non)(?= \Z)",
-    r"\b(?:nicht|kein\w{0,2}|pas|niet|geen|não|не)\b|(?:不是|并非)\Z",
 )
 _CANCELS_A_DENIAL = _any_of(
     r" (?:only|just|merely|until|(?:more|less) than|later|longer|exceed|surpris|to be confused)"
@@ -74,20 +75,25 @@ def clause_around(text: str, start: int, end: int) -> Span:
 def stance_on(text: str, start: int, end: int) -> Stance:
     """The text's stance on this span, or `None` if it simply asserts it.
 
-    In languages other than English, only a few words of denial and doubt are known.
+    In languages other than English, only the plain negations and a few words of doubt are known.
     """
     sentence = SENTENCE_BREAK.split(text[max(0, start - _CHARACTERS_AROUND) : start])[-1]
     clause = _CLAUSE_BREAK.split(sentence)[-1]
-    if any(_denies(denial, clause) for denial in DENIAL.finditer(clause)):
+    if any(_denies(denial, clause, text) for denial in DENIAL.finditer(clause)):
         return "denied"
     if _DENIED_AFTERWARDS.match(text, end) or (_OTHERS_VIEW.search(clause) and _CORRECTION.match(text, end)):
         return "denied"
+    after = SENTENCE_BREAK.split(text[end : end + _CHARACTERS_AROUND], maxsplit=1)[0]
+    if negated := negation_of(sentence, after, text):
+        return negated
     if not all(map(_is_in_a_title, _HEDGE.finditer(sentence))) or _HEDGED_AFTERWARDS.match(text, end):
         return "hedged"
     return "named only in passing" if _IN_PASSING.search(sentence) else None
 
 
-def _denies(denial: re.Match[str], clause: str) -> bool:
+def _denies(denial: re.Match[str], clause: str, text: str) -> bool:
+    if denial[0].lower() == "no" and likely_languages(text) == {"pt"}:
+        return False  # In Portuguese, "no" means "in the".
     between = clause[denial.end() :]
     if _is_in_a_title(denial) or re.search(r"[\"“”]", between[:-1]) or _CANCELS_A_DENIAL.match(between):
         return False

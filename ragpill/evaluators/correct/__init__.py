@@ -10,7 +10,7 @@ from ragpill.base.context import AnyContext, as_context
 from ragpill.common.plain import to_plain, to_text
 from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators.built_in import given_or_reference, quoted, reading_of
-from ragpill.evaluators.correct.rules import Rules
+from ragpill.evaluators.correct.rules import match_answer
 from ragpill.evaluators.judged import RulesThenJudge
 from ragpill.reading.words import count_words
 
@@ -63,7 +63,7 @@ class Correct(RulesThenJudge):
             raise UsageError("the reference is empty")
         self.prepare_for(given)
         short = list(filter(_is_short, references))
-        match = Rules(reading_of(ctx), to_text(context.question)).match(short) if short else None
+        match = match_answer(reading_of(ctx), to_text(context.question), short) if short else None
         is_settled = match and match.is_sure and (match.holds or len(short) == len(references))
         if match is None or (self.has_judge and not is_settled):
             return await self.ask_judge(ctx, _RUBRIC, " | ".join(references))

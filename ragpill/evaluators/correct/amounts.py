@@ -13,6 +13,8 @@ from ragpill.evaluators.correct.word_lists import QUESTION_WORDS, SMALL_WORDS
 from ragpill.evaluators.number import of_its_kind
 from ragpill.evaluators.number_target import Target
 from ragpill.reading import Reading
+from ragpill.reading.characters import UNSPACED_CHARACTER
+from ragpill.reading.languages import units
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.stance import clause_around, stance_on
 from ragpill.reading.statements import stated_quantities
@@ -121,8 +123,14 @@ def _is_a_year(quantity: Quantity) -> bool:
 def _span(quantity: Quantity, text: str) -> Span:
     """The span of the number, including its unit if that follows it."""
     written = quantity.as_written(text)
-    is_before_its_unit = text.startswith(written, quantity.start)
-    return quantity.start, quantity.start + len(written) if is_before_its_unit else quantity.end
+    if not text.startswith(written, quantity.start):
+        return quantity.start, quantity.end
+    end = quantity.start + len(written)
+    if UNSPACED_CHARACTER.match(written[-1]):
+        # With no spaces, the word after a number runs on past its unit, and may take in a negation.
+        ends = range(end, quantity.end, -1)
+        end = next((at for at in ends if text[quantity.end : at].strip() in units()), quantity.end)
+    return quantity.start, end
 
 
 def _repeats_the_question(quantity: Quantity, text: str, asked: str) -> bool:

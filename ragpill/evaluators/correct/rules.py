@@ -2,18 +2,27 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from ragpill.evaluators.correct.amounts import match_quantity
 from ragpill.evaluators.correct.calendar_dates import match_date
 from ragpill.evaluators.correct.findings import Match
 from ragpill.evaluators.correct.likeness import is_same
 from ragpill.evaluators.correct.mentions import Search, Text
-from ragpill.evaluators.correct.word_lists import SMALL_WORDS, WEEKDAYS
+from ragpill.evaluators.correct.word_lists import QUESTION_WORDS, SMALL_WORDS, WEEKDAYS
 from ragpill.evaluators.correct.wording import match_words
 from ragpill.evaluators.correct.yes_or_no import match_yes_or_no, yes_or_no
-from ragpill.reading import Reading
+from ragpill.reading import Reading, reading_of_cell
+from ragpill.reading.asides import Aside
 from ragpill.reading.dates import dates_in
+from ragpill.reading.decimal_marks import (
+    decimal_mark_of_cell,
+    how_it_was_read,
+    in_language_of,
+    other_reading,
+    shares_an_unclear_number,
+    with_decimal_mark,
+)
 from ragpill.reading.declining import declining_in
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import marked_conclusion, stated_quantities
@@ -30,17 +39,23 @@ _OR = re.compile(r",? or ")
 _ASKS_FOR_A_YEAR = re.compile(r"\b(?:what|which) year", re.IGNORECASE)
 
 
-# A question and its references are matched against the answer, and then against each source.
-_reading_of_cell = lru_cache(maxsize=64)(Reading)
-
-
 def _has_a_numeral(text: Text, quantity: Quantity) -> bool:
     return any(term.value == quantity.value and not term.quantity for term in text.terms.numbers())
 
 
+def match_answer(answer: Reading, question: str, references: Sequence[str]) -> Match:
+    """Matches an app's answer, which is read in the question's language unless it shows its own."""
+    answer = in_language_of(question, answer)
+    match = Rules(answer, question).match(references)
+    other = other_reading(question, answer)
+    if other and Rules(other, question).match(references).holds != match.holds:
+        return match._replace(reason=match.reason + how_it_was_read(answer, other))
+    return match
+
+
 class Rules:
     def __init__(self, answer: Reading, question: str) -> None:
-        self._answer, self._question = answer, _reading_of_cell(question)
+        self._answer, self._question = answer, reading_of_cell(question)
 
     @cached_property
     def _language(self) -> str | None:
@@ -65,11 +80,11 @@ class Rules:
         forms = dict.fromkeys(form.strip() for each in references for form in (each, _ASIDE.sub("", each)))
         matches = []
         for form in filter(None, forms):
-            matches.append(match := self._match(_reading_of_cell(form)))
+            matches.append(match := self._match(reading_of_cell(form)))
             if match.holds and match.is_sure:
                 return match
         for core in (core.strip() for form in forms for core in self._answering_parts(form)):
-            if core and (match := self._match(_reading_of_cell(core))).holds:
+            if core and (match := self._match(reading_of_cell(core))).holds:
                 matches.append(match._replace(is_sure=False))
         best = max(matches, key=lambda match: match.rank)
         declining = None if best.is_sure else declining_in(self._answer.folded.text)
@@ -92,6 +107,28 @@ class Rules:
             yield years[0]
 
     def _match(self, reference: Reading) -> Match:
+        match = self._match_by_kind(self._with_its_decimal_mark(reference))
+        if match.asides and not any(map(self._answers_the_question, match.asides)):
+            return Match(False, False, f"{match.reason}, but only in an aside", True)
+        return match
+
+    def _with_its_decimal_mark(self, reference: Reading) -> Reading:
+        cell = reference.shown.text
+        if shares_an_unclear_number(cell, self._answer.shown.text):
+            return with_decimal_mark(reference, self._answer.lexicon.decimal)
+        decimal = decimal_mark_of_cell(cell, self._question.written.text)
+        return with_decimal_mark(reference, decimal) if decimal else reference
+
+    def _answers_the_question(self, aside: Aside) -> bool:
+        """Whether an aside has more of the question's words than the rest of its sentence has.
+
+        "Adults get 30 days, whereas children get 14" does answer a question about children.
+        """
+        asked = {term.stem for term in self._asked.terms if term.word not in SMALL_WORDS | QUESTION_WORDS}
+        conceded, main = ({term.stem for term in self._text(Reading(part)).terms} for part in aside)
+        return len(asked & conceded) > len(asked & main)
+
+    def _match_by_kind(self, reference: Reading) -> Match:
         text, wanted = reference.shown.text, self._text(reference)
         if not wanted.terms:
             is_there = text in self._answer.shown.text

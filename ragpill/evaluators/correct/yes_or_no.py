@@ -6,6 +6,8 @@ from ragpill.evaluators.correct.findings import Match, asserted
 from ragpill.evaluators.correct.likeness import is_same
 from ragpill.evaluators.correct.mentions import Text
 from ragpill.evaluators.correct.word_lists import SMALL_WORDS
+from ragpill.reading.characters import fold
+from ragpill.reading.negations import is_english, negations_in
 from ragpill.reading.stance import DENIAL, SENTENCE_BREAK
 
 _YES_OR_NO = re.compile(
@@ -48,10 +50,23 @@ def _implied(answer: Text, question: Text) -> bool | None:
     is_open = re.search(
         r"\b(?:if|whether|unless|only|but|know|sure|depends|may|might)\b", sentence, re.IGNORECASE
     )
-    if is_open or DENIAL.search(question.shown) or len(asked) < 2:
+    if is_open or len(asked) < 2 or _has_a_negation(question.shown, question):
         return None
     found = [next((given for given in said if is_same(term, given)), None) for term in asked]
     if None in found:
         return None
     claim = sentence[: max(given.end for given in found if given)]
-    return not (DENIAL.search(claim) or re.search(r"\bno\b", claim, re.IGNORECASE))
+    if _has_a_negation(claim, answer) or re.search(r"\bno\b", claim, re.IGNORECASE):
+        return False
+    # Outside English, a negation often comes last, as in "Das Mittel hilft Kindern nicht".
+    return None if _has_a_foreign_negation(sentence, answer) else True
+
+
+def _has_a_negation(words: str, text: Text) -> bool:
+    return bool(DENIAL.search(words)) or _has_a_foreign_negation(words, text)
+
+
+def _has_a_foreign_negation(words: str, text: Text) -> bool:
+    folded = fold(words)
+    found = negations_in(folded, 0, len(folded), text.shown)
+    return any(not is_english(negation[0]) for negation in found)
