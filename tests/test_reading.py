@@ -130,7 +130,12 @@ TABLE = [
         ["The word λόγος is used 1,500 times in the book.", "Το βιβλίο The Art of War έχει 1.500 λέξεις."],
         ["The word λόγος is used 1.500 times in the book."],
     ),
-    ("Declines", "", ["I do not know."], ["The Japanese word for a fox is きつね, and it occurs in many old tales."]),
+    (
+        "Declines",
+        "",
+        ["I do not know."],
+        ["The Japanese word for a fox is きつね, and it occurs in many old tales."],
+    ),
     ("Number", "30 Tage", ["Das geht in 30 Tagen."], ["Das sind 30 Euro."]),
     ("Number", "5 tablets", ["Take 5 tablets.", "5"], ["Take 5 mg."]),
     ("Number", "20%", ["20", "20 per cent"], ["20 items", "Step 20 gives 10%."]),
