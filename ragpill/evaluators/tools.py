@@ -7,10 +7,10 @@ from typing import Any, Self
 
 from pydantic_evals.evaluators import EvaluationReason
 
-from ragpill.base.context import AnyContext
+from ragpill.base.context import AnyContext, evidence
 from ragpill.base.parameters import parse_json_check
 from ragpill.common.plain import shorten, to_text
-from ragpill.errors import RagpillError, UsageError
+from ragpill.errors import NoEvidence, RagpillError, UsageError
 from ragpill.evaluators.built_in import BuiltInCheck, counted, quoted, tool_calls_of
 from ragpill.evaluators.json_answer import same_value
 from ragpill.evaluators.limits import check_range, within
@@ -23,8 +23,23 @@ def _is_named(call: ToolCall, name: str) -> bool:
     return call.name.casefold() == name.casefold()
 
 
-def _listed(calls: list[ToolCall]) -> str:
-    return f"the app called {shorten(', '.join(call.name for call in calls), 160) or 'no tool'}"
+def _calls(ctx: AnyContext) -> list[ToolCall]:
+    if evidence(ctx).tool_calls is None and evidence(ctx).tool_calls_from_messages:
+        raise NoEvidence(
+            "the messages that the app returned show no tool call, but it may have made one outside them. "
+            "Trace the app, as with mlflow.langchain.autolog(), or return Answer(text, tool_calls=[...])"
+        )
+    return tool_calls_of(ctx)
+
+
+def _where(ctx: AnyContext) -> str:
+    """Says where the calls were looked for, if that place may not show them all."""
+    return " in the messages that it returned" if evidence(ctx).tool_calls_from_messages else ""
+
+
+def _listed(ctx: AnyContext) -> str:
+    names = shorten(", ".join(call.name for call in _calls(ctx)), 160)
+    return f"the app called {names or 'no tool'}{_where(ctx)}"
 
 
 class ToolCalled(BuiltInCheck):
@@ -45,10 +60,9 @@ class ToolCalled(BuiltInCheck):
             )
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        calls = tool_calls_of(ctx)
-        named = [call for call in calls if _is_named(call, self.name)]
+        named = [call for call in _calls(ctx) if _is_named(call, self.name)]
         if not named:
-            return EvaluationReason(False, f"{quoted(self.name)} was not called; {_listed(calls)}")
+            return EvaluationReason(False, f"{quoted(self.name)} was not called; {_listed(ctx)}")
         wanted = f" with {to_text(self.arguments)}" if self.arguments else ""
         if any(self._has_arguments(call.arguments) for call in named):
             return EvaluationReason(True, f"the app called {quoted(self.name)}{wanted}")
@@ -57,7 +71,9 @@ class ToolCalled(BuiltInCheck):
         if any(isinstance(call.arguments, str) for call in named):
             raise RagpillError(f"the arguments of {quoted(self.name)} are not valid JSON")
         used = shorten(" and ".join(to_text(call.arguments) for call in named), 200)
-        return EvaluationReason(False, f"the app called {quoted(self.name)} with {used}, not{wanted}")
+        return EvaluationReason(
+            False, f"the app called {quoted(self.name)} with {used}{_where(ctx)}, not{wanted}"
+        )
 
     def _has_arguments(self, given: Any) -> bool:
         return all(
@@ -90,12 +106,12 @@ class ToolOrder(BuiltInCheck):
             raise UsageError(f"list the tools, as in: {self.example}.")
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        calls = tool_calls_of(ctx)
+        calls = _calls(ctx)
         remaining = iter(calls)
         in_order = all(any(_is_named(call, name) for call in remaining) for name in self.names)
         if in_order and not (self.exact and len(calls) > len(self.names)):
-            return EvaluationReason(True, f"the app called {', then '.join(self.names)}")
-        return EvaluationReason(False, f"{_listed(calls)}, not {', then '.join(self.names)}")
+            return EvaluationReason(True, f"the app called {', then '.join(self.names)}{_where(ctx)}")
+        return EvaluationReason(False, f"{_listed(ctx)}, not {', then '.join(self.names)}")
 
 
 class MaxToolCalls(BuiltInCheck):
@@ -114,6 +130,6 @@ class MaxToolCalls(BuiltInCheck):
             raise UsageError("'name' must be the name of one tool.")
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        count = sum(self.name is None or _is_named(call, self.name) for call in tool_calls_of(ctx))
+        count = sum(self.name is None or _is_named(call, self.name) for call in _calls(ctx))
         what = f"the app made {counted(count, 'call')} to {quoted(self.name) if self.name else 'tools'}"
-        return within(count, None, self.max_calls, what)
+        return within(count, None, self.max_calls, what + _where(ctx))

@@ -126,6 +126,7 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
     sources_error: str | None = None
     tool_calls_error: str | None = None
     model_calls: list[ModelCall] | None = None  # what `usage` adds up, for pricing
+    tool_calls_from_messages: bool = False  # whether only the returned messages were searched for tool calls
 
     @property
     def sources(self) -> list[Source] | None:
@@ -151,7 +152,11 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
         """Take from `other` what this has no record of."""
         if self.recorded_sources is None and not self.sources_error:
             self.recorded_sources, self.sources_error = other.recorded_sources, other.sources_error
+        if self.tool_calls_from_messages and other.recorded_tool_calls is not None:
+            self._add_tool_calls_from(other)
+            self.tool_calls_from_messages = other.tool_calls_from_messages
         if self.recorded_tool_calls is None and not self.tool_calls_error:
+            self.tool_calls_from_messages |= other.tool_calls_from_messages
             self.recorded_tool_calls, self.tool_calls_error = (
                 other.recorded_tool_calls,
                 other.tool_calls_error,
@@ -163,10 +168,13 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
         """For a framework's result, which may show only the last step: take what more `other` has seen."""
         if self.usage and other.usage and other.usage.total_tokens > self.usage.total_tokens:
             self.usage = None
+        self._add_tool_calls_from(other)
+        self.fill_from(other)
+
+    def _add_tool_calls_from(self, other: "Evidence") -> None:
         ours, theirs = self.recorded_tool_calls, other.recorded_tool_calls
         if ours is not None and theirs and _calls_beyond(theirs, ours):
             self.recorded_tool_calls = [*theirs, *_calls_beyond(ours, theirs)]
-        self.fill_from(other)
 
 
 def _calls_beyond(calls: list[ToolCall], known: list[ToolCall]) -> list[ToolCall]:

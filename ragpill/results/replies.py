@@ -59,6 +59,7 @@ def as_returned(reply: Reply, output: Any) -> Any:
 def evidence_of(parts: Parts) -> Evidence | None:
     """What cannot be read is an error only for the checks that need it."""
     found = Evidence(usage=parts.usage, sources_error=parts.sources_error)
+    found.tool_calls_from_messages = parts.tool_calls_from_messages
     found.count(parts.model_calls or [])
     if found.usage and parts.usage:
         found.usage.cost = parts.usage.cost

@@ -11,7 +11,7 @@ from ragpill.results.answers import Evidence, Source, read_sources
 from ragpill.results.documents import is_source_key
 from ragpill.results.prices import ANY_MODEL, Prices, add_cost, own_price
 from ragpill.results.records import Reply
-from ragpill.results.returned.messages import decoded
+from ragpill.results.returned.turns import decoded
 from ragpill.results.run_results import RunResults
 from ragpill.running.run_options import RunOptions
 

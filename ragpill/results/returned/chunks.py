@@ -9,13 +9,14 @@ from typing import Any
 from ragpill.common.json_path import MISSING, first_at, value_at
 from ragpill.common.plain import shorten, to_plain, to_text
 from ragpill.errors import RagpillError
-from ragpill.results.answers import Answer
+from ragpill.results.answers import Answer, ToolCall, read_tool_calls
 from ragpill.results.documents import SOURCE_KEYS, answer_key, is_source_key
 from ragpill.results.returned.deltas import GrowingReply, final_result, is_bookkeeping
 from ragpill.results.returned.events import pieces_in
 from ragpill.results.returned.frameworks import framework_result, sources_key_in
-from ragpill.results.returned.messages import conversation_in, reply_in, role_of
+from ragpill.results.returned.messages import reply_in, role_of
 from ragpill.results.returned.parts import Parts
+from ragpill.results.returned.turns import conversation_in
 from ragpill.results.returned.unpacking import Paths, unpack
 
 MOST_PIECES = 1_000_000
@@ -36,6 +37,7 @@ class Joiner:
         self._state: dict[Any, Any] = {}  # the fields of dict pieces, other than the answer's text
         self._sources: Any = None  # the value found at the user's sources path
         self._final: Any = None  # a piece that holds the whole result
+        self._started_tools: list[str] = []  # the names of the tools that LangChain's events report
         self._unknown: Any = None  # the latest piece that was not understood, to show in an error
         # The first and the latest dict piece, for as long as each one extends the one before it.
         self._dicts: list[Mapping[Any, Any]] | None = []
@@ -65,6 +67,8 @@ class Joiner:
                 raise RagpillError(f"the stream ended in an error: {shorten(said, 300)}")
             if piece.keys() >= {"type", "ns", "data"}:  # version 2 of LangGraph's stream format
                 return self._take((kind, piece["data"]))
+            if kind == "on_tool_start" and "run_id" in piece and isinstance(piece.get("name"), str):
+                self._started_tools.append(piece["name"])
         if self._paths.sources and (found := first_at(piece, self._paths.sources)) is not None:
             self._sources = found
         if (
@@ -177,7 +181,11 @@ class Joiner:
         if parts.sources is None:
             key = sources_key_in(self._state) or next(filter(is_source_key, self._state), None)
             parts.sources = self._state.get(key)
-        parts.tool_calls = self._state.get("tool_calls") if parts.tool_calls is None else parts.tool_calls
+        if parts.tool_calls is None and (listed := self._state.get("tool_calls")) is not None:
+            parts.tool_calls, parts.tool_calls_from_messages = listed, False
+        if self._started_tools:  # these include the calls that added no message to a graph's state
+            parts.tool_calls = _with_details(self._started_tools, read_tool_calls(parts.tool_calls or ()))
+            parts.tool_calls_from_messages = False
         return parts
 
     def _has_answer_path(self) -> bool:
@@ -195,6 +203,18 @@ class Joiner:
             if (grows and shown[-1] != shown[0]) or "".join(texts[:-1]).strip() == last.strip():
                 return str(last).removesuffix("▌")
         return "".join(texts)
+
+
+def _with_details(names: list[str], known: list[ToolCall]) -> list[ToolCall]:
+    """A call for each name, with its arguments and result where a known call has them.
+
+    Known calls that match no name come last.
+    """
+    calls, unmatched = [], list(known)
+    for name in names:
+        at = next((at for at, call in enumerate(unmatched) if call.name == name), None)
+        calls.append(ToolCall(name, None) if at is None else unmatched.pop(at))
+    return calls + unmatched
 
 
 def _is_aside(kind: str) -> bool:

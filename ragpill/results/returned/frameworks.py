@@ -8,14 +8,9 @@ from ragpill.common.plain import to_plain
 from ragpill.errors import RagpillError
 from ragpill.results.answers import ToolCall
 from ragpill.results.documents import answer_key, are_documents, holds_hits, is_source_key
-from ragpill.results.returned.messages import (
-    conversation_in,
-    model_calls_in,
-    model_calls_of,
-    reply_in,
-    whole_turn,
-)
+from ragpill.results.returned.messages import model_calls_in, model_calls_of, reply_in
 from ragpill.results.returned.parts import Parts
+from ragpill.results.returned.turns import conversation_in, whole_turn
 
 # pydantic-ai gives these results for a tool call that only delivers the structured output.
 _OUTPUT_TOOL_RESULTS = ("Final result processed.", "Output tool not used")
@@ -162,8 +157,10 @@ def _graph_state(state: Mapping[Any, Any], question: object = None) -> Parts | N
         whole.answer = state[key]
         # The model hands over a structured answer by calling a tool that is named after its class.
         calls = [call for call in whole.tool_calls or () if call.name != type(whole.answer).__name__]
-        # If the answer is outside the messages, tool calls may be too, so finding none there proves nothing.
-        whole.tool_calls = calls if calls or key == "structured_response" else None
+        whole.tool_calls = calls or None
+    # A Haystack agent has no nodes of the app's own, so its messages list every call that it made.
+    if hasattr(state.get("last_message"), "tool_call_results"):
+        whole.tool_calls, whole.tool_calls_from_messages = whole.tool_calls or [], False
     if (key := sources_key_in(state)) is not None:
         whole.sources = state[key]
     return whole

@@ -18,6 +18,7 @@ class Parts:
     tool_calls: Any = None
     model_calls: list[ModelCall] | None = None
     usage: Usage | None = None  # set if the app gave only totals
+    tool_calls_from_messages: bool = False  # whether only a list of messages was searched for tool calls
     cut_off: bool = False
     reasoning: str | None = None
     sources_error: str | None = None
@@ -31,6 +32,8 @@ class Parts:
         self.wrapper = self.wrapper or inner.wrapper
         if self.sources is None and not self.sources_error:
             self.sources, self.sources_error = inner.sources, inner.sources_error
+        if self.tool_calls is None:
+            self.tool_calls_from_messages |= inner.tool_calls_from_messages
         for name in ("tool_calls", "model_calls", "usage", "reasoning", "first_token_at"):
             if getattr(self, name) is None:
                 setattr(self, name, getattr(inner, name))

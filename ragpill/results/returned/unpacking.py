@@ -12,8 +12,9 @@ from ragpill.errors import RagpillError
 from ragpill.results.answers import Answer, ModelCall, ToolCall, Usage
 from ragpill.results.documents import SOURCE_KEYS, answer_key, are_documents, is_source_key
 from ragpill.results.returned.frameworks import INTERRUPTED, framework_result, sources_key_in
-from ragpill.results.returned.messages import conversation_in, decoded, model_calls_in, reply_in
+from ragpill.results.returned.messages import model_calls_in, reply_in
 from ragpill.results.returned.parts import Parts
+from ragpill.results.returned.turns import conversation_in, decoded
 
 _SCALARS = (str, int, float, type(None))
 # Beside an `answer`, these always name its sources, whatever else the dict holds.
