@@ -19,6 +19,11 @@ _PLAIN_LENGTH = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_DURATION = re.compile(r"(\d+(?:\.\d+|,\d{1,2})?)\s*(ms|s|sec|seconds?)?", re.IGNORECASE)
+_COUNTED_IN = {
+    "reply": " in the one request that its reply reports",
+    "messages": " in the requests that its messages report",
+    None: "",
+}
 
 
 def check_range(low: int | None, high: int | None) -> None:
@@ -127,11 +132,19 @@ class MaxTokens(BuiltInCheck):
         check_range(0, self.tokens)
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        usage = evidence(ctx).usage
+        found = evidence(ctx)
+        if found.least_tokens is not None:
+            least = f"the app used at least {counted(found.least_tokens, 'token')}"
+            if found.least_tokens > self.tokens:
+                return within(found.least_tokens, None, self.tokens, least)
+            raise NoEvidence(
+                f"{least}, but what it returned leaves out earlier requests, as the last reply of a tool "
+                "loop does. Return Answer(text, tokens=...) with the total, or trace its model"
+            )
+        usage = found.usage
         if usage is None or usage.has_no_count:
             raise NoEvidence(
                 "the app recorded no token counts. Return Answer(text, tokens=...), or trace its model"
             )
-        return within(
-            usage.total_tokens, None, self.tokens, f"the app used {counted(usage.total_tokens, 'token')}"
-        )
+        used = f"the app used {counted(usage.total_tokens, 'token')}{_COUNTED_IN[found.tokens_from]}"
+        return within(usage.total_tokens, None, self.tokens, used)

@@ -6,13 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from ragpill.common.json_path import first_at
 from ragpill.common.plain import shorten, to_plain
 from ragpill.errors import RagpillError
+
+# Where token counts were read, if that place may not show every request: in one reply, or in chat messages.
+TokensFrom = Literal["reply", "messages"]
 
 TEXT_FIELDS = (
     "page_content",
@@ -127,6 +131,9 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
     tool_calls_error: str | None = None
     model_calls: list[ModelCall] | None = None  # what `usage` adds up, for pricing
     tool_calls_from_messages: bool = False  # whether only the returned messages were searched for tool calls
+    tokens_from: TokensFrom | None = None
+    least_tokens: int | None = None  # set in place of `usage` if some requests are known to be uncounted
+    uncounted_requests: int = 0  # how many requests the spans show, if they lack the tokens of some
 
     @property
     def sources(self) -> list[Source] | None:
@@ -148,8 +155,20 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
             sent, received = sum(c.input_tokens for c in calls), sum(c.output_tokens for c in calls)
             self.model_calls, self.usage = calls, Usage(len(calls), sent, received, sent + received)
 
+    def keep_tokens_as_lower_bound(self) -> None:
+        """Make the tokens and their price unknown, since some requests are missing from them."""
+        if self.usage and not self.usage.has_no_count:
+            cost = self.usage.cost  # the app's own figure, if it gave one
+            self.least_tokens, self.model_calls = self.usage.total_tokens, None
+            self.usage = None if cost is None else Usage(cost=cost, has_no_count=True)
+
     def fill_from(self, other: "Evidence") -> None:
-        """Take from `other` what this has no record of."""
+        """Take from `other` what this has no record of, or what returned replies showed only in part."""
+        if self.tokens_from:
+            self._correct_tokens_by(other)
+        elif not self.usage:
+            self.usage, self.model_calls = other.usage, other.model_calls
+            self.tokens_from, self.least_tokens = other.tokens_from, other.least_tokens
         if self.recorded_sources is None and not self.sources_error:
             self.recorded_sources, self.sources_error = other.recorded_sources, other.sources_error
         if self.tool_calls_from_messages and other.recorded_tool_calls is not None:
@@ -161,15 +180,35 @@ class Evidence(msgspec.Struct, omit_defaults=True, gc=False):
                 other.recorded_tool_calls,
                 other.tool_calls_error,
             )
-        if not self.usage:
-            self.usage, self.model_calls = other.usage, other.model_calls
 
     def complete_from(self, other: "Evidence") -> None:
         """For a framework's result, which may show only the last step: take what more `other` has seen."""
         if self.usage and other.usage and other.usage.total_tokens > self.usage.total_tokens:
-            self.usage = None
-        self._add_tool_calls_from(other)
+            self.usage, self.tokens_from = None, None
         self.fill_from(other)
+        self._add_tool_calls_from(other)
+
+    def _correct_tokens_by(self, other: "Evidence") -> None:
+        ours = self.usage or Usage()
+        counted = self.least_tokens or ours.total_tokens
+        if other.usage and other.usage.total_tokens >= counted:
+            if other.usage.total_tokens > ours.total_tokens:
+                cost = other.usage.cost if ours.cost is None else ours.cost
+                self.usage, self.model_calls = replace(other.usage, cost=cost), other.model_calls
+            self.tokens_from, self.least_tokens = other.tokens_from, None
+        elif self._lacks_a_request_of(other):
+            self.keep_tokens_as_lower_bound()
+
+    def _lacks_a_request_of(self, other: "Evidence") -> bool:
+        # Tracers differ in how they count input tokens, so requests are told apart by their output tokens.
+        ours = [call.output_tokens for call in self.model_calls or ()]
+        if other.model_calls:
+            return any(call.output_tokens not in ours for call in other.model_calls)
+        if other.uncounted_requests:
+            return other.uncounted_requests > len(ours)
+        # A tool call that is not in the reply was asked for in an earlier request.
+        other_calls = _calls_beyond(other.recorded_tool_calls or [], self.recorded_tool_calls or [])
+        return self.tokens_from == "reply" and bool(other_calls)
 
     def _add_tool_calls_from(self, other: "Evidence") -> None:
         ours, theirs = self.recorded_tool_calls, other.recorded_tool_calls

@@ -64,6 +64,10 @@ def evidence_of(parts: Parts) -> Evidence | None:
     if found.usage and parts.usage:
         found.usage.cost = parts.usage.cost
         found.usage.total_tokens = parts.usage.total_tokens or found.usage.total_tokens
+    if found.usage and not found.usage.has_no_count:
+        found.tokens_from = parts.tokens_from
+        if parts.lacks_requests:
+            found.keep_tokens_as_lower_bound()
     try:
         found.recorded_sources = None if parts.sources is None else read_sources(parts.sources)
     except Exception as error:  # a generator may raise anything

@@ -38,6 +38,7 @@ class Joiner:
         self._sources: Any = None  # the value found at the user's sources path
         self._final: Any = None  # a piece that holds the whole result
         self._started_tools: list[str] = []  # the names of the tools that LangChain's events report
+        self._responses = 0  # how many whole replies of OpenAI's Responses API the stream had
         self._unknown: Any = None  # the latest piece that was not understood, to show in an error
         # The first and the latest dict piece, for as long as each one extends the one before it.
         self._dicts: list[Mapping[Any, Any]] | None = []
@@ -82,6 +83,7 @@ class Joiner:
             return self._take(piece.text)
         if (final := final_result(piece)) is not None:
             self._final = final
+            self._responses += first_at(final, "object") == "response"
             return isinstance(delta := first_at(piece, "delta"), str) and bool(delta)
         if (has_text := self._grow(piece)) is not None:
             return has_text
@@ -162,6 +164,7 @@ class Joiner:
             parts = unpack(self._final, self._question, self._paths if self._has_answer_path() else None)
             if isinstance(self._final, Answer):
                 parts.answer = self._text()
+            parts.lacks_requests |= self._responses > 1
         elif self._texts:
             parts = Parts(self._text())
         elif answer_key(self._state):
@@ -182,7 +185,7 @@ class Joiner:
             key = sources_key_in(self._state) or next(filter(is_source_key, self._state), None)
             parts.sources = self._state.get(key)
         if parts.tool_calls is None and (listed := self._state.get("tool_calls")) is not None:
-            parts.tool_calls, parts.tool_calls_from_messages = listed, False
+            parts = Parts("", tool_calls=listed).with_answer(parts)
         if self._started_tools:  # these include the calls that added no message to a graph's state
             parts.tool_calls = _with_details(self._started_tools, read_tool_calls(parts.tool_calls or ()))
             parts.tool_calls_from_messages = False

@@ -161,5 +161,5 @@ class GrowingReply:
         )
         if usage := self._usage:
             usage.model, usage.provider = (n if isinstance(n, str) else None for n in self._names.values())
-            parts.model_calls = [usage]
+            parts.model_calls, parts.tokens_from = [usage], "reply"
         return ended(parts, self._ending)

@@ -181,7 +181,8 @@ def _haystack(result: Mapping[Any, Any]) -> Parts | None:
     if built:
         whole.answer = built[0].data
         whole.sources = first_at(built[0], "documents", "document") or None
-        whole.model_calls = whole.model_calls or model_calls_in(built[0])
+        if not whole.model_calls:
+            whole.model_calls, whole.tokens_from = model_calls_in(built[0]), "reply"
         whole.cut_off = first_at(built[0], "meta.finish_reason") == "length"
     if whole.sources is None:
         lists = [output["documents"] for output in outputs if output.get("documents") is not None]

@@ -61,7 +61,8 @@ def reply_in(found: Any) -> Parts | None:
         parts = Parts(first_at(found, "text") or "") if message is None else _message(message)
     else:
         return None
-    parts.model_calls = model_calls_in(found)
+    parts.model_calls, parts.tokens_from = model_calls_in(found), "reply"
+    parts.lacks_requests = bool(first_at(found, "previous_response_id"))  # OpenAI's Responses API
     return ended(parts, first_at(found, *_ENDINGS))
 
 

@@ -30,7 +30,9 @@ def conversation_in(messages: Any, question: object = None) -> Parts | None:
         whole.sources = [document for documents in found for document in documents]
     # An app can call a tool without adding a message, so finding no call does not prove that there was none.
     whole.tool_calls = [*whole.tool_calls, *_calls_that_no_reply_asked_for(latest, replies)] or None
-    whole.tool_calls_from_messages = True
+    whole.tool_calls_from_messages, whole.tokens_from = True, "messages"
+    # A list that begins with a tool's result was cut short, and lacks the request that asked for the tool.
+    whole.lacks_requests = role_of(messages[0]) == "tool" and asked_at < 0
     return whole
 
 

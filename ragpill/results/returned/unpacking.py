@@ -33,8 +33,7 @@ class AnswerInParts(Answer):
     """An `Answer` with facts that its fields cannot hold, such as when its first token came."""
 
     def __init__(self, parts: Parts) -> None:
-        counted = sum(call.input_tokens + call.output_tokens for call in parts.model_calls or ())
-        tokens = parts.usage.total_tokens if parts.usage else counted or None
+        tokens = parts.usage.total_tokens if parts.usage else parts.counted_tokens or None
         super().__init__(parts.answer, parts.sources, parts.tool_calls, tokens, parts.cut_off)
         self.parts = parts
 
@@ -104,7 +103,7 @@ def _reply_or_result(found: Any, question: object = None) -> Parts | None:
     if isinstance(found, list):
         return conversation_in(found, question)
     if isinstance(found, dict) and found.keys() == {"raw", "parsed", "parsing_error"}:  # LangChain's
-        return Parts(found["parsed"], model_calls=model_calls_in(found["raw"]))
+        return Parts(found["parsed"], model_calls=model_calls_in(found["raw"]), tokens_from="reply")
     if parts := reply_in(found):
         if parts is not found and parts.sources is None and isinstance(found, Mapping):
             parts.sources = found.get(sources_key_in(found))

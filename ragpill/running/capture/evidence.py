@@ -28,8 +28,11 @@ def evidence_in(spans: list[Span]) -> Evidence:
         found.recorded_tool_calls = None if not calls and doubted.intersection(MODEL_TYPES) else calls
     except RagpillError as error:
         found.tool_calls_error = str(error)
-    if not doubted.intersection(MODEL_TYPES):
-        found.count(model_calls_in(timeline))
+    requests = model_calls_in(timeline)
+    if all(requests) and not doubted.intersection(MODEL_TYPES):
+        found.count([*filter(None, requests)])
+    else:  # a partial sum would mislead
+        found.uncounted_requests = len(requests)
     return found
 
 

@@ -11,8 +11,8 @@ _MODEL = ("gen_ai.response.model", "llm.model_name", "mlflow.llm.model", "gen_ai
 _PROVIDER = ("gen_ai.provider.name", "llm.provider", "mlflow.llm.provider", "gen_ai.system", "llm.system")
 
 
-def model_calls_in(timeline: Timeline) -> list[ModelCall]:
-    """One entry for each request. Empty if any lacks counts, since a partial sum would mislead."""
+def model_calls_in(timeline: Timeline) -> list[ModelCall | None]:
+    """One entry for each request, which is `None` if no span has its token counts."""
     said = {span.span_id: call for span in timeline.spans if (call := _model_call(span))}
     counted = timeline.innermost([span for span in timeline.spans if span.span_id in said])
     of_models = [span for span in counted if span.span_type in MODEL_TYPES]
@@ -42,7 +42,7 @@ def model_calls_in(timeline: Timeline) -> list[ModelCall]:
         [said[span.span_id] for span in group if span.span_id in said]
         for group in timeline.by_call((span for span in timeline.spans if span.span_id in wanted), agree)
     ]
-    return [_merged(records) for records in requests] if all(requests) else []
+    return [_merged(records) if records else None for records in requests]
 
 
 def _are_alike(one: ModelCall, other: ModelCall) -> bool:
