@@ -9,7 +9,7 @@ from statistics import fmean
 
 from ragpill.analysis.board_checks import Line, SharedCheck, line_up, shared_checks
 from ragpill.analysis.board_entries import Entry, Gaps, Question, Rate, Score, Side, labels_of
-from ragpill.analysis.statistics import ALPHA, holm, percentile, rate_interval, sign_test
+from ragpill.analysis.statistics import ALPHA, by_unit, holm, percentile, rate_interval, sign_test
 from ragpill.errors import UsageError
 from ragpill.results.groups import Group, grouping_attributes, groups_of
 from ragpill.results.run_results import Result, RunResults
@@ -88,8 +88,10 @@ class Ranking:
         return key
 
     def _rank(self) -> None:
-        sizes = [sum(check.attempts for check in checks) for checks in self._by_case.values()]
-        columns = list(zip(*map(_passes_by_run, self._by_case.values()), strict=True))
+        planned = self.ranked[0].run.planned
+        units = by_unit((planned[check.line.case_id], check) for check in self.shared)
+        sizes = [sum(check.attempts for check in checks) for checks in units]
+        columns = list(zip(*map(_passes_by_run, units), strict=True))
         totals = [sum(column) for column in columns]
         for entry, column, total in zip(self.ranked, columns, totals, strict=True):
             entry.rate, entry.rank = Rate(total, sum(sizes)), 1 + totals.index(total)

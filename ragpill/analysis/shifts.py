@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean, median
 
 from ragpill.analysis.pairing import Standing
-from ragpill.analysis.statistics import ALPHA, Interval, difference_interval, holm, sign_test
+from ragpill.analysis.statistics import ALPHA, Interval, by_unit, difference_interval, holm, sign_test
 from ragpill.results.groups import grouping_attributes, groups_of
-from ragpill.results.records import Reply
+from ragpill.results.records import PlannedCase, Reply
 from ragpill.results.run_results import RunResults
 from ragpill.results.spending import cost_of, tokens_of
 
@@ -21,7 +21,10 @@ _TINY = 1e-12
 
 @dataclass
 class RateShift:
-    """The change in the pass rate, on the checks that both runs decided."""
+    """The change in the pass rate, on the checks that both runs decided.
+
+    In the numbers of cases, a whole conversation counts as one. `conversations` says how many there are.
+    """
 
     group: str
     base_passed: int
@@ -35,6 +38,7 @@ class RateShift:
     cases_worse: int
     p_value: float
     adjusted_p_value: float
+    conversations: int = 0
 
     @property
     def direction(self) -> str | None:
@@ -58,15 +62,9 @@ class MeasureShift:
 
 
 def rate_shift(group: str, shared: Sequence[Shared]) -> RateShift | None:
-    by_case: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
-    for before, now in shared:
-        totals = by_case[now.results[0].case.case_id]
-        size = (before.decided + now.decided) / 2  # The runs may have different numbers of attempts.
-        totals[0] += size * (now.passed / now.decided - before.passed / before.decided)
-        totals[1] += size
-    if not by_case:
+    if not shared:
         return None
-    cases = [(change, size) for change, size in by_case.values()]
+    cases = [*map(_change_and_size, by_unit((pair[1].results[0].case, pair) for pair in shared))]
     better, worse = sum(change > _TINY for change, _ in cases), sum(change < -_TINY for change, _ in cases)
     p_value = sign_test(better, worse)
     return RateShift(
@@ -82,7 +80,18 @@ def rate_shift(group: str, shared: Sequence[Shared]) -> RateShift | None:
         cases_worse=worse,
         p_value=p_value,
         adjusted_p_value=p_value,
+        conversations=len({now.results[0].case.conversation_id or "" for _, now in shared} - {""}),
     )
+
+
+def _change_and_size(shared: Iterable[Shared]) -> tuple[float, float]:
+    """How many more of these checks pass now, and how many of them there are."""
+    change = total = 0.0
+    for before, now in shared:
+        size = (before.decided + now.decided) / 2  # The runs may have different numbers of attempts.
+        change += size * (now.passed / now.decided - before.passed / before.decided)
+        total += size
+    return change, total
 
 
 def group_shifts(shared: Sequence[Shared]) -> list[RateShift]:
@@ -99,6 +108,7 @@ def group_shifts(shared: Sequence[Shared]) -> list[RateShift]:
 
 
 def score_shifts(shared: Iterable[Shared]) -> list[MeasureShift]:
+    planned: dict[str, PlannedCase] = {}
     values: defaultdict[tuple[str, bool], defaultdict[str, list[list[float]]]] = defaultdict(
         lambda: defaultdict(list)
     )
@@ -106,13 +116,12 @@ def score_shifts(shared: Iterable[Shared]) -> list[MeasureShift]:
         sides = [[r.verdict.score for r in side.results if r.verdict.score is not None] for side in pair]
         if all(sides):
             scored = next(r for r in pair[1].results if r.verdict.score is not None)
+            planned[scored.case.case_id] = scored.case
             values[scored.metric, scored.verdict.higher_is_better][scored.case.case_id].append(
                 [*map(fmean, sides)]
             )
     return [
-        _measure_shift(
-            name, [(fmean(b for b, _ in c), fmean(n for _, n in c)) for c in cases.values()], higher, fmean
-        )
+        _measure_shift(name, [(planned[key], _means(pairs)) for key, pairs in cases.items()], higher, fmean)
         for (name, higher), cases in values.items()
     ]
 
@@ -127,7 +136,9 @@ def cost_shifts(base: RunResults, new: RunResults) -> list[MeasureShift]:
     ):
         before, now = _by_case(base, read), _by_case(new, read)
         if pairs := [
-            (fmean(before[case_id]), fmean(values)) for case_id, values in now.items() if case_id in before
+            (new.planned[case_id], (fmean(before[case_id]), fmean(values)))
+            for case_id, values in now.items()
+            if case_id in before and case_id in new.planned
         ]:
             shifts.append(_measure_shift(name, pairs, False, summarise))
     return shifts
@@ -141,15 +152,20 @@ def _by_case(run: RunResults, read: Callable[[Reply], float | None]) -> dict[str
     return values
 
 
+def _means(pairs: Sequence[Sequence[float]]) -> tuple[float, float]:
+    return fmean(before for before, _ in pairs), fmean(now for _, now in pairs)
+
+
 def _measure_shift(
     name: str,
-    pairs: list[tuple[float, float]],
+    cases: list[tuple[PlannedCase, tuple[float, float]]],
     higher_is_better: bool,
     summarise: Callable[[list[float]], float],
 ) -> MeasureShift:
+    pairs, units = [pair for _, pair in cases], [*map(_means, by_unit(cases))]
     rose, fell = (
-        sum(now > before + _TINY for before, now in pairs),
-        sum(now < before - _TINY for before, now in pairs),
+        sum(now > before + _TINY for before, now in units),
+        sum(now < before - _TINY for before, now in units),
     )
     before, now = summarise([pair[0] for pair in pairs]), summarise([pair[1] for pair in pairs])
     p_value = sign_test(rose, fell)

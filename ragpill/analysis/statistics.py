@@ -1,17 +1,31 @@
 """Confidence intervals and significance tests.
 
-The unit is the case and not the check, because the checks and repeats of one case tend to pass or fail
-together.
+These methods assume independent units. The checks and repeats of one case tend to pass or fail together, and
+so do the turns of a conversation. So "case" here means a whole conversation, or a question on its own.
 """
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from statistics import NormalDist
+from typing import TypeVar
+
+from ragpill.results.records import PlannedCase
 
 _Z = NormalDist().inv_cdf(0.975)
 ALPHA = 0.05
 
 Interval = tuple[float, float]
+Value = TypeVar("Value")
+
+
+def by_unit(values: Iterable[tuple[PlannedCase, Value]]) -> list[list[Value]]:
+    """Groups values by the independent unit that their case is in: its conversation, or else itself."""
+    units: defaultdict[tuple[str, str], list[Value]] = defaultdict(list)
+    for case, value in values:
+        unit = ("conversation", case.conversation_id) if case.conversation_id else ("case", case.case_id)
+        units[unit].append(value)
+    return list(units.values())
 
 
 def rate_interval(cases: Sequence[tuple[float, float]]) -> Interval | None:

@@ -9,7 +9,7 @@ from ragpill.reports.wording import counted
 
 METHOD = (
     "Intervals are 95%. p is from an exact sign test over cases against the first run, "
-    "with Holm's adjustment for every pair of runs."
+    "with Holm's adjustment for every pair of runs. A conversation counts as one case."
 )
 
 

@@ -14,6 +14,7 @@ from ragpill.reports.wording.comparisons import (
     rates_text,
     share_text,
     unchecked_text,
+    units_text,
     unlisted_flaky_cases,
     verdict_tone,
 )
@@ -78,6 +79,7 @@ __all__ = [
     "share_text",
     "time_text",
     "unchecked_text",
+    "units_text",
     "unlisted_flaky_cases",
     "verdict_tone",
 ]

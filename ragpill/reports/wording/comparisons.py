@@ -114,8 +114,15 @@ def difference_text(shift: RateShift) -> str:
     )
 
 
+def units_text(shift: RateShift) -> str:
+    """What the sign test counted, such as `12 cases` or `9 cases and 3 conversations`."""
+    alone = shift.cases - shift.conversations
+    counts = [(alone, "case"), (shift.conversations, "conversation")]
+    return " and ".join(f"{count:,} {noun}{'s' * (count > 1)}" for count, noun in counts if count)
+
+
 def overall_text(shift: RateShift) -> str:
-    cases = f"{shift.cases_worse:,} worse and {shift.cases_better:,} better of {shift.cases:,} cases"
+    cases = f"{shift.cases_worse:,} worse and {shift.cases_better:,} better of {units_text(shift)}"
     return f"{rates_text(shift)}: {difference_text(shift)}; {cases}"
 
 

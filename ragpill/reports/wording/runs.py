@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ragpill.analysis.recall import names_that_never_meet
-from ragpill.analysis.statistics import rate_interval
+from ragpill.analysis.statistics import by_unit, rate_interval
 from ragpill.common.plain import shorten, to_text
 from ragpill.results.reviews import reviewed_tally
 from ragpill.results.run_results import RunResults
@@ -42,8 +42,8 @@ def notices(run: RunResults) -> list[str]:
 
 
 def interval_text(run: RunResults) -> str | None:
-    tallies = (run.tally(run.verdicts_of(case)) for case in run.planned.values())
-    interval = rate_interval([(tally.passed, tally.decided) for tally in tallies])
+    units = by_unit((case, run.tally(run.verdicts_of(case))) for case in run.planned.values())
+    interval = rate_interval([(sum(t.passed for t in unit), sum(t.decided for t in unit)) for unit in units])
     return interval and f"95% interval {interval[0]:.1%} to {interval[1]:.1%}"
 
 
