@@ -257,6 +257,48 @@ def test_an_uncalculated_formula_in_xls_is_refused():
     assert cells_without_result(xls(["q", "Contains", "x", xlwt.Formula("1=2")])) == ["D2"]
 
 
+def zero_in_xlsx(column):
+    path = xlsx(["q", "Contains", "x"], more=lambda _, tab: tab.write(f"{column}2", "=Other!A1"))
+    return edited(path, BOOK, (' fullCalcOnLoad="1"', ""))
+
+
+def zero_in_ods(column):
+    cells = [*map(ods_cell, ["q", "Contains", "x", "", ""])]
+    cells["ABCDE".index(column)] = (
+        '<table:table-cell table:formula="of:=[$Other.A1]" office:value-type="float" office:value="0">'
+        "<text:p>0</text:p></table:table-cell>"
+    )
+    return ods(ods_row(*cells))
+
+
+def zero_in_xls(column):
+    cells = ["q", "Contains", "x", "", ""]
+    cells["ABCDE".index(column)] = xlwt.Formula("A9")
+    path = Path(xls(cells))
+    # xlwt saves empty text as the result. The number 0 takes its place.
+    path.write_bytes(path.read_bytes().replace(b"\x03\0\0\0\0\0\xff\xff", bytes(8)))
+    return path
+
+
+with_a_saved_zero = pytest.mark.parametrize("zero_in", [zero_in_xlsx, zero_in_ods, zero_in_xls])
+
+
+@with_a_saved_zero
+@pytest.mark.parametrize("column", ["A", "C", "D"])
+def test_a_zero_that_libreoffice_may_have_kept_is_refused(zero_in, column):
+    with pytest.raises(SheetError, match=rf"{column}2 .*saved result is 0.*type 0"):
+        load_testset(zero_in(column))
+
+
+@with_a_saved_zero
+def test_a_formulas_zero_is_read_in_an_extra_column(zero_in):
+    assert note_in(zero_in("E")) == "0"
+
+
+def test_a_typed_zero_is_read():
+    assert checks_in(xlsx(["q", "Contains", 0])) == ["0"]
+
+
 def test_empty_text_that_excel_calculated_in_xls_is_read():
     path = Path(xls(["q", "Contains", "x", "", xlwt.Formula('""')]))
     # Excel's note of the version that calculated, in place of a record of the same size.

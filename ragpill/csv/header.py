@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from ragpill.common.plain import shorten
+from ragpill.csv.formats.formulas import SAVED_ZERO
 from ragpill.csv.formats.grid import HEADER_WITHIN_ROWS, MAX_CELL_LENGTH, Grid
 from ragpill.csv.problems import Problem
 from ragpill.csv.results_layout import authors_headers, lists_answers, rows_of_the_sheet
@@ -190,8 +191,10 @@ def _check_cells(tab: Tab, header_row: int, problems: list[Problem], warnings: l
     for index, number in ignored.items():
         warnings.append(Problem(grid.place(number, index), "this column has no header, so it is left out."))
     exact = {index for name, index in table.columns.items() if name in _EXACT} | {*tab.inputs.values()}
+    own = {*table.columns.values(), *(index for text, index in tab.extras.items() if is_gold_header(text))}
     for (number, index), doubt in grid.doubts.items():
         is_named = index < width and bool(table.header[index])
-        if number > header_row and (index in exact or (is_named and grid.is_lost(number, index))):
+        is_read = index in exact or (doubt == SAVED_ZERO and index in own)
+        if number > header_row and (is_read or (is_named and grid.is_lost(number, index))):
             problems.append(Problem(grid.place(number, index), doubt))
             table.rows.pop(number, None)

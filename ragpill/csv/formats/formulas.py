@@ -10,6 +10,12 @@ NO_RESULT = (
     "this formula has no saved result. Type its value instead, or recalculate the file and save it "
     "(Excel: Ctrl+Alt+F9; LibreOffice: Data > Calculate > Recalculate Hard)."
 )
+# xlsxwriter saves 0 as the result of every formula. Once LibreOffice has saved the file, that 0 looks real.
+SAVED_ZERO = (
+    "this formula's saved result is 0, which can also mean that it was never calculated. If 0 is right, "
+    "type 0 in its place. Otherwise recalculate the file and save it "
+    "(Excel: Ctrl+Alt+F9; LibreOffice: Data > Calculate > Recalculate Hard)."
+)
 
 _SAME_DIGITS = bytes.maketrans(b"123456789", b"000000000")
 _QUOTED = re.compile(r""""(?:[^"]|"")*+"|'(?:[^']|'')*+'""")

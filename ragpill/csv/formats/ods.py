@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ragpill.csv.formats.details import Misread, Range, Span
-from ragpill.csv.formats.formulas import NO_RESULT, cannot_give
+from ragpill.csv.formats.formulas import NO_RESULT, SAVED_ZERO, cannot_give
 from ragpill.csv.formats.markup import ATTRIBUTES, attributes_of, text_of, with_plain_text
 from ragpill.csv.formats.number_formats import AS_TEXT
 
@@ -112,6 +112,8 @@ class OdsTab:
                 text, doubt = cell.text, f"the cell holds the error {cell.text}. {AS_TEXT}"
             elif _lacks_result(cell):
                 text, doubt = "", NO_RESULT
+            elif cell.attributes.get(b"office:value") in (b"0", b"0.0"):
+                text, doubt = "", SAVED_ZERO
             else:
                 continue
             yield from (Misread(*at, text, doubt) for at in product(*self._area_filled_by(cell)))

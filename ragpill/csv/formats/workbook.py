@@ -18,6 +18,7 @@ from python_calamine import (
 )
 
 from ragpill.csv.formats.details import TabDetails
+from ragpill.csv.formats.formulas import SAVED_ZERO
 from ragpill.csv.formats.grid import Grid, cell_text, trimmed
 from ragpill.csv.formats.number_formats import AS_TEXT
 from ragpill.csv.formats.ods import OdsTab, ods_tabs
@@ -108,6 +109,8 @@ def _read_tab(path: str, workbook: CalamineWorkbook, name: str, details: TabDeta
     for row, column, text, doubt in details.misread():
         if doubt:
             grid.doubts[row, column] = doubt
+        if doubt == SAVED_ZERO:  # the 0 stays, for the columns in which it does no harm
+            continue
         if text:  # the workbook reader leaves out the last rows if it takes them to be empty
             grid.rows += [[] for _ in range(row - len(grid.rows))]
         _put(grid, row, column, text)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ragpill.csv.formats.details import Misread, Span
-from ragpill.csv.formats.formulas import NO_RESULT
+from ragpill.csv.formats.formulas import NO_RESULT, SAVED_ZERO
 from ragpill.csv.formats.number_formats import formatted
 
 # Kinds of record, as [MS-XLS] numbers them.
 _FORMULA, _END, _PASSWORD, _TAB, _NUMBERS, _RECALCULATED = 0x06, 0x0A, 0x2F, 0x85, 0xBD, 0x1C1
 _FILLED = {_FORMULA, _NUMBERS, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E}
 _EMPTY_TEXT = b"\x03\0\0\0\0\0\xff\xff"
+_ZERO = struct.pack("<d", 0)
 _TWO_NUMBERS = struct.Struct("<HH")
 
 
@@ -97,6 +98,8 @@ class XlsBook:
                     column = int.from_bytes(record[-2:], "little")
                 elif kind == _FORMULA and not self._is_calculated and record[6:14] == _EMPTY_TEXT:
                     uncalculated.append(Misread(row + 1, column, "", NO_RESULT))
+                elif kind == _FORMULA and record[6:14] == _ZERO:
+                    uncalculated.append(Misread(row + 1, column, "", SAVED_ZERO))
                 if row >= rows or column >= columns:
                     rows, columns = max(rows, row + 1), max(columns, column + 1)
                 filled += 1

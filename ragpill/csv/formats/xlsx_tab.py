@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import product
 
 from ragpill.csv.formats.details import Misread, Span
-from ragpill.csv.formats.formulas import NO_RESULT, cannot_give
+from ragpill.csv.formats.formulas import NO_RESULT, SAVED_ZERO, cannot_give
 from ragpill.csv.formats.markup import ATTRIBUTES, attributes_of, text_of, with_plain_text
 from ragpill.csv.formats.number_formats import formatted, is_general
 from ragpill.csv.problems import cell_name
@@ -54,17 +54,19 @@ class XlsxTab:
         for found in _FORMULA_WITH_BLANK_OR_ZERO.finditer(self._xml):
             start = self._xml.rfind(b'<c r="', 0, found.start())
             tag = self._xml[start : found.start()]
-            if start >= 0 and self._lacks_result(tag, found):
+            if start >= 0 and (doubt := self._doubt_about(tag, found)):
                 for row, column in self._cells_filled_by(tag, found):
-                    yield Misread(row, column, "", NO_RESULT)
+                    yield Misread(row, column, "", doubt)
 
-    def _lacks_result(self, tag: bytes, found: re.Match[bytes]) -> bool:
+    def _doubt_about(self, tag: bytes, found: re.Match[bytes]) -> str | None:
         is_text = b"str" in tag
         if not found["saved"] or not (found["zero"] or is_text):
-            return True
+            return NO_RESULT
         if found["zero"] and (is_text or b'"b"' in tag or b'"s"' in tag):  # "0", FALSE or a shared string
-            return False
-        return self._awaits_calculation or cannot_give(found["formula"] or b"", "0" if found["zero"] else "")
+            return None
+        if self._awaits_calculation or cannot_give(found["formula"] or b"", "0" if found["zero"] else ""):
+            return NO_RESULT
+        return SAVED_ZERO if found["zero"] else None
 
     def _cells_filled_by(self, tag: bytes, found: re.Match[bytes]) -> Iterator[tuple[int, int]]:
         """An array formula is written in the first cell of its range only."""
