@@ -43,6 +43,14 @@ def test_verdicts_and_comments_come_back_while_the_answer_is_the_same(run, cli):
     )
 
 
+@pytest.mark.parametrize("path", ["r.xlsx", "r.csv"])
+@pytest.mark.parametrize("options", [[], ["--update", "sheet.csv"]])
+def test_an_untouched_file_has_nothing_to_take_in(run, cli, path, options):
+    result = cli("review", str(run.save(path)), *options)
+    assert result.returncode == 0
+    assert "There is nothing to take in" in result.stdout
+
+
 def test_a_verdict_that_was_only_filled_in_does_not_undo_a_newer_one(run):
     for path, verdict in (("first.xlsx", "pass"), ("second.xlsx", "fail")):
         with Expert(run.save(path)) as file:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from ragpill.analysis.agreement import Agreement
 from ragpill.csv.editing import Saved
 from ragpill.csv.problems import Problem
+from ragpill.csv.results_layout import VERDICT
 from ragpill.reports.read_back.row_changes import RowChange
 from ragpill.reports.wording import checks_line, reviewed_line
 from ragpill.results.reviews import Review
@@ -21,6 +22,7 @@ class ReviewOutcome(Agreement):
         conflicts: What `update` left alone, and why.
         problems: What keeps the updated sheet from running.
         strays: What was typed where ragpill cannot take it in.
+        is_untouched: Whether the file has no verdict, no comment and no changed row.
     """
 
     def __init__(self, run: RunResults) -> None:
@@ -31,6 +33,7 @@ class ReviewOutcome(Agreement):
         self.conflicts: list[Problem] = []
         self.problems: list[Problem] = []
         self.strays: list[Problem] = []
+        self.is_untouched = False
         self.saved: Saved | None = None
         self.waiting: list[RowChange] = []
         self.command = ""  # The command that would apply the waiting changes.
@@ -41,6 +44,8 @@ class ReviewOutcome(Agreement):
     __repr__ = __str__
 
     def _lines(self) -> Iterator[str]:
+        if self.is_untouched:
+            yield f"There is nothing to take in: {VERDICT!r} is empty in every row, and no row was changed."
         if self.stored:
             verdicts = sum(review.passes is not None for review in self.stored)
             comments = sum(bool(review.comment) for review in self.stored)

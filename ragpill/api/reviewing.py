@@ -45,7 +45,9 @@ def review(
     work = experts_work(file, load_run)
     has_work = bool(work.reviews or work.changes or work.strays)
     if not has_work and not any(VERDICT in line.added or COMMENT in line.added for line in file.lines):
-        raise refusal(file.path, f"{VERDICT!r} is empty in every row, and no row was changed.")
+        outcome = _agreement_of(load_run(run)) if run else ReviewOutcome(work.run)
+        outcome.is_untouched = True
+        return outcome
     if work.reviews:  # These are stored first, so that they are kept even if the sheet cannot be updated.
         add_reviews(work.run.path, work.reviews)
     outcome = _agreement_of(load_run(run)) if run else ReviewOutcome(work.run)
