@@ -31,28 +31,38 @@ class Timeline:
 
         Two tracers do not know of each other's spans, so their spans are matched if they overlap in time and
         `agree` says that their contents match. Spans of a single tracer are separate calls, unless one is an
-        ancestor of the other.
+        ancestor of the other. `spans` must be in the order in which they started.
         """
         groups: list[list[Span]] = []
+        begun_by: dict[str, int] = {}  # the index of each group, by the id of its first span
+        running: dict[tuple[str, str], list[int]] = {}  # the same, by that span's tracer, until it ends
         for span in spans:
-            above = {ancestor.span_id for ancestor in self.ancestors(span)}
-            for group in reversed(groups):
+            above, tracer = {ancestor.span_id for ancestor in self.ancestors(span)}, tracer_of(span)
+            # A span can join only a group that an ancestor began, or another tracer's that is still running.
+            candidates = {begun_by[span_id] for span_id in above if span_id in begun_by}
+            for other_tracer, indexes in running.items():
+                if other_tracer != tracer:
+                    indexes[:] = [at for at in indexes if groups[at][0].end_ns > span.start_ns]
+                    candidates.update(indexes)
+            for at in sorted(candidates, reverse=True):
                 if all(
                     overlap(other, span)
-                    and (other.span_id in above or tracer_of(other) != tracer_of(span))
+                    and (other.span_id in above or tracer_of(other) != tracer)
                     and agree(other, span)
-                    for other in group
+                    for other in groups[at]
                 ):
-                    group.append(span)
+                    groups[at].append(span)
                     break
             else:
+                begun_by[span.span_id] = len(groups)
+                running.setdefault(tracer, []).append(len(groups))
                 groups.append([span])
         return groups
 
 
-def tracer_of(span: Span) -> tuple[object, object]:
+def tracer_of(span: Span) -> tuple[str, str]:
     """Identifies a span's tracer. MLflow's autologs share one, so they are told apart by message format."""
-    return span.attributes.get(TRACER), span.attributes.get("mlflow.message.format")
+    return str(span.attributes.get(TRACER)), str(span.attributes.get("mlflow.message.format"))
 
 
 def overlap(one: Span, other: Span) -> bool:

@@ -24,13 +24,14 @@ def model_calls_in(timeline: Timeline) -> list[ModelCall | None]:
         or not any(encloses(span, other) and tracer_of(span) != tracer_of(other) for other in of_models)
     ]
     counted_ids = {span.span_id for span in counted}
+    above_counted = {outer.span_id for inner in counted for outer in timeline.ancestors(inner)}
     uncounted_ids = {
         span.span_id
         for span in timeline.innermost(timeline.of_type(*MODEL_TYPES))
         if not span.error
         and span.span_id not in said
         and not any(outer.span_id in counted_ids for outer in timeline.ancestors(span))
-        and not any(span in timeline.ancestors(inner) for inner in counted)
+        and span.span_id not in above_counted
     }
 
     def agree(one: Span, other: Span) -> bool:
