@@ -1,6 +1,7 @@
 """A board in each format."""
 
 import csv
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -129,3 +130,9 @@ def test_other_peoples_files_are_not_replaced(marked_up, write):
     ):
         with pytest.raises(UsageError, match="not overwritten"):
             marked_up.save(path)
+
+
+def test_params_have_a_line_of_their_own_on_the_page():
+    runs = [run_sheet(numbered_sheet(2), lambda _: "ok", params={"top_k": k}) for k in (1, 2)]
+    page = Board(runs).save("board.html").read_text()
+    assert re.search(r'<td colspan="\d+"[^>]*>params: top_k=2</td>', page)
