@@ -12,8 +12,9 @@ from ragpill.errors import RagpillError
 from ragpill.results.answers import Answer, ModelCall, ToolCall, Usage
 from ragpill.results.documents import SOURCE_KEYS, answer_key, are_documents, is_source_key
 from ragpill.results.returned.frameworks import INTERRUPTED, framework_result, sources_key_in
-from ragpill.results.returned.messages import conversation_in, decoded, model_calls_in, reply_in
+from ragpill.results.returned.messages import model_calls_in, reply_in
 from ragpill.results.returned.parts import Parts
+from ragpill.results.returned.turns import conversation_in, decoded
 
 _SCALARS = (str, int, float, type(None))
 # Beside an `answer`, these always name its sources, whatever else the dict holds.
@@ -32,8 +33,7 @@ class AnswerInParts(Answer):
     """An `Answer` with facts that its fields cannot hold, such as when its first token came."""
 
     def __init__(self, parts: Parts) -> None:
-        counted = sum(call.input_tokens + call.output_tokens for call in parts.model_calls or ())
-        tokens = parts.usage.total_tokens if parts.usage else counted or None
+        tokens = parts.usage.total_tokens if parts.usage else parts.counted_tokens or None
         super().__init__(parts.answer, parts.sources, parts.tool_calls, tokens, parts.cut_off)
         self.parts = parts
 
@@ -103,7 +103,7 @@ def _reply_or_result(found: Any, question: object = None) -> Parts | None:
     if isinstance(found, list):
         return conversation_in(found, question)
     if isinstance(found, dict) and found.keys() == {"raw", "parsed", "parsing_error"}:  # LangChain's
-        return Parts(found["parsed"], model_calls=model_calls_in(found["raw"]))
+        return Parts(found["parsed"], model_calls=model_calls_in(found["raw"]), tokens_from="reply")
     if parts := reply_in(found):
         if parts is not found and parts.sources is None and isinstance(found, Mapping):
             parts.sources = found.get(sources_key_in(found))
