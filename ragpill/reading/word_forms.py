@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
-import snowballstemmer
+from Stemmer import Stemmer
 
 from ragpill.reading.characters import fold_word
 from ragpill.reading.lazy import lazy_re
@@ -78,6 +78,4 @@ def start_of_words_with(stem: str, language: str) -> str:
 def stemmer_for(language: str) -> Callable[[str], str]:
     name = _STEMMED.get(language)
     # A stemmer keeps its state while it works, so threads must not share one.
-    return cached_by_word(
-        lambda word: snowballstemmer.stemmer(name).stemWord(word) if name and len(word) < 40 else word
-    )
+    return cached_by_word(lambda word: Stemmer(name).stemWord(word) if name and len(word) < 40 else word)
