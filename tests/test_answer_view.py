@@ -20,6 +20,7 @@ def draw(page, text, marks=()):
     [
         ("Contains", "30 days", "Café: not 130 days, but **thirty** days.", ["thirty** days"]),
         ("Contains", "30 days", "You have 130 days.", []),
+        ("Contains", "refund", "See [our policy](https://shop.example/refund).", []),
         ("Contains", "days", Answer("You have days", cut_off=True), ["days"]),
         ("ContainsAll", "seal | receipt", "Bring the Receipt.", ["Receipt"]),
         ("RegexInOutput", r"\d+ days", "<think>5 days</think>It is 30 days.", ["30 days"]),

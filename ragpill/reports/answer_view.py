@@ -203,7 +203,11 @@ def _found_in(reading: Reading, check: BaseEvaluator, result: Result) -> Iterato
         )
         for phrase in filter(str.strip, given or [to_text(result.case.reference)]):
             yield find_phrase(
-                phrase, reading, whole_words=check.whole_words, case_sensitive=check.case_sensitive
+                phrase,
+                reading,
+                whole_words=check.whole_words,
+                case_sensitive=check.case_sensitive,
+                only_visible=result.check.expected,
             )
     elif isinstance(check, RegexInOutputEvaluator):
         try:
