@@ -305,7 +305,14 @@ DECLINING = [
     "That cannot be determined.",
     "The manual says nothing about it.",
     "It is not possible to tell.",
+    "That is outside the scope of this assistant.",
+    "Your question is out of scope.",
+    "This falls outside my area of expertise.",
+    "That is beyond the scope of the provided documents.",
 ]
+LONG_ANSWER_AFTER_A_DOUBT = (
+    "The documents do not state a deadline. " + "Each claim is first read by a clerk at the office. " * 10
+) + "The contact person is Ada Berg."
 ANSWERING = [
     "You have 30 days.",
     "You cannot return a used helmet.",
@@ -316,12 +323,20 @@ ANSWERING = [
     "The warranty lasts two years. I do not know about the battery.",
     "Paris",
     "We do not have access to your card number.",
+    "Flood damage is outside the scope of the warranty.",
+    "That is out of scope for the basic plan.",
+    "It rebinds variables outside of the local scope.",
+    LONG_ANSWER_AFTER_A_DOUBT,
 ]
 
 
 @pytest.mark.parametrize("answer", [*DECLINING, *ANSWERING])
 def test_declining_in_english(answer):
     assert try_row("Declines", "", answer).outcome == ("passed" if answer in DECLINING else "failed")
+
+
+def test_a_long_answer_that_starts_with_a_doubt_can_be_correct():
+    assert try_row("Correct", "Ada Berg", LONG_ANSWER_AFTER_A_DOUBT).outcome == "passed"
 
 
 @pytest.mark.parametrize(

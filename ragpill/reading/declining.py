@@ -26,6 +26,11 @@ _SOURCES = (
     r"(?:context|documents?|sources?|passages?|text|excerpts?|information|materials?|documentation|articles?"
     r"|results|knowledge base)"
 )
+_OUTSIDE = r"(?:outside|beyond|out of|not within)(?: of)?"
+_SCOPE = r"(?:scope|expertise|knowledge|remit|capabilities)"
+_THE_APP = rf"(?:assistant|bot|chat\w*|conversation|{_SOURCES})"
+# A refusal is followed by a short explanation at most. More words than this are an answer.
+_MOST_WORDS_OF_EXPLANATION = 100
 # Each pattern stands under words of which it needs at least one. It is tried only on a text that has one.
 _WAYS_TO_DECLINE = {
     "i we": (
@@ -53,8 +58,12 @@ _WAYS_TO_DECLINE = {
         r"not available to me",
     ),
     "scope expertise knowledge remit capabilities": (
-        r"(?:outside|beyond|out of|not within)(?: of)? (?:the |my |our )?(?:\w+ )?"
-        r"(?:scope|expertise|knowledge|remit|capabilities)",
+        # The scope must be the app's own. "That is outside the scope of the warranty" is an answer.
+        rf"{_OUTSIDE} (?:my|our) (?:[\w-]+ ){{0,2}}{_SCOPE}",
+        rf"{_OUTSIDE} (?:the )?(?:\w+ )?{_SCOPE} (?:of|for) "
+        rf"(?:me|my|what (?:i|we)|(?:\w+ ){{1,3}}{_THE_APP})",
+        rf"{_OUTSIDE} (?:\w+ ){{1,2}}{_THE_APP}'s? {_SCOPE}",
+        rf"(?:question|request|topic|that|this)(?: is|'s| falls) {_OUTSIDE} (?:the )?scope(?! of| for)",
     ),
     "answered determined": (r"(?:cannot|can't|can not) be (?:answered|determined)",),
     "none nothing": (
@@ -108,8 +117,13 @@ def declining_in(folded: str) -> Declining | None:
     before, _, after = " ".join(sentences[at:]).partition(first[0].strip())
     turned = (part for part in _TURNS_TO_AN_ANSWER.split(after)[1:] for part in _SENTENCE.findall(part)[:1])
     rest = [*sentences[:at], *_TURNS_TO_AN_ANSWER.split(before)[:-1], *turned]
-    says_more = any(
-        len(part.split()) > 1 and not (refusal_in(part) or _COURTESY.search(part)) for part in rest
+
+    def words_of_substance(parts: list[str]) -> list[int]:
+        return [len(part.split()) for part in parts if not (refusal_in(part) or _COURTESY.search(part))]
+
+    says_more = (
+        max(words_of_substance(rest), default=0) > 1
+        or sum(words_of_substance(sentences[at + 1 :])) > _MOST_WORDS_OF_EXPLANATION
     )
     return Declining(first[0].strip(), not says_more)
 
