@@ -36,7 +36,7 @@ def notices(run: RunResults) -> list[str]:
         gold, retrieved = (shorten(name, 60) for name in names)
         found.append(f"No gold source was ever retrieved. Check their names: {gold!r} met {retrieved!r}.")
     if run.start.earlier_code:
-        versions = ", then ".join([*run.start.earlier_code, run.start.code or "unknown"])
+        versions = ", then ".join([*run.start.earlier_code, run.start.code or "the present one"])
         found.append(f"The answers come from several versions of the code: {versions}.")
     return [notice for notice in found if notice]
 
