@@ -33,6 +33,7 @@ docs: .venv/has-dev
 benchmarks: .venv/has-dev
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/features.py
+	$(BIN)/python benchmarks/jobs.py
 	$(BIN)/python benchmarks/sandboxes.py
 	$(BIN)/python benchmarks/wasm.py
 	$(BIN)/python benchmarks/workbench.py
