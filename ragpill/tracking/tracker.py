@@ -91,10 +91,16 @@ _Messages = queue.SimpleQueue[dict[str, Any]]
 
 def _listen(process: _Process, messages: _Messages) -> None:
     assert process.stdout
-    with process.stdout as lines:
-        for line in lines:
-            with suppress(ValueError):
-                messages.put(json.loads(line))
+    # The pipe has no buffer, so its own `readline` would fetch one byte at a time.
+    with process.stdout as pipe:
+        pending = bytearray()
+        while chunk := pipe.read(65536):
+            pending += chunk
+            if b"\n" in chunk:
+                *lines, pending = pending.split(b"\n")
+                for line in lines:
+                    with suppress(ValueError):
+                        messages.put(json.loads(line))
     messages.put({"error": f"its process ended with code {process.wait()}"})
 
 
