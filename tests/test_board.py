@@ -86,6 +86,13 @@ def test_a_tie_is_called_one_and_goes_to_the_cheaper_run():
     assert board.best.name == "cheap"
     assert list(board.table["rank"]) == [1, 1]
     assert "tie for the highest pass rate" in repr(board)
+    assert list(board.table.standing) == ["tied for best", "tied for best"]
+
+
+def test_only_a_gate_that_does_not_hold_gets_a_notice():
+    runs = [passing(range(count), f"n{count}", min_pass_rate=0.5) for count in (20, 5)]
+    assert "The gate of 'n5' does not hold" in notices(*runs)
+    assert "The gate of 'n20'" not in notices(*runs)
 
 
 def test_a_partial_run_is_not_ranked_and_takes_nothing_from_the_others():

@@ -62,6 +62,9 @@ def first_run(board: Ranking) -> str:
 def standing_text(board: Ranking, entry: Entry) -> str:
     if entry.standing == "unranked":
         return "not ranked" + ("" if entry.run.summary.complete else " (partial)")
+    is_tied = entry.rank == 1 and sum(each.rank == 1 for each in board.ranked) > 1
+    if is_tied and board.best_entry and entry.standing in ("first", "close"):
+        return "tied for best"
     if entry.standing == "first":
         return "best" if board.best_entry else "first, but not the best"
     close = f"cannot be told from {first_run(board)}"
@@ -108,8 +111,10 @@ def notices(board: Ranking) -> list[str]:
     found += _differences_in_checking(board)
     if errors := [f"{n:,} in {e.label!r}" for e in board.entries if (n := e.run.summary.error)]:
         found.append(f"Checks that ended in an error, and so did not pass: {', '.join(errors)}.")
-    gates = ((entry, wording.gate_text(entry.run)) for entry in board.entries)
-    found += [f"The gate of {entry.label!r} {text}." for entry, text in gates if text]
+    for entry in board.entries:
+        gating = entry.run.gating
+        if gating and (gating.objections or gating.unstable) and (text := wording.gate_text(entry.run)):
+            found.append(f"The gate of {entry.label!r} {text}.")
     about: dict[str, list[Entry]] = {}
     for entry in board.entries:
         run, partial = entry.run, wording.partial_notice(entry.run)
