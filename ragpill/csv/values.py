@@ -59,9 +59,8 @@ def read_repeat(text: str) -> int:
 def read_share(text: str, name: str = "threshold", *, may_be_zero: bool = False) -> float:
     number = _number(text)
     if number is None or number > 1 or not (number or may_be_zero):
-        raise UsageError(
-            f"{name} is {shorten(text)!r}, but it takes a share above 0 and up to 1, such as 0.8 or 80%."
-        )
+        bounds = "from 0 to 1" if may_be_zero else "above 0 and up to 1"
+        raise UsageError(f"{name} is {shorten(text)!r}, but it takes a share {bounds}, such as 0.8 or 80%.")
     return number
 
 

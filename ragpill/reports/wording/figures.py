@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ragpill.analysis.statistics import percentile
 from ragpill.common.plain import shorten
 from ragpill.reports import diagnosis
-from ragpill.reports.wording.amounts import dollars, time_text
+from ragpill.reports.wording.amounts import counted, dollars, time_text
 from ragpill.reports.wording.gates import gate_text
 from ragpill.reports.wording.runs import reviewed_line
 from ragpill.results.answers import Usage
@@ -76,4 +76,4 @@ def _metric_text(metric: Metric) -> str:
 
 def _usage_text(usage: Usage) -> str:
     cost = "" if usage.cost is None else f", {dollars(usage.cost)}"
-    return f"{usage.requests:,} requests, {usage.total_tokens:,} tokens{cost}"
+    return f"{counted(usage.requests, 'request')}, {usage.total_tokens:,} tokens{cost}"
