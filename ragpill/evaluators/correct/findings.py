@@ -37,3 +37,36 @@ def asserted(text: str, places: list[Span], *, is_sure: bool = True, how: str = 
             return Match(True, is_sure and not is_denied_too, f"found {found}{how}")
         asides.append(aside)
     return Match(True, False, f"found {found}{how}", asides=tuple(asides))
+
+
+class Spelling(NamedTuple):
+    """A place where an answer has a name, either as the reference writes it or nearly so."""
+
+    start: int
+    end: int
+    is_same: bool
+    is_another: bool  # true if it surely names something else
+
+
+def held_to_its_spelling(match: Match, wanted: str, given: list[Spelling], text: str, question: str) -> Match:
+    """Keeps a match only if the answer asserts the name as the reference writes it, and does so first."""
+    same = [(each.start, each.end) for each in given if each.is_same]
+    others = [each for each in given[:50] if not each.is_same]
+    if not given:
+        return Match(False, False, f"did not find {quoted(wanted)} as it is written", True)
+    if not others:
+        return match
+    if not same:
+        is_sure = all(each.is_another for each in others)
+        seen = quoted(text[others[0].start : others[0].end])
+        return Match(False, is_sure, f"the answer has {seen}, and not {quoted(wanted)}", not is_sure)
+    if not (own := asserted(text, same)).holds:
+        return own
+    for start, end, *_ in others:
+        is_an_echo = " or " not in question and f" {text[start:end]} " in f" {question.rstrip('?')} "
+        if is_an_echo or stance_on(text, start, end):
+            continue
+        if start < same[0][0] or text[same[0][1] : start].strip(", ") in ("or", "/"):
+            rival = quoted(text[start:end])
+            return Match(False, False, f"the answer has {quoted(wanted)}, but also gives {rival}", True)
+    return match._replace(is_sure=False, asides=match.asides or own.asides)

@@ -7,8 +7,10 @@ from functools import cached_property
 from ragpill.evaluators.correct.amounts import match_quantity
 from ragpill.evaluators.correct.calendar_dates import match_date
 from ragpill.evaluators.correct.findings import Match
+from ragpill.evaluators.correct.labels import held_to_its_labels
 from ragpill.evaluators.correct.likeness import is_same
 from ragpill.evaluators.correct.mentions import Search, Text
+from ragpill.evaluators.correct.signs import held_to_its_signs, with_signs_as_in
 from ragpill.evaluators.correct.word_lists import QUESTION_WORDS, SMALL_WORDS, WEEKDAYS
 from ragpill.evaluators.correct.wording import match_words
 from ragpill.evaluators.correct.yes_or_no import match_yes_or_no, yes_or_no
@@ -24,6 +26,7 @@ from ragpill.reading.decimal_marks import (
     with_decimal_mark,
 )
 from ragpill.reading.declining import declining_in
+from ragpill.reading.language_signs import language_of_question, likely_languages
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import marked_conclusion, stated_quantities
 from ragpill.reading.terms import terms_of
@@ -37,6 +40,7 @@ _EXPLANATION = re.compile(
 )
 _OR = re.compile(r",? or ")
 _ASKS_FOR_A_YEAR = re.compile(r"\b(?:what|which) year", re.IGNORECASE)
+_NO_BEFORE_A_WORD = re.compile(r"\b[Nn]o(?= \w)")
 
 
 def _has_a_numeral(text: Text, quantity: Quantity) -> bool:
@@ -47,10 +51,24 @@ def match_answer(answer: Reading, question: str, references: Sequence[str]) -> M
     """Matches an app's answer, which is read in the question's language unless it shows its own."""
     answer = in_language_of(question, answer)
     match = Rules(answer, question).match(references)
+    if not match.holds and (in_portuguese := _with_a_portuguese_no(answer, question)):
+        match = max(match, Rules(in_portuguese, question).match(references), key=lambda each: each.holds)
     other = other_reading(question, answer)
     if other and Rules(other, question).match(references).holds != match.holds:
         return match._replace(reason=match.reason + how_it_was_read(answer, other))
     return match
+
+
+def _with_a_portuguese_no(answer: Reading, question: str) -> Reading | None:
+    """The answer with "em" for "no", if only its question shows that it is in Portuguese.
+
+    Both words mean "in" there, but "No Brasil" on its own would be read as an English denial.
+    """
+    if language_of_question(question) != "pt":
+        return None
+    text, count = _NO_BEFORE_A_WORD.subn("em", answer.written.text)
+    languages = likely_languages(_NO_BEFORE_A_WORD.sub("", answer.shown.text))
+    return answer.part(text) if count and (not languages or "pt" in languages) else None
 
 
 class Rules:
@@ -107,6 +125,10 @@ class Rules:
             yield years[0]
 
     def _match(self, reference: Reading) -> Match:
+        if (
+            respelled := with_signs_as_in(self._answer.shown.text, reference.shown.text)
+        ) != reference.shown.text:
+            reference = reading_of_cell(respelled)
         match = self._match_by_kind(self._with_its_decimal_mark(reference))
         if match.asides and not any(map(self._answers_the_question, match.asides)):
             return Match(False, False, f"{match.reason}, but only in an aside", True)
@@ -145,8 +167,15 @@ class Rules:
             and self._says_nothing_outside(wanted, *dates[0][:2])
         ):
             return match_date(dates[0], text, answer.reading, self._question)
+        match, asked = self._match_amount_or_words(quantity, wanted, answer), self._question.shown.text
+        if match.holds:
+            match = held_to_its_signs(match, text, answer.shown, asked)
+            match = held_to_its_labels(match, reference, answer.reading, asked)
+        return match
+
+    def _match_amount_or_words(self, quantity: Quantity | None, wanted: Text, answer: Text) -> Match:
         if quantity:
-            match = match_quantity(quantity, reference, answer, self._asked)
+            match = match_quantity(quantity, wanted.reading, answer, self._asked)
             # The number may still be there as an ordinal or a Roman numeral, which `match_words` finds.
             if match.holds or match.is_close or quantity.units or not _has_a_numeral(answer, quantity):
                 return match
