@@ -117,6 +117,36 @@ def test_a_label_is_not_rounded(question, gold, answer, verdict):
 
 
 @pytest.mark.parametrize(
+    ("gold", "answer", "verdict"),
+    [
+        ("Yes", "## Answer\n\nYes, you can.", RIGHT),
+        ("Yes", "## Selling copies\n\n**Yes**, you can.", RIGHT),
+        ("Yes", "Can I sell it? Yes.", RIGHT),
+        ("Yes", "Great question! Yes, you can.", RIGHT),
+        ("No", "Great question! Yes, you can.", WRONG),
+        ("Yes", "According to the licence, yes, you can.", RIGHT),
+        ("Yes", "Hi! Thanks for asking. Under section 2.1 of the terms, yes.", RIGHT),
+        ("Yes", "No problem! Yes, you can.", RIGHT),
+        ("No", "**Short answer:** No.", RIGHT),
+        ("No", "Based on the documents, no.", RIGHT),
+        ("No", "Based on the documents, no. You cannot.", RIGHT),
+        ("No", "Great question! No problem!", NOT_SURE),
+        ("No", "No relevant documents found.", NOT_SURE),
+        ("No", "There is no fee.", NOT_SURE),
+        ("No", "According to the licence, no fee is due.", NOT_SURE),
+        ("Yes", "Some say yes, but it is forbidden.", NOT_SURE),
+        ("Yes", "According to some sources, yes.", NOT_SURE),
+        ("Yes", "Under the old policy, yes.", NOT_SURE),
+        ("Yes", "According to the FAQ, yes, but that is wrong.", NOT_SURE),
+        ("Yes", "Great question! Yes and no.", NOT_SURE),
+        ("Yes", "## Can I copy it?\n\nYes.", NOT_SURE),
+    ],
+)
+def test_a_yes_or_no_may_follow_a_preamble(gold, answer, verdict):
+    assert outcomes_of("Can I sell it?", gold, answer) == verdict
+
+
+@pytest.mark.parametrize(
     ("question", "answer", "verdict"),
     [
         ("Onde fica São Paulo?", "No Brasil.", RIGHT),
