@@ -2,11 +2,12 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from ragpill.base import BaseEvaluator
 from ragpill.base.context import AnyContext, as_context, evidence
-from ragpill.common.plain import shorten, to_text
+from ragpill.common.plain import shorten, to_plain, to_text
 from ragpill.errors import NoAnswer, NoEvidence, RagpillError, SkipCheck
 from ragpill.reading import Reading
 from ragpill.results.answers import Source, ToolCall
@@ -87,6 +88,37 @@ def given_or_reference(given: Any, ctx: AnyContext) -> Any:
     if ctx.expected_output is None:
         raise SkipCheck("check is empty, and this question has no reference")
     return ctx.expected_output
+
+
+def alternatives_in(reference: object) -> list[str]:
+    """The alternatives in a reference: a list or `{"any": [...]}`, also as JSON, or text split at `|`."""
+    given = to_plain(reference)
+    if isinstance(given, str) and re.match(r'\[\s*"|\{\s*"any"', given):
+        with suppress(ValueError):
+            given = json.loads(given)
+    if isinstance(given, dict) and given.keys() == {"any"}:
+        given = given["any"]
+    if isinstance(given, str):
+        is_a_table = "\n" in given.strip()
+        given = [given] if is_a_table else re.split("[|｜]", given)
+    texts = (
+        _number_text(each) if isinstance(each, float) else to_text(each)
+        for each in (given if isinstance(given, list) else [given])
+    )
+    return [text.strip() for text in texts if text.strip()]
+
+
+def _number_text(number: float) -> str:
+    """pandas holds whole numbers as floats in a column that has gaps."""
+    return str(int(number)) if number.is_integer() else str(number)
+
+
+def given_or_alternatives(given: Any, ctx: AnyContext) -> list[Any]:
+    """What a check was given, which is never split, or else the alternatives in the case's reference."""
+    value = given_or_reference(given, ctx)
+    if given is not None or isinstance(value, int | float):
+        return [value]
+    return alternatives_in(value) or [value]
 
 
 def sources_of(ctx: AnyContext) -> list[Source]:

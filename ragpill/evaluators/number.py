@@ -10,12 +10,13 @@ from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base.context import AnyContext, as_context
 from ragpill.common.plain import shorten, to_text
-from ragpill.errors import RagpillError
-from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, given_or_reference, reading_of
+from ragpill.errors import RagpillError, UsageError
+from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, given_or_alternatives, reading_of
 from ragpill.evaluators.number_target import Target, target_of
 from ragpill.reading import Reading
 from ragpill.reading.characters import fold
 from ragpill.reading.decimal_marks import decimal_mark_of_cell, how_it_was_read, in_language_of, other_reading
+from ragpill.reading.phrase_search import find_phrase
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import conclusion_of, stated_quantities
 from ragpill.reading.units import TIME, is_money, measure_the_same, per_what, word_after
@@ -50,8 +51,17 @@ class Number(BuiltInCheck):
         )
         return target_of(number, to_text(self.tolerance), decimal, self.value is None)
 
-    def target_in(self, ctx: AnyContext) -> Target:
-        return self._target(given_or_reference(self.value, ctx), to_text(as_context(ctx).question))
+    def targets_in(self, ctx: AnyContext) -> tuple[list[Target], dict[str, UsageError]]:
+        """A target for each alternative that is one number, and what is wrong with each of the others."""
+        targets, unreadable = [], {}
+        for value in given_or_alternatives(self.value, ctx):
+            try:
+                targets.append(self._target(value, to_text(as_context(ctx).question)))
+            except UsageError as error:
+                unreadable[to_text(value)] = error
+        if not targets:
+            raise next(iter(unreadable.values()))
+        return targets, unreadable
 
     def passes_by_absence(self, expected: bool) -> bool:
         return self.conclusion or not expected
@@ -68,8 +78,30 @@ class Number(BuiltInCheck):
         return verdict
 
     def _verdict(self, answer: Reading, ctx: AnyContext) -> EvaluationReason:
-        target = self.target_in(ctx)
+        """One alternative that holds is enough. Otherwise one that could not be checked is an error."""
+        targets, unreadable = self.targets_in(ctx)
         reading = conclusion_of(answer) if self.conclusion else answer
+        # An alternative without a number, such as "free", leaves a doubt only if the answer has it.
+        doubts: list[RagpillError] = [
+            error
+            for text, error in unreadable.items()
+            if any(map(str.isdigit, text)) or find_phrase(text, reading)
+        ]
+        for target in targets:
+            try:
+                if reason := self._found(target, reading, ctx):
+                    return EvaluationReason(True, reason)
+            except RagpillError as error:
+                doubts.append(error)
+        if doubts:
+            raise doubts[0]
+        wanted = " or ".join(dict.fromkeys(target.shown for target in targets))
+        seen = _listed(stated_quantities(reading, self.decimal), reading)
+        part = "conclusion" if self.conclusion else "answer"
+        return EvaluationReason(False, f"did not find {wanted}; the {part} has {seen or 'no number'}")
+
+    def _found(self, target: Target, reading: Reading, ctx: AnyContext) -> str | None:
+        """The reason why the target holds, or `None` if it does not."""
         stated, again = tee(stated_quantities(reading, self.decimal))
         candidates = of_its_kind(target, stated, reading)
         if target.exactly:
@@ -78,15 +110,10 @@ class Number(BuiltInCheck):
             found = _within_bounds(target, list(candidates), reading, self.is_unwanted(ctx))
         if found:
             within = "" if target.low == target.high else f", within {target.shown}"
-            return EvaluationReason(
-                True, f"found {_listed([found], reading)}{within if target.exactly else ''}"
-            )
-        quantities = list(again)
+            return f"found {_listed([found], reading)}{within if target.exactly else ''}"
         if target.units and (self.is_unwanted(ctx) or not target.exactly):
-            _refuse_to_guess(target, quantities, reading)
-        seen = _listed(quantities, reading)
-        part = "conclusion" if self.conclusion else "answer"
-        return EvaluationReason(False, f"did not find {target.shown}; the {part} has {seen or 'no number'}")
+            _refuse_to_guess(target, list(again), reading)
+        return None
 
 
 def _within_bounds(

@@ -11,7 +11,14 @@ from ragpill.base.context import AnyContext
 from ragpill.base.parameters import parse_json_check
 from ragpill.common.plain import to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, given_or_reference, quoted, reading_of
+from ragpill.evaluators.built_in import (
+    SHOULD_BE_ABSENT,
+    BuiltInCheck,
+    alternatives_in,
+    given_or_reference,
+    quoted,
+    reading_of,
+)
 from ragpill.reading.characters import plain_form
 from ragpill.reading.phrase_search import find_phrase
 
@@ -25,7 +32,7 @@ _AS_IT_IS = 'To look for this very text, write {"value": "..."}.'
 
 
 def _look_for(check: "Contains | ContainsAny | ContainsAll", ctx: AnyContext) -> EvaluationReason:
-    phrases, needed = check.sought(ctx)
+    phrases, needed = check.sought(given_or_reference(None, ctx) if check.needs_reference else None)
     if not (phrases and all(map(plain_form, phrases))):
         raise UsageError("the reference is empty")
 
@@ -101,10 +108,11 @@ class Contains(BuiltInCheck):
     def needs_reference(self) -> bool:
         return self._phrases() is None
 
-    def sought(self, ctx: AnyContext) -> tuple[list[str], int]:
-        """The phrases, and how many of them are needed."""
-        phrases = self._phrases() or [to_text(given_or_reference(None, ctx))]
-        return phrases, self.at_least if self.any else len(phrases)
+    def sought(self, reference: object) -> tuple[list[str], int]:
+        """The phrases, and how many of them are needed. Of a reference's alternatives, one is enough."""
+        if phrases := self._phrases():
+            return phrases, self.at_least if self.any else len(phrases)
+        return alternatives_in(reference), 1
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         return _look_for(self, ctx)
@@ -153,8 +161,11 @@ class _SeveralPhrases(BuiltInCheck):
     def needs_reference(self) -> bool:
         return self.phrases is None
 
-    def _phrases(self, ctx: AnyContext) -> list[str]:
-        return self.phrases or _phrases_in(given_or_reference(None, ctx))
+    def _phrases(self, reference: object) -> list[str]:
+        if self.phrases:
+            return self.phrases
+        is_an_object = to_text(reference).startswith("{")
+        return alternatives_in(reference) if is_an_object else _phrases_in(reference)
 
 
 class ContainsAny(_SeveralPhrases):
@@ -162,8 +173,8 @@ class ContainsAny(_SeveralPhrases):
 
     example = "30 days | one month"
 
-    def sought(self, ctx: AnyContext) -> tuple[list[str], int]:
-        return self._phrases(ctx), 1
+    def sought(self, reference: object) -> tuple[list[str], int]:
+        return self._phrases(reference), 1
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
         return _look_for(self, ctx)
@@ -174,8 +185,8 @@ class ContainsAll(_SeveralPhrases):
 
     example = "30 days | receipt"
 
-    def sought(self, ctx: AnyContext) -> tuple[list[str], int]:
-        phrases = self._phrases(ctx)
+    def sought(self, reference: object) -> tuple[list[str], int]:
+        phrases = self._phrases(reference)
         return phrases, len(phrases)
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:

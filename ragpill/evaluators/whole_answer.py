@@ -11,8 +11,15 @@ from ragpill.base.context import AnyContext, as_context
 from ragpill.base.parameters import parse_json_check
 from ragpill.base.verdicts import Finding
 from ragpill.common.plain import to_plain, to_text
-from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import BuiltInCheck, given_or_reference, output_of, quoted, reading_of
+from ragpill.errors import RagpillError, UsageError
+from ragpill.evaluators.built_in import (
+    BuiltInCheck,
+    alternatives_in,
+    given_or_reference,
+    output_of,
+    quoted,
+    reading_of,
+)
 from ragpill.reading import Reading, reading_of_source
 from ragpill.reading.characters import fold, plain_form
 from ragpill.reading.json_blocks import whole_json
@@ -48,6 +55,19 @@ def _same_data(a: Any, b: Any, case_sensitive: bool) -> bool:
     return bool(a == b) and isinstance(a, bool) == isinstance(b, bool)
 
 
+def whole_answers(given: Any, ctx: AnyContext) -> list[Any]:
+    """The answers that would be right: what a check was given, or else the reference and its alternatives.
+
+    A reference that is a JSON object is one answer, unless it is `{"any": [...]}`.
+    """
+    whole = to_plain(given_or_reference(given, ctx))
+    data = _as_data(whole)
+    if given is not None or (isinstance(data, dict) and data.keys() != {"any"}):
+        return [whole]
+    alternatives = alternatives_in(whole) if isinstance(whole, str | list | dict) else []
+    return [*(each for each in alternatives if each != whole), whole]
+
+
 class Equals(BuiltInCheck):
     """The whole answer is this text or this JSON, apart from case, spacing, markup and a full stop."""
 
@@ -69,18 +89,30 @@ class Equals(BuiltInCheck):
         return self.value is None
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        wanted, output = to_plain(given_or_reference(self.value, ctx)), output_of(ctx)
-        if not isinstance(wanted, str) and not isinstance(output, str):
-            is_equal = _same_data(output, wanted, True)
-        elif (data := _as_data(wanted)) is not None and (given := _as_data(output)) is not None:
-            is_equal = _same_data(given, data, self.case_sensitive)
-        elif type(output) in (int, float) and _PLAIN_NUMBER.fullmatch(wanted):
-            is_equal = output == float(wanted)
-        else:
-            is_equal = self._reads_as(to_text(wanted), reading_of(ctx, to_text(wanted)))
-        if is_equal:
+        *alternatives, whole = whole_answers(self.value, ctx)
+        output = output_of(ctx)
+        if self._is_equal(whole, ctx):
+            return EvaluationReason(True, f"the answer is {quoted(whole)}")
+        for wanted in alternatives:
+            if not self._is_equal(wanted, ctx):
+                continue
+            if isinstance(_as_data(whole), list):
+                raise RagpillError(
+                    f"the answer is one item of the reference {quoted(whole)}, and it is not clear whether "
+                    "the whole list is wanted. If one item is enough, put | between them"
+                )
             return EvaluationReason(True, f"the answer is {quoted(wanted)}")
-        return EvaluationReason(False, f"the answer is {quoted(output)}, not {quoted(wanted)}")
+        return EvaluationReason(False, f"the answer is {quoted(output)}, not {quoted(whole)}")
+
+    def _is_equal(self, wanted: Any, ctx: AnyContext) -> bool:
+        output = output_of(ctx)
+        if not isinstance(wanted, str) and not isinstance(output, str):
+            return _same_data(output, wanted, True)
+        if (data := _as_data(wanted)) is not None and (given := _as_data(output)) is not None:
+            return _same_data(given, data, self.case_sensitive)
+        if type(output) in (int, float) and _PLAIN_NUMBER.fullmatch(wanted):
+            return bool(output == float(wanted))
+        return self._reads_as(to_text(wanted), reading_of(ctx, to_text(wanted)))
 
     def _reads_as(self, wanted: str, reading: Reading) -> bool:
         def bare(text: str) -> str:
@@ -113,9 +145,13 @@ class Similar(BuiltInCheck):
         return self.value is None
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        wanted = to_text(given_or_reference(self.value, ctx))
-        texts = (_bare(reading.folded.text) for reading in (reading_of_source(wanted), reading_of(ctx)))
-        score = round(Indel.normalized_similarity(*texts), 9)
+        answer = _bare(reading_of(ctx).folded.text)
+        scores = {
+            text: round(Indel.normalized_similarity(_bare(reading_of_source(text).folded.text), answer), 9)
+            for text in map(to_text, whole_answers(self.value, ctx))
+        }
+        wanted = max(scores, key=scores.__getitem__)
+        score = scores[wanted]
         side = "at least" if score >= self.min else "below"
         reason = f"the similarity to {quoted(wanted)} is {score:.3f}, {side} {self.min:g}"
         return Finding(score >= self.min, reason, score=score)

@@ -196,12 +196,8 @@ def _rebuilt(test_type: str, check: str) -> BaseEvaluator | None:
 
 def _found_in(reading: Reading, check: BaseEvaluator, result: Result) -> Iterator[Found | None]:
     if isinstance(check, Contains | ContainsAll | ContainsAny):
-        given = (
-            check.all or check.any or ([check.value] if check.value else None)
-            if isinstance(check, Contains)
-            else check.phrases
-        )
-        for phrase in filter(str.strip, given or [to_text(result.case.reference)]):
+        phrases, _ = check.sought(result.case.reference)
+        for phrase in filter(str.strip, phrases):
             yield find_phrase(
                 phrase,
                 reading,

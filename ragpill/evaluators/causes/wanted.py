@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from ragpill.base import BaseEvaluator
 from ragpill.base.context import Context
-from ragpill.common.plain import to_plain, to_text
+from ragpill.common.plain import to_text
 from ragpill.errors import NoAnswer
-from ragpill.evaluators.built_in import given_or_reference, reading_of
+from ragpill.evaluators.built_in import alternatives_in, given_or_reference, reading_of
 from ragpill.evaluators.causes.presence import Presence, of_number, of_pattern, of_phrase
-from ragpill.evaluators.correct import Correct, alternatives_in
+from ragpill.evaluators.correct import Correct
 from ragpill.evaluators.declines import Declines
 from ragpill.evaluators.judged import Grounded, LLMJudge
 from ragpill.evaluators.number import Number
 from ragpill.evaluators.phrases import Contains, ContainsAll, ContainsAny
 from ragpill.evaluators.regexes import RegexInOutputEvaluator
-from ragpill.evaluators.whole_answer import Equals, Similar
+from ragpill.evaluators.whole_answer import Equals, Similar, whole_answers
 from ragpill.reading import Reading
 from ragpill.reading.phrase_search import find_phrase
 
@@ -33,7 +33,7 @@ def look_for_wanted(check: BaseEvaluator, ctx: Context, texts: Sequence[Reading]
     """Whether these texts have what the check missed in the answer."""
     question = to_text(ctx.question)
     if isinstance(check, _PHRASE_CHECKS):
-        phrases, needed = check.sought(ctx)
+        phrases, needed = check.sought(ctx.expected_output)
         found = [
             Presence.FOUND
             if len(phrases) > 1 and _is_in_the_answer(phrase, ctx)
@@ -42,16 +42,17 @@ def look_for_wanted(check: BaseEvaluator, ctx: Context, texts: Sequence[Reading]
         ]
         return sorted(found, reverse=True)[needed - 1]
     if isinstance(check, Number):
-        return of_number(check.target_in(ctx), check.decimal, question, texts)
+        targets, _ = check.targets_in(ctx)
+        return max(of_number(target, check.decimal, question, texts) for target in targets)
     if isinstance(check, RegexInOutputEvaluator):
         return of_pattern(check.compiled, texts)
     if isinstance(check, Correct):
         references = alternatives_in(given_or_reference(check.any or check.value, ctx))
         return max(of_phrase(reference, question, texts, is_literal=False) for reference in references)
     if isinstance(check, Equals | Similar):
-        wanted = to_text(to_plain(given_or_reference(check.value, ctx)))
-        if not wanted.startswith(("{", "[")):
-            return of_phrase(wanted.rstrip("."), question, texts, is_literal=False)
+        *alternatives, whole = map(to_text, whole_answers(check.value, ctx))
+        if wanted := [text for text in alternatives or [whole] if not text.startswith(("{", "["))]:
+            return max(of_phrase(text.rstrip("."), question, texts, is_literal=False) for text in wanted)
     return Presence.NOT_SOUGHT
 
 

@@ -1,14 +1,11 @@
 """`Correct`: whether the answer gives the reference's answer."""
 
-import json
-import re
-from contextlib import suppress
-
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base.context import AnyContext, as_context
-from ragpill.common.plain import to_plain, to_text
+from ragpill.common.plain import to_text
 from ragpill.errors import RagpillError, UsageError
+from ragpill.evaluators.built_in import alternatives_in as alternatives_in
 from ragpill.evaluators.built_in import given_or_reference, quoted, reading_of
 from ragpill.evaluators.correct.rules import match_answer
 from ragpill.evaluators.judged import RulesThenJudge
@@ -74,26 +71,3 @@ class Correct(RulesThenJudge):
 
 def _is_short(reference: str) -> bool:
     return count_words(reference) <= MOST_WORDS
-
-
-def alternatives_in(reference: object) -> list[str]:
-    """The alternatives in a reference: a list or `{"any": [...]}`, also as JSON, or text split at `|`."""
-    given = to_plain(reference)
-    if isinstance(given, str) and re.match(r'\[\s*"|\{\s*"any"', given):
-        with suppress(ValueError):
-            given = json.loads(given)
-    if isinstance(given, dict) and given.keys() == {"any"}:
-        given = given["any"]
-    if isinstance(given, str):
-        is_a_table = "\n" in given.strip()
-        given = [given] if is_a_table else re.split("[|｜]", given)
-    texts = (
-        _number_text(each) if isinstance(each, float) else to_text(each)
-        for each in (given if isinstance(given, list) else [given])
-    )
-    return [text.strip() for text in texts if text.strip()]
-
-
-def _number_text(number: float) -> str:
-    """pandas holds whole numbers as floats in a column that has gaps."""
-    return str(int(number)) if number.is_integer() else str(number)
