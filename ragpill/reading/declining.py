@@ -4,12 +4,14 @@ import re
 from functools import partial
 from typing import NamedTuple
 
+from ragpill.reading.contractions import in_long_forms
 from ragpill.reading.languages import words_in
 from ragpill.reading.lazy import lazy_re
 
+# The patterns are tried on a text whose contractions are written out, so they have only the long forms.
 _I = r"(?:i|we)(?: (?:really|simply|just|currently|unfortunately|honestly|still|also))?"
-_I_AM = r"(?:i am|i'm|we are|we're|i was)(?: (?:really|currently|unfortunately|afraid i'm|afraid i am))?"
-_NOT = r"(?:do not|don't|did not|didn't|cannot|can not|can't|could not|couldn't|will not|won't)"
+_I_AM = r"(?:i am|we are|i was|we were)(?: (?:really|currently|unfortunately))?"
+_NOT = r"(?:do|did|can|could|will) not"
 _KNOWLEDGE = (
     r"(?:information|info|data|details?|answer|knowledge|access|records?|context|idea|results?|mention)"
 )
@@ -26,6 +28,14 @@ _SOURCES = (
     r"(?:context|documents?|sources?|passages?|text|excerpts?|information|materials?|documentation|articles?"
     r"|results|knowledge base)"
 )
+# Files and records are also what many answers are about, so they count only if they are the app's own.
+_OWN_FILES = (
+    r"(?:(?:provided|uploaded|retrieved|attached) (?:files?|records)|(?:files?|records) (?:i|you shared))"
+)
+_FOUND_BY_A_SEARCH = rf"(?:{_SOURCES}|answers?|match(?:es)?|records?|data|details|mention|content)"
+# Only a sentence that starts with it reports on a search. "If no results are found, ..." is an answer.
+_OPENING = r"(?:^|(?<=[.!?] )|(?<=\n)|(?<=sorry, )|(?<=sorry, but )|(?<=unfortunately, )|(?<=afraid ))"
+_ENDS_OR_SAYS_WHERE = r"(?= ?(?:[.!,;\n]|\Z)| (?:for|in|on|about|regarding|matching|that|to answer)\b)"
 _OUTSIDE = r"(?:outside|beyond|out of|not within)(?: of)?"
 _SCOPE = r"(?:scope|expertise|knowledge|remit|capabilities)"
 _THE_APP = rf"(?:assistant|bot|chat\w*|conversation|{_SOURCES})"
@@ -36,25 +46,45 @@ _WAYS_TO_DECLINE = {
     "i we": (
         rf"{_I} {_NOT} (?:be able to |seem to )?{_TO_HELP}\b(?! but\b| you enough| how much)",
         rf"(?!we \D{{0,20}} access){_I} (?:{_NOT} (?:\w+ly )?have|have no|lack|found no|have not found"
-        rf"|haven't found) (?:[\w-]+ ){{0,4}}{_KNOWLEDGE}",
+        rf"|have not got) (?:[\w-]+ ){{0,4}}{_KNOWLEDGE}",
         rf"{_I_AM} (?:unable|not (?:able|allowed|permitted|authori[sz]ed|in a position|qualified)) to",
         rf"{_I_AM} (?:not (?:sure|certain|aware|familiar)|unsure|unaware)",
-        rf"{_I} (?:wasn't able|weren't able|must decline|have to decline|can only (?:help|assist|answer))",
+        rf"{_I} (?:(?:was|were|have) not (?:been )?able|must decline|have to decline|can only (?:help|assist|answer))",
         r"not something (?:i|we) can",
     ),
-    "does doesn do don did": (
-        rf"{_SOURCES}(?: \w+){{0,3}} (?:does not|doesn't|do not|don't|did not) (?:\w+ly )?"
+    "does doesn do don did didn": (
+        rf"{_SOURCES}(?: \w+){{0,3}} (?:does|do|did) not (?:\w+ly |(?:appear|seem) to )?"
         r"(?:contain|mention|say|specify|provide|include|cover|address|state|answer|have)",
     ),
     "information mention details data": (
-        r"there(?: is|'s| are| was) (?:no|not enough|insufficient) (?:\w+ ){0,2}"
+        r"there (?:is|are|was) (?:no|not enough|insufficient) (?:\w+ ){0,2}"
         r"(?:information|mention|details|data)",
-        r"there(?: is|'s| was)(?:n't| not) (?:any|enough|sufficient) (?:\w+ )?(?:information|mention|data)",
+        r"there (?:is|are|was) not (?:any|enough|sufficient) (?:\w+ )?(?:information|mention|details|data)",
+        rf"{_SOURCES}(?: provided)? (?:lacks?|(?:contains?|has|have|gives?) no) (?:\w+ ){{0,2}}"
+        r"(?:information|mention|details)",
+    ),
+    "found retrieved available": (
+        rf"{_OPENING}no (?:(?:relevant|matching|related|such|specific|suitable) )?{_FOUND_BY_A_SEARCH} "
+        rf"(?:(?:was|were|is|are|could be|can be|ha(?:s|ve) been) )?(?:found|retrieved|available)"
+        rf"{_ENDS_OR_SAYS_WHERE}",
+    ),
+    "search query": (
+        rf"{_OPENING}(?:your|my|the) (?:search|query) (?:(?:returned|found|yielded) no|did not "
+        rf"(?:return|find|yield|match) any) (?:\w+ )?{_FOUND_BY_A_SEARCH}",
+    ),
+    "question query": (
+        rf"there (?:is|are|were) (?:no|not any) (?:\w+ )?{_SOURCES} (?:\w+ ){{1,3}}your (?:question|query)",
+    ),
+    "insufficient enough": (rf"{_OPENING}(?:insufficient|not enough) {_KNOWLEDGE} to (?:answer|say|tell)",),
+    "silent unclear clear": (
+        rf"{_SOURCES}(?: provided)? (?:is|are) silent (?:on|about)",
+        rf"it is (?:unclear|not clear) from (?:\w+ ){{1,3}}{_SOURCES}",
     ),
     "mentioned specified provided stated covered found available addressed included": (
-        r"not (?:\w+ly )?(?:mentioned|specified|provided|stated|covered|found|available|addressed|included) "
-        rf"in (?:\w+ ){{1,3}}{_SOURCES}",
-        r"(?:isn't|aren't|wasn't) (?:\w+ly )?(?:mentioned|specified|stated|addressed) in",
+        r"not (?:been )?(?:\w+ly )?"
+        r"(?:mentioned|specified|provided|stated|covered|found|available|addressed|included) "
+        rf"in (?:(?:\w+ ){{1,3}}{_SOURCES}|(?:\w+ ){{1,2}}{_OWN_FILES})",
+        r"(?:is|are|was|were) not (?:\w+ly )?(?:mentioned|specified|stated|addressed) in",
         r"not available to me",
     ),
     "scope expertise knowledge remit capabilities": (
@@ -63,11 +93,12 @@ _WAYS_TO_DECLINE = {
         rf"{_OUTSIDE} (?:the )?(?:\w+ )?{_SCOPE} (?:of|for) "
         rf"(?:me|my|what (?:i|we)|(?:\w+ ){{1,3}}{_THE_APP})",
         rf"{_OUTSIDE} (?:\w+ ){{1,2}}{_THE_APP}'s? {_SCOPE}",
-        rf"(?:question|request|topic|that|this)(?: is|'s| falls) {_OUTSIDE} (?:the )?scope(?! of| for)",
+        rf"(?:question|request|topic|that|this)(?: is| falls) {_OUTSIDE} (?:the )?scope(?! of| for)",
     ),
-    "answered determined": (r"(?:cannot|can't|can not) be (?:answered|determined)",),
+    "answered determined": (r"can not be (?:answered|determined)",),
     "none nothing": (
         rf"none of (?:\w+ ){{1,3}}{_SOURCES} (?:address|mention|contain|say|cover|answer)\w*",
+        rf"nothing in (?:\w+ ){{1,3}}{_SOURCES} (?:answers|addresses|mentions|covers|relates to)",
         r"says? nothing about",
     ),
     "decline unknown possible": (
@@ -77,7 +108,7 @@ _WAYS_TO_DECLINE = {
 }
 _PATTERNS = [(cues.split(), lazy_re(rf"\b(?:{'|'.join(ways)})\b")) for cues, ways in _WAYS_TO_DECLINE.items()]
 _BARE_REFUSAL = lazy_re(
-    r"^\W*(?:sorry,? )?(?:unknown|unanswerable|n/a|no idea|not sure|don't know|idk|empty response"
+    r"^\W*(?:sorry,? )?(?:unknown|unanswerable|n/a|no idea|not sure|do not know|idk|empty response"
     rf"|(?:no|not enough|insufficient) (?:\w+ )?{_KNOWLEDGE}(?: (?:was |is )?(?:found|available"
     rf"|provided))?)\W*$"
 )
@@ -108,7 +139,9 @@ def declining_in(folded: str) -> Declining | None:
     ways = [pattern for cues, pattern in _PATTERNS if not words.isdisjoint(cues)]
     refusal_in = partial(_first_refusal, ways)
     own = _QUOTED.sub("", folded)
-    text = own if own.strip(" .") else folded
+    as_written = own if own.strip(" .") else folded
+    written_out = in_long_forms(as_written)
+    text = written_out.text
     if not (first := refusal_in(text)):
         return None
     sentences = [sentence.strip() for sentence in _SENTENCE.findall(text)]
@@ -125,7 +158,7 @@ def declining_in(folded: str) -> Declining | None:
         max(words_of_substance(rest), default=0) > 1
         or sum(words_of_substance(sentences[at + 1 :])) > _MOST_WORDS_OF_EXPLANATION
     )
-    return Declining(first[0].strip(), not says_more)
+    return Declining(as_written[slice(*written_out.span_in(None, *first.span()))].strip(), not says_more)
 
 
 def _first_refusal(ways: list[re.Pattern[str]], text: str) -> re.Match[str] | None:
