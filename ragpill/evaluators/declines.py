@@ -27,7 +27,7 @@ class Declines(RulesThenJudge):
         return False
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        reading = reading_of(ctx)
+        reading = reading_of(ctx).standing
         found = declining_in(reading.folded.text)
         if found and found.is_all:
             return EvaluationReason(True, f"by rule: the app declined with {quoted(found.words)}")

@@ -67,8 +67,16 @@ class Number(BuiltInCheck):
         return self.conclusion or not expected
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
+        reading = reading_of(ctx)
+        verdict = self._in_its_language(reading.standing, ctx)
+        # A forbidden number has leaked even if it is struck out. It is then no conclusion, though.
+        if not verdict.value and reading.restored and self.is_unwanted(ctx) and not self.conclusion:
+            return self._in_its_language(reading.restored, ctx)
+        return verdict
+
+    def _in_its_language(self, reading: Reading, ctx: AnyContext) -> EvaluationReason:
         question = to_text(as_context(ctx).question)
-        answer = in_language_of(question, reading_of(ctx))
+        answer = in_language_of(question, reading)
         verdict = self._verdict(answer, ctx)
         if not self.decimal and (other := other_reading(question, answer)):
             with suppress(RagpillError):

@@ -54,11 +54,18 @@ def _look_for(check: "Contains | ContainsAny | ContainsAll", ctx: AnyContext) ->
     missing = [phrase for phrase in phrases if phrase not in found]
     so_far = f"found {len(found)} of the {needed} needed; " if found else ""
     reading = reading_of(ctx)
-    is_a_part = not check.case_sensitive and any(plain_form(p) in reading.folded.text for p in missing)
+    is_a_part = not check.case_sensitive and any(
+        plain_form(p) in reading.standing.folded.text for p in missing
+    )
     reason = f"{so_far}did not find {', '.join(map(quoted, missing))}{' as whole words' * is_a_part}"
-    may_be_hidden = is_wanted and not reading.is_plain and reading.rendered.hidden
+    may_be_hidden = is_wanted and not reading.is_plain and (reading.restored or reading.rendered.hidden)
     if may_be_hidden and (hidden := next((p for p in missing if has(p, only_visible=False)), None)):
-        reason += f"; {quoted(hidden)} is only in a link's address or other markup that a reader does not see"
+        if reading.restored and find_phrase(hidden, reading.restored, whole_words=False, only_visible=True):
+            reason += f"; {quoted(hidden)} is struck out"
+        else:
+            reason += (
+                f"; {quoted(hidden)} is only in a link's address or other markup that a reader does not see"
+            )
     return EvaluationReason(False, reason)
 
 

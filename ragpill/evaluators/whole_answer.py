@@ -24,6 +24,7 @@ from ragpill.reading import Reading, reading_of_source
 from ragpill.reading.characters import fold, plain_form
 from ragpill.reading.json_blocks import whole_json
 from ragpill.reading.phrase_search import find_phrase
+from ragpill.reading.striking import may_be_struck
 from ragpill.results.emptiness import is_hollow, why_no_answer
 
 _OPENING, _CLOSING = "\"'¡ ", "\"'.!。।۔։ "
@@ -112,7 +113,9 @@ class Equals(BuiltInCheck):
             return _same_data(given, data, self.case_sensitive)
         if type(output) in (int, float) and _PLAIN_NUMBER.fullmatch(wanted):
             return bool(output == float(wanted))
-        return self._reads_as(to_text(wanted), reading_of(ctx, to_text(wanted)))
+        text = to_text(wanted)
+        reading = reading_of(ctx, text)
+        return self._reads_as(text, reading if may_be_struck(text) else reading.standing)
 
     def _reads_as(self, wanted: str, reading: Reading) -> bool:
         def bare(text: str) -> str:
@@ -145,9 +148,11 @@ class Similar(BuiltInCheck):
         return self.value is None
 
     async def run(self, ctx: AnyContext) -> EvaluationReason:
-        answer = _bare(reading_of(ctx).folded.text)
+        answer = _bare(reading_of(ctx).standing.folded.text)
         scores = {
-            text: round(Indel.normalized_similarity(_bare(reading_of_source(text).folded.text), answer), 9)
+            text: round(
+                Indel.normalized_similarity(_bare(reading_of_source(text).standing.folded.text), answer), 9
+            )
             for text in map(to_text, whole_answers(self.value, ctx))
         }
         wanted = max(scores, key=scores.__getitem__)

@@ -8,7 +8,8 @@ from ragpill.reading.escapes import without_json_escapes, without_latex
 from ragpill.reading.languages import Lexicon, lexicon_for
 from ragpill.reading.markup import Rendered, may_hold_markup, render
 from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
-from ragpill.reading.views import View
+from ragpill.reading.striking import blanked, may_be_struck, struck_in
+from ragpill.reading.views import Span, View
 
 
 class Reading:
@@ -55,6 +56,32 @@ class Reading:
     @cached_property
     def numbers_in_words(self) -> list[Quantity]:
         return list(quantities_in_words(self.shown.text, self.lexicon))
+
+    @cached_property
+    def _struck(self) -> list[tuple[Span, Span]]:
+        if self.is_plain or not may_be_struck(self.written.text):
+            return []
+        code = [self.rendered.source.span_in(None, *span) for span in self.rendered.code]
+        return list(struck_in(self.written.text, code))
+
+    @property
+    def standing(self) -> "Reading":
+        """The text without what is struck out. Positions in `written` stay the same."""
+        return self._without_struck if self._struck else self
+
+    @cached_property
+    def _without_struck(self) -> "Reading":
+        return Reading(blanked(self.written.text, (whole for whole, _ in self._struck)))
+
+    @cached_property
+    def restored(self) -> "Reading | None":
+        """The text as it was before anything was struck out, or `None` if nothing is."""
+        marks = [
+            mark
+            for (start, end), (inner_start, inner_end) in self._struck
+            for mark in ((start, inner_start), (inner_end, end))
+        ]
+        return Reading(blanked(self.written.text, marks)) if marks else None
 
     def part(self, text: str) -> "Reading":
         """A reading of a piece of this text, which is taken to be in the same language."""

@@ -13,6 +13,7 @@ from ragpill.reading.edges import stands_whole
 from ragpill.reading.languages import lexicon_for, may_be_a_number_word
 from ragpill.reading.lazy import lazy_re, lazy_regex
 from ragpill.reading.quantities import Quantity, quantities_in_digits, quantities_in_words
+from ragpill.reading.striking import may_be_struck
 from ragpill.reading.views import Found, Span, View
 
 _MARKUP = lazy_re(r"[*_`<>\\|#~\[\]{}$&^™℠]")
@@ -42,7 +43,20 @@ def find_phrase(
     case_sensitive: bool = False,
     only_visible: bool = False,
 ) -> Found | None:
-    """With `only_visible`, plain words do not count where markup hides them, as in a link's address."""
+    """With `only_visible`, plain words do not count where markup hides them, as in a link's address.
+
+    Nor does text that is struck out, unless the phrase itself has the marks for that.
+    """
+    if (restored := reading.restored) is None or may_be_struck(phrase):
+        return _find(phrase, reading, whole_words, case_sensitive, only_visible)
+    readings = [reading.standing] if only_visible else [reading.standing, restored, reading]
+    found = (_find(phrase, each, whole_words, case_sensitive, only_visible) for each in readings)
+    return next(filter(None, found), None)
+
+
+def _find(
+    phrase: str, reading: Reading, whole_words: bool, case_sensitive: bool, only_visible: bool
+) -> Found | None:
     wanted = plain_form(phrase, case_sensitive)
     for view in _views(phrase, reading, case_sensitive):
         for start, end in _places(wanted, view.text, reading, phrase):

@@ -211,7 +211,8 @@ def _found_in(reading: Reading, check: BaseEvaluator, result: Result) -> Iterato
         except RagpillError:  # The search timed out.
             return
     elif isinstance(check, Number) and not check.conclusion:
-        yield _named_quantity(reading, check, result.verdict.reason)
+        found = _named_quantity(reading.standing, check, result.verdict.reason)
+        yield found or (reading.restored and _named_quantity(reading.restored, check, result.verdict.reason))
 
 
 def _named_quantity(reading: Reading, check: Number, reason: str) -> Found | None:

@@ -96,7 +96,7 @@ def _by_answer(had: str, check: BaseEvaluator, ctx: Context) -> Diagnosis:
     """The cause where the app had what it needed. `had` is the evidence for that."""
     if why_no_answer(ctx.reply) or is_hollow(ctx.reply.output):
         return Diagnosis("unknown", f"{had}, but the answer is empty")
-    declining = declining_in(reading_of(ctx).folded.text)
+    declining = declining_in(reading_of(ctx).standing.folded.text)
     if ctx.reply.cut_off:
         return Diagnosis("unknown", f"{had}, but the answer was cut off")
     is_certain = isinstance(check, Declines) or (declining and declining.is_all)

@@ -60,7 +60,7 @@ class Correct(RulesThenJudge):
             raise UsageError("the reference is empty")
         self.prepare_for(given)
         short = list(filter(_is_short, references))
-        match = match_answer(reading_of(ctx), to_text(context.question), short) if short else None
+        match = match_answer(reading_of(ctx).standing, to_text(context.question), short) if short else None
         is_settled = match and match.is_sure and (match.holds or len(short) == len(references))
         if match is None or (self.has_judge and not is_settled):
             return await self.ask_judge(ctx, _RUBRIC, " | ".join(references))
