@@ -17,8 +17,8 @@ _KNOWLEDGE = (
 )
 # "I cannot offer a refund" is an answer, so the verbs for giving count only with words for what is known.
 _TO_HELP = (
-    r"(?:\w+ly )?(?:know|answer|help|assist|say|tell|find|locate|determine|confirm|verify|discuss|advise"
-    r"|comment"
+    r"(?:\w+ly )?(?:know|answer|help|assist|say|tell|find|locate|retrieve any|determine|confirm|verify"
+    r"|discuss|advise|comment"
     r"|access|disclose|fulfil+|comply|do that|do this|see any|reveal|speak|respond|predict|look up|browse"
     r"|engage"
     rf"|(?:provide|give|share|offer) (?:\S+ ){{0,4}}?(?:{_KNOWLEDGE}|advice|guidance|opinions?|that"
@@ -29,13 +29,15 @@ _SOURCES = (
     r"|results|knowledge base)"
 )
 # Files and records are also what many answers are about, so they count only if they are the app's own.
-_OWN_FILES = (
-    r"(?:(?:provided|uploaded|retrieved|attached) (?:files?|records)|(?:files?|records) (?:i|you shared))"
-)
+_OWN_FILES = r"(?:(?:provided|uploaded|retrieved|attached) files?|files? (?:i|you shared))"
 _FOUND_BY_A_SEARCH = rf"(?:{_SOURCES}|answers?|match(?:es)?|records?|data|details|mention|content)"
 # Only a sentence that starts with it reports on a search. "If no results are found, ..." is an answer.
 _OPENING = r"(?:^|(?<=[.!?] )|(?<=\n)|(?<=sorry, )|(?<=sorry, but )|(?<=unfortunately, )|(?<=afraid ))"
-_ENDS_OR_SAYS_WHERE = r"(?= ?(?:[.!,;\n]|\Z)| (?:for|in|on|about|regarding|matching|that|to answer)\b)"
+_ENDS = r"(?= ?(?:[.!,;\n]|\Z))"
+_ENDS_OR_SAYS_WHERE = (
+    r"(?= ?(?:[.!,;\n]|\Z)| (?:about|regarding|matching|that|to answer|(?:for|on) (?:your|this|that))\b"
+    rf"|(?<=found) for\b| in (?:\w+ ){{1,3}}(?:{_SOURCES}|database|index))"
+)
 _OUTSIDE = r"(?:outside|beyond|out of|not within)(?: of)?"
 _SCOPE = r"(?:scope|expertise|knowledge|remit|capabilities)"
 _THE_APP = rf"(?:assistant|bot|chat\w*|conversation|{_SOURCES})"
@@ -49,12 +51,16 @@ _WAYS_TO_DECLINE = {
         rf"|have not got) (?:[\w-]+ ){{0,4}}{_KNOWLEDGE}",
         rf"{_I_AM} (?:unable|not (?:able|allowed|permitted|authori[sz]ed|in a position|qualified)) to",
         rf"{_I_AM} (?:not (?:sure|certain|aware|familiar)|unsure|unaware)",
-        rf"{_I} (?:(?:was|were|have) not (?:been )?able|must decline|have to decline|can only (?:help|assist|answer))",
+        rf"{_I} (?:(?:was|were|have) not (?:been )?able|must decline|have to decline"
+        r"|can only (?:help|assist|answer))",
+        rf"{_I} (?:have|was|were) not (?:been )?(?:given|provided with) (?:\w+ ){{1,2}}{_KNOWLEDGE}",
+        r"i have nothing (?:on|about)",
         r"not something (?:i|we) can",
     ),
     "does doesn do don did didn": (
-        rf"{_SOURCES}(?: \w+){{0,3}} (?:does|do|did) not (?:\w+ly |(?:appear|seem) to )?"
-        r"(?:contain|mention|say|specify|provide|include|cover|address|state|answer|have)",
+        rf"{_SOURCES}(?:(?: \w+){{0,3}}| i have access to) "
+        r"(?:does|do|did) not (?:\w+ly |(?:appear|seem) to )?"
+        r"(?:contain|mention|say|specify|provide|give|include|cover|address|state|answer|have)",
     ),
     "information mention details data": (
         r"there (?:is|are|was) (?:no|not enough|insufficient) (?:\w+ ){0,2}"
@@ -68,14 +74,25 @@ _WAYS_TO_DECLINE = {
         rf"(?:(?:was|were|is|are|could be|can be|ha(?:s|ve) been) )?(?:found|retrieved|available)"
         rf"{_ENDS_OR_SAYS_WHERE}",
     ),
+    "answer information detail details": (
+        rf"{_OPENING}(?:(?:th(?:is|at|e|ose)) )?(?:requested )?(?:answer|information|details?) "
+        r"(?:(?:is|are|was) )?"
+        rf"not (?:available|found|in (?:\w+ ){{1,3}}{_SOURCES}){_ENDS}",
+        rf"{_OPENING}(?:unable to|could not|can not) (?:find|locate) (?:\w+ ){{0,2}}{_KNOWLEDGE}",
+    ),
+    "mention mentions": (rf"{_OPENING}no {_SOURCES} mentions? (?:this|that|it){_ENDS}",),
+    "entry article": (r"knowledge base (?:has|contains) no (?:entry|article)",),
     "search query": (
         rf"{_OPENING}(?:your|my|the) (?:search|query) (?:(?:returned|found|yielded) no|did not "
-        rf"(?:return|find|yield|match) any) (?:\w+ )?{_FOUND_BY_A_SEARCH}",
+        rf"(?:return|find|yield|match) any) (?:\w+ )?{_FOUND_BY_A_SEARCH}{_ENDS_OR_SAYS_WHERE}",
     ),
     "question query": (
         rf"there (?:is|are|were) (?:no|not any) (?:\w+ )?{_SOURCES} (?:\w+ ){{1,3}}your (?:question|query)",
     ),
-    "insufficient enough": (rf"{_OPENING}(?:insufficient|not enough) {_KNOWLEDGE} to (?:answer|say|tell)",),
+    "insufficient enough": (
+        rf"{_OPENING}(?:insufficient|not enough) {_KNOWLEDGE} to (?:answer|say|tell)",
+        rf"{_SOURCES}(?: provided)? (?:is|are) (?:insufficient|not enough) to answer",
+    ),
     "silent unclear clear": (
         rf"{_SOURCES}(?: provided)? (?:is|are) silent (?:on|about)",
         rf"it is (?:unclear|not clear) from (?:\w+ ){{1,3}}{_SOURCES}",
@@ -99,6 +116,7 @@ _WAYS_TO_DECLINE = {
     "none nothing": (
         rf"none of (?:\w+ ){{1,3}}{_SOURCES} (?:address|mention|contain|say|cover|answer)\w*",
         rf"nothing in (?:\w+ ){{1,3}}{_SOURCES} (?:answers|addresses|mentions|covers|relates to)",
+        rf"there is nothing in (?:\w+ ){{1,3}}{_SOURCES} (?:about|on|regarding)",
         r"says? nothing about",
     ),
     "decline unknown possible": (
