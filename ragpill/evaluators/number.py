@@ -14,15 +14,17 @@ from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, given_or_alternatives, reading_of
 from ragpill.evaluators.number_target import Target, target_of
 from ragpill.reading import Reading
-from ragpill.reading.characters import fold
+from ragpill.reading.characters import UNSPACED_CHARACTER
+from ragpill.reading.counting import are_other_variants, as_stated, counts, is_working_time, thing_counted
 from ragpill.reading.decimal_marks import decimal_mark_of_cell, how_it_was_read, in_language_of, other_reading
 from ragpill.reading.phrase_search import find_phrase
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import conclusion_of, stated_quantities
-from ragpill.reading.units import TIME, is_money, measure_the_same, per_what, word_after
+from ragpill.reading.units import TIME, is_money, measure_the_same, per_what, with_its_unit, word_after
 
 # The factors between two units of one kind, such as grams and milligrams, or days and weeks.
 _FACTORS = (7, 10, 12, 24, 60, 100, 1000, 1024, 10**6)
+_AFTER_A_TOTAL = ("overall", "altogether", "total", "exactly")
 _BEFORE_A_YEAR = re.compile(r"(?:\b(?:in|of|since|until|from|by)|\d,) \Z", re.IGNORECASE)
 
 
@@ -104,7 +106,8 @@ class Number(BuiltInCheck):
         if doubts:
             raise doubts[0]
         wanted = " or ".join(dict.fromkeys(target.shown for target in targets))
-        seen = _listed(stated_quantities(reading, self.decimal), reading)
+        with_things = any(target.counted for target in targets)
+        seen = _listed(stated_quantities(reading, self.decimal), reading, with_things)
         part = "conclusion" if self.conclusion else "answer"
         return EvaluationReason(False, f"did not find {wanted}; the {part} has {seen or 'no number'}")
 
@@ -119,7 +122,7 @@ class Number(BuiltInCheck):
         if found:
             within = "" if target.low == target.high else f", within {target.shown}"
             return f"found {_listed([found], reading)}{within if target.exactly else ''}"
-        if target.units and (self.is_unwanted(ctx) or not target.exactly):
+        if (target.units or target.counted) and (self.is_unwanted(ctx) or not target.exactly):
             _refuse_to_guess(target, list(again), reading)
         return None
 
@@ -133,7 +136,7 @@ def _within_bounds(
             q for q in candidates if not _is_a_year(q, reading)
         ]
     if target.counted:
-        candidates = [q for q in candidates if _counts(target.counted, q, reading)] or candidates
+        candidates = [q for q in candidates if _has_its_unit(target, q, reading)] or candidates
     inside = list(filter(target.holds_for, candidates))
     if inside and len(inside) < len(candidates) and not is_unwanted:
         raise RagpillError(
@@ -148,11 +151,15 @@ def _refuse_to_guess(target: Target, quantities: list[Quantity], reading: Readin
     doubtful = [
         q for q in quantities if not q.units & target.units and measure_the_same(q.units, target.units)
     ]
+    if not target.exactly:
+        doubtful += [
+            q for q in quantities if _has_its_unit(target, q, reading) and _is_a_variant(target, q, reading)
+        ]
     if target.exactly:
         ratios = ((q, target.exactly.value / q.value) for q in doubtful if q.value)
         doubtful = [q for q, ratio in ratios if ratio and (ratio in _FACTORS or 1 / ratio in _FACTORS)]
-    elif not any(q.units & target.units for q in quantities):
-        doubtful += [q for q in quantities if _is_bare(q, reading) and target.holds_for(q)]
+    elif target.units and not any(q.units & target.units for q in quantities):
+        doubtful += [q for q in quantities if _is_bare(target, q, reading) and target.holds_for(q)]
     if doubtful:
         raise RagpillError(
             f"it is not clear how {_listed(doubtful, reading)} compares with {target.shown}, "
@@ -165,30 +172,39 @@ def of_its_kind(target: Target, quantities: Iterable[Quantity], reading: Reading
 
     A number without a unit stands for any unit, unless another number of the answer has that unit.
     """
-    if target.counted:
-        return (q for q in quantities if not q.units or _counts(target.counted, q, reading))
-    return _in_its_unit(target, quantities, reading) if target.units else quantities
+    if UNSPACED_CHARACTER.search(target.counted):
+        # Without spaces, it is not known where the word for another thing would end.
+        return (q for q in quantities if not q.units or _has_its_unit(target, q, reading))
+    return _in_its_unit(target, quantities, reading) if target.units or target.counted else quantities
 
 
 def _in_its_unit(target: Target, quantities: Iterable[Quantity], reading: Reading) -> Iterator[Quantity]:
     """Yields each quantity as it is found, since the first one that fits is often enough."""
     others, has_the_unit = [], False
     for quantity in quantities:
-        if quantity.units & target.units:
+        if _has_its_unit(target, quantity, reading):
             has_the_unit = True
-            if _is_the_same_rate(target, quantity, reading):
+            is_the_same_rate = target.counted or _is_the_same_rate(target, quantity, reading)
+            if is_the_same_rate and not _is_a_variant(target, quantity, reading):
                 yield quantity
         else:
             others.append(quantity)
-    if not has_the_unit and (target.exactly or len(reading.shown.text.split()) == 1):
-        yield from (quantity for quantity in others if _is_bare(quantity, reading))
+    if not has_the_unit and (target.exactly or target.counted or len(reading.shown.text.split()) == 1):
+        yield from (quantity for quantity in others if _is_bare(target, quantity, reading))
 
 
-def _is_bare(quantity: Quantity, reading: Reading) -> bool:
+def _is_bare(target: Target, quantity: Quantity, reading: Reading) -> bool:
     if quantity.units or _is_a_year(quantity, reading):
         return False
-    word = word_after(reading.shown.text, quantity.end)
-    return not word or word in reading.lexicon.common_words
+    text, end = reading.shown.text, quantity.end
+    if target.counted:
+        return not thing_counted(text, end, reading.lexicon)
+    if is_working_time(text[end : end + 40]) and _is_a_variant(target, quantity, reading):
+        return False
+    if text.startswith(" A", end) and not text[end + 2 : end + 3].isalpha():  # amperes, and no article
+        return False
+    word = word_after(text, end)
+    return not word or word in reading.lexicon.common_words or word in _AFTER_A_TOTAL
 
 
 def _is_the_same_rate(target: Target, quantity: Quantity, reading: Reading) -> bool:
@@ -204,14 +220,28 @@ def _is_a_year(quantity: Quantity, reading: Reading) -> bool:
     return _may_be_a_year(quantity) and bool(_BEFORE_A_YEAR.search(before))
 
 
-def _counts(word: str, quantity: Quantity, reading: Reading) -> bool:
-    """Whether this word follows the number. Only its start is compared, so that inflected forms match."""
-    return word[:4] in fold(reading.shown.text[quantity.end : quantity.end + 25])
+def _has_its_unit(target: Target, quantity: Quantity, reading: Reading) -> bool:
+    if target.counted:
+        return counts(target.counted, reading.shown.text, quantity.end, reading.lexicon)
+    return bool(quantity.units & target.units)
+
+
+def _is_a_variant(target: Target, quantity: Quantity, reading: Reading) -> bool:
+    after = reading.shown.text[quantity.end : quantity.end + 40]
+    return target.wording is not None and are_other_variants(target.wording, after)
 
 
 def _may_be_a_year(quantity: Quantity) -> bool:
     return len(quantity.digits) == 4 and 1500 <= quantity.value <= 2200 and not quantity.units
 
 
-def _listed(quantities: Iterable[Quantity], reading: Reading) -> str:
-    return shorten("; ".join(quantity.as_written(reading.shown.text) for quantity in quantities), 120)
+def _listed(quantities: Iterable[Quantity], reading: Reading, with_things: bool = False) -> str:
+    """The quantities for a reason. `with_things` adds what each counts, as in "5 pages"."""
+    text = reading.shown.text
+
+    def named(quantity: Quantity) -> str:
+        if with_things and not quantity.units and thing_counted(text, quantity.end, reading.lexicon):
+            return with_its_unit(text, quantity.start, quantity.end)
+        return as_stated(quantity, text)
+
+    return shorten("; ".join(map(named, quantities)), 120)

@@ -9,9 +9,11 @@ from ragpill.errors import UsageError
 from ragpill.evaluators.built_in import quoted
 from ragpill.reading import Reading
 from ragpill.reading.characters import fold
+from ragpill.reading.counting import thing_counted
+from ragpill.reading.languages import lexicon_for
 from ragpill.reading.quantities import Quantity
 from ragpill.reading.statements import stated_quantities
-from ragpill.reading.units import NO_UNIT, per_what, unit_before, word_after
+from ragpill.reading.units import NO_UNIT, per_what, unit_before
 
 _ENDLESS = Decimal("Infinity")
 _FORMS = "Write one number, such as 30 days or 8,849 ± 1%, or bounds, such as < 5, at least 100 or 10 to 20."
@@ -38,10 +40,11 @@ class Target:
     high: Decimal
     shown: str
     units: frozenset[str] = NO_UNIT
-    counted: str = ""  # the word after the number, if it is no known unit
+    counted: str = ""  # the word for what the number counts, if that is no known unit
     exactly: Quantity | None = None  # `None` for bounds
     per: frozenset[str] = NO_UNIT  # what a rate is divided by
     is_open: bool = False  # whether the bound itself is outside
+    wording: str | None = None  # what follows the number in the cell, if that names its unit
 
     def holds_for(self, quantity: Quantity) -> bool:
         if self.is_open:
@@ -71,11 +74,14 @@ def target_of(
     if not is_a_reference and not _says_nothing_else(text, found[0], found[-1]):
         raise UsageError(f"{quoted(value)} has words whose meaning is not clear. {_FORMS}")
     margin, last = margins[0] if margins else tolerance, found[-1]
-    counted = "" if last.units or is_a_reference else word_after(text, last.end)
+    # In a reference that is a sentence, the words after the number need not be its unit.
+    is_a_sentence = is_a_reference and (last.start > 0 or len(text[last.end :].split()) > 2)
+    counted = "" if last.units or is_a_sentence else thing_counted(text, last.end, lexicon_for(text))
+    wording = text[last.end :] if last.units or counted else None
     per = per_what(text, last.end)
     if not bound and not is_a_range:
-        target = replace(_target_around(last, counted, margin, decimal), per=per)
-        return replace(target, shown=value) if last.units and not is_a_reference else target
+        target = replace(_target_around(last, counted, margin, decimal), per=per, wording=wording)
+        return replace(target, shown=value) if (last.units and not is_a_reference) or counted else target
     if margin != "0" or found[0].value > last.value:
         raise UsageError(f"{quoted(value)}: bounds go from low to high, and take no tolerance.")
     kind = bound and bound.lastgroup
@@ -83,7 +89,14 @@ def target_of(
     high = _ENDLESS if kind in ("above", "at_least") else last.value
     units = last.units or found[0].units
     return Target(
-        low, high, f"a number that is {value}", units, counted, per=per, is_open=kind in ("below", "above")
+        low,
+        high,
+        f"a number that is {value}",
+        units,
+        counted,
+        per=per,
+        is_open=kind in ("below", "above"),
+        wording=wording,
     )
 
 

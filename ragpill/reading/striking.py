@@ -33,7 +33,8 @@ def struck_in(text: str, code: Sequence[Span]) -> Iterator[tuple[Span, Span]]:
 
 def blanked(text: str, spans: Iterable[Span]) -> str:
     """The text with these parts made invisible. Where that would leave two spaces, one of them goes too."""
-    parts, done, last_shown = [], 0, " "
+    parts: list[str] = []
+    done, last_shown = 0, " "
     for start, end in spans:
         kept = text[done:start]
         last_shown = kept[-1:] or last_shown

@@ -20,6 +20,7 @@ _KINDS = (
     lazy_re("^(?:(?:kilo|centi|milli)?meter|mile|foot|inch)$"),
 )
 _PER = lazy_re(r" ?[^\s\d/.,;]{0,12}?(?: ?/ ?| (?:per|an?|pro|par|por) (?!cent|mil))([^\W\d]{1,12})")
+_KINDS_OF_DAY = ("calendar", "business", "working")
 _NEXT_WORD = lazy_re(r"[ -]?([^\W\d]{1,30})")
 # Some common words are also spelled like units, but "5 in a row" is no length.
 _ORDINARY_WORDS = frozenset(
@@ -83,6 +84,8 @@ def unit_after(text: str, end: int) -> frozenset[str]:
         and len(words[1]) > 2
     ):
         phrases.append(words[1])
+        if words[1] in _KINDS_OF_DAY:  # as in "30 full calendar days"
+            phrases += words[2:]
     for phrase in phrases:
         if (phrase := phrase.rstrip(".'")) in known and phrase not in _ORDINARY_WORDS:
             return known[phrase]

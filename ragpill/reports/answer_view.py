@@ -26,9 +26,9 @@ from ragpill.evaluators import (
 )
 from ragpill.evaluators.registry import CheckDescription, Registry
 from ragpill.reading import Reading
+from ragpill.reading.counting import as_stated
 from ragpill.reading.phrase_search import find_phrase
 from ragpill.reading.statements import stated_quantities
-from ragpill.reading.units import with_its_unit
 from ragpill.reading.views import Found
 from ragpill.results.result import Result
 
@@ -212,15 +212,15 @@ def _found_in(reading: Reading, check: BaseEvaluator, result: Result) -> Iterato
             return
     elif isinstance(check, Number) and not check.conclusion:
         found = _named_quantity(reading.standing, check, result.verdict.reason)
-        yield found or (reading.restored and _named_quantity(reading.restored, check, result.verdict.reason))
+        if not found and reading.restored:
+            found = _named_quantity(reading.restored, check, result.verdict.reason)
+        yield found
 
 
 def _named_quantity(reading: Reading, check: Number, reason: str) -> Found | None:
     """The quantity that the verdict's reason names, if the answer has just one that is written that way."""
     text, named = reading.shown.text, []
     for quantity in stated_quantities(reading, check.decimal):
-        start, end = quantity.start, quantity.end
-        written = with_its_unit(text, start, end) if quantity.units else text[start:end]
-        if f"{reason}, ".startswith(f"found {written}, "):
-            named.append(Found(reading.shown, start, end))
+        if f"{reason}, ".startswith(f"found {as_stated(quantity, text)}, "):
+            named.append(Found(reading.shown, quantity.start, quantity.end))
     return named[0] if len(named) == 1 else None
