@@ -3,24 +3,25 @@
 import re
 
 from ragpill.reading.lazy import lazy_re
-from ragpill.reading.views import View
+from ragpill.reading.views import Edit, View
 
+# The pattern starts with the apostrophe, since `re` finds that much faster than the start of a word.
 # After most words, 's shows possession. It is written out only where it must be a verb.
-_CONTRACTION = lazy_re(
-    r"\b(?:cannot|can't|won't|shan't)\b|n't\b|'(?:m|re|ve|ll)\b"
-    r"|'s(?:(?<=\bit's)|(?<=that's)|(?<=here's)|(?= not\b))"
-)
-_LONG_FORMS = {
-    **{"cannot": "can not", "can't": "can not", "won't": "will not", "shan't": "shall not", "n't": " not"},
-    **{"'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'s": " is"},
-}
+_ENDING = lazy_re(r"'(?:t(?<=n't)|m|re|ve|ll|s(?:(?<=\bit's)|(?<=that's)|(?<=here's)|(?= not\b)))\b")
+_CANNOT = lazy_re(r"cannot\b")
+_VERBS = {"'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'s": " is"}
+_NEGATIONS = {"can't": "can not", "won't": "will not", "shan't": "shall not", "n't": " not"}
 
 
 def in_long_forms(folded: str) -> View:
     """A view of a folded text that has "is not" for "isn't", and "can not" for "can't" and "cannot"."""
-    view = View(folded)
-    return view.replaced(_CONTRACTION, _long_form) if "'" in folded or "cannot" in folded else view
+    view = View(folded).edited(list(map(_written_out, _ENDING.finditer(folded))))
+    return view.replaced(_CANNOT, lambda _: "can not") if "cannot" in folded else view
 
 
-def _long_form(contraction: re.Match[str]) -> str:
-    return _LONG_FORMS[contraction[0]]
+def _written_out(ending: re.Match[str]) -> Edit:
+    if ending[0] in _VERBS:
+        return *ending.span(), _VERBS[ending[0]]
+    end = ending.end()
+    short = next(form for form in _NEGATIONS if ending.string.endswith(form, 0, end))
+    return end - len(short), end, _NEGATIONS[short]

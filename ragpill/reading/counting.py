@@ -67,6 +67,7 @@ def counts(thing: str, text: str, end: int, lexicon: Lexicon) -> bool:
         return thing[:4] in fold(text[end : end + 25])
     start = part.end() if (part := _OF_THE.match(text, end)) else end
     words = _words_after(text, start, lexicon)
+    thing, *words = (_SAME_THING.get(word, word) for word in (thing, *words))
     if lexicon.language not in ("en", None):
         return any(_start_of(word) == _start_of(thing) or word == f"{thing}s" for word in words)
     return _stem(thing) in map(_stem, words)
@@ -77,7 +78,7 @@ def _start_of(word: str) -> str:
 
 
 def _stem(word: str) -> str:
-    return stemmer_for("en")(plain_spelling(_SAME_THING.get(word, word), "en"))
+    return stemmer_for("en")(plain_spelling(word, "en"))
 
 
 def is_working_time(after: str) -> bool:

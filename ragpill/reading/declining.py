@@ -66,15 +66,17 @@ _WAYS_TO_DECLINE = {
         r"there (?:is|are|was) (?:no|not enough|insufficient) (?:\w+ ){0,2}"
         r"(?:information|mention|details|data)",
         r"there (?:is|are|was) not (?:any|enough|sufficient) (?:\w+ )?(?:information|mention|details|data)",
+    ),
+    "lack lacks no": (
         rf"{_SOURCES}(?: provided)? (?:lacks?|(?:contains?|has|have|gives?) no) (?:\w+ ){{0,2}}"
         r"(?:information|mention|details)",
     ),
-    "found retrieved available": (
+    "no": (
         rf"{_OPENING}no (?:(?:relevant|matching|related|such|specific|suitable) )?{_FOUND_BY_A_SEARCH} "
         rf"(?:(?:was|were|is|are|could be|can be|ha(?:s|ve) been) )?(?:found|retrieved|available)"
         rf"{_ENDS_OR_SAYS_WHERE}",
     ),
-    "answer information detail details": (
+    "not isn aren wasn unable couldn can cannot": (
         rf"{_OPENING}(?:(?:th(?:is|at|e|ose)) )?(?:requested )?(?:answer|information|details?) "
         r"(?:(?:is|are|was) )?"
         rf"not (?:available|found|in (?:\w+ ){{1,3}}{_SOURCES}){_ENDS}",
