@@ -76,10 +76,12 @@ _WAYS_TO_DECLINE = {
         rf"(?:(?:was|were|is|are|could be|can be|ha(?:s|ve) been) )?(?:found|retrieved|available)"
         rf"{_ENDS_OR_SAYS_WHERE}",
     ),
-    "not isn aren wasn unable couldn can cannot": (
+    "not isn aren wasn": (
         rf"{_OPENING}(?:(?:th(?:is|at|e|ose)) )?(?:requested )?(?:answer|information|details?) "
         r"(?:(?:is|are|was) )?"
         rf"not (?:available|found|in (?:\w+ ){{1,3}}{_SOURCES}){_ENDS}",
+    ),
+    "find locate": (
         rf"{_OPENING}(?:unable to|could not|can not) (?:find|locate) (?:\w+ ){{0,2}}{_KNOWLEDGE}",
     ),
     "mention mentions": (rf"{_OPENING}no {_SOURCES} mentions? (?:this|that|it){_ENDS}",),
