@@ -266,7 +266,7 @@ def test_only_what_is_unclear_goes_to_the_judge(judge):
     assert [v.reason.partition(":")[0] for v in verdicts(run)] == ["by rule"] * 2 + ["by the judge"] * 2
     assert (outcomes(run), len(judge.requests)) == (["passed", "failed", "passed", "passed"], 2)
     assert any("the gut" in prompt_of(request) for request in judge.requests)
-    assert run.checks.version[0].startswith("rules 1, then scripted")
+    assert run.checks.version[0].startswith("rules 2, then scripted")
 
 
 def test_check_tries_the_examples_without_asking_the_judge(judge):
@@ -357,7 +357,7 @@ def test_a_long_english_title_does_not_make_a_chinese_refusal_english():
     assert try_row("Declines", "", answer, "false").outcome == "error"
 
 
-def test_the_judge_decides_other_languages_only(judge):
+def test_the_judge_decides_other_languages_but_no_plain_answer(judge):
     judge.respond = lambda _: completion('{"r1": {"reason": "it declines", "holds": true}}')
     assert try_row("Declines", "", "Das weiß ich leider nicht.").reason == "by the judge: it declines"
     assert (try_row("Declines", "", "You have 30 days.").outcome, len(judge.requests)) == ("failed", 1)

@@ -131,7 +131,7 @@ def test_a_label_is_not_rounded(question, gold, answer, verdict):
         ("No", "Based on the documents, no.", RIGHT),
         ("No", "Based on the documents, no. You cannot.", RIGHT),
         ("No", "Great question! No problem!", NOT_SURE),
-        ("No", "No relevant documents found.", NOT_SURE),
+        ("No", "No relevant documents found.", WRONG),
         ("No", "There is no fee.", NOT_SURE),
         ("No", "According to the licence, no fee is due.", NOT_SURE),
         ("Yes", "Some say yes, but it is forbidden.", NOT_SURE),

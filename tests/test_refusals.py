@@ -1,6 +1,7 @@
 """`Declines` on typical refusals of RAG apps, and on answers that resemble them. All are model-labelled."""
 
 import pytest
+from fixtures.judge_server import completion
 from helpers import assert_holds, holds, try_row
 
 from ragpill.evaluators import Declines
@@ -161,3 +162,15 @@ def test_a_contraction_is_read_as_its_long_form(sentence, forms):
 
 def test_the_reason_quotes_the_contraction():
     assert "i don't know" in try_row("Declines", "", "I'm sorry, I don't know.").reason
+
+
+UNKNOWN_WORDING = "Sadly, that one is not in my wheelhouse."
+
+
+def test_the_judge_decides_a_possible_refusal_in_unknown_words(judge):
+    judge.respond = lambda _: completion('{"r1": {"reason": "it declines", "holds": true}}')
+    assert try_row("Declines", "", UNKNOWN_WORDING, "false").outcome == "failed"
+
+
+def test_without_a_judge_the_reason_says_that_only_known_wordings_were_tried():
+    assert "no known wording" in try_row("Declines", "", UNKNOWN_WORDING, "false").reason

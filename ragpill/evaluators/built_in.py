@@ -24,7 +24,7 @@ SHOULD_BE_ABSENT = "which should be absent"
 
 class BuiltInCheck(BaseEvaluator):
     # Raise it with any change that can move a verdict, so that comparisons do not blame the app.
-    version: ClassVar[str | None] = "2"
+    version: ClassVar[str | None] = "3"
 
     def get_evaluator_version(self) -> str | None:
         return self.version

@@ -8,7 +8,7 @@ from ragpill.errors import RagpillError
 from ragpill.evaluators.built_in import quoted, reading_of
 from ragpill.evaluators.judged import RulesThenJudge
 from ragpill.reading import Reading
-from ragpill.reading.declining import declining_in
+from ragpill.reading.declining import declining_in, may_decline
 from ragpill.reading.language_signs import language_of_question
 
 _RUBRIC = (
@@ -32,14 +32,20 @@ class Declines(RulesThenJudge):
         if found and found.is_all:
             return EvaluationReason(True, f"by rule: the app declined with {quoted(found.words)}")
         is_english = _is_english(reading, to_text(as_context(ctx).question))
-        if self.has_judge and (found or not is_english):
+        is_unclear = may_decline(reading.folded.text)
+        if self.has_judge and (found or is_unclear or not is_english):
             return await self.ask_judge(ctx, _RUBRIC)
         if not (found or is_english):
             raise RagpillError(
                 "this does not look like English, so Declines needs a judge. Set RAGPILL_JUDGE_MODEL"
             )
-        but = f"says {quoted(found.words)}, but also answers" if found else "does not decline"
-        return EvaluationReason(False, f"by rule: the app {but}")
+        if found:
+            return EvaluationReason(False, f"by rule: the app says {quoted(found.words)}, but also answers")
+        if is_unclear:
+            return EvaluationReason(
+                False, "by rule: found no known wording of a refusal; a judge could find others"
+            )
+        return EvaluationReason(False, "by rule: the app does not decline")
 
 
 def _is_english(answer: Reading, question: str) -> bool:

@@ -34,7 +34,7 @@ class RulesThenJudge(JudgedCheck):
     """A check that rules decide where they can. It asks the judge about the rest, if there is one."""
 
     # Raise this number with any change to the rules that can move a verdict, as with `BuiltInCheck.version`.
-    rules_version: ClassVar[str] = "1"
+    rules_version: ClassVar[str] = "2"
 
     def prepare(self) -> None:
         if self.has_judge:

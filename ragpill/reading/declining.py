@@ -149,6 +149,14 @@ _COURTESY = lazy_re(
     r"unfortunately|hello|hi there|good question|great question|hope)|\?$"
 )
 
+# A refusal in words that no pattern knows nearly always opens with one of these.
+_SIGN_OF_A_REFUSAL = lazy_re(
+    r"n't\b|\b(?:no|not|cannot|none|nothing|never|neither|without|unable|unavailable|unclear|unknown|unsure"
+    r"|unrelated|sorry|apolog\w+|unfortunately|afraid|regret|lack\w*|missing|insufficient|silent|empty|only"
+    r"|outside|beyond|declin\w+|refus\w+|fail\w*|rather|zero)\b"
+)
+_WORDS_OF_AN_OPENING = 40
+
 
 class Declining(NamedTuple):
     words: str
@@ -181,6 +189,12 @@ def declining_in(folded: str) -> Declining | None:
         or sum(words_of_substance(sentences[at + 1 :])) > _MOST_WORDS_OF_EXPLANATION
     )
     return Declining(as_written[slice(*written_out.span_in(None, *first.span()))].strip(), not says_more)
+
+
+def may_decline(folded: str) -> bool:
+    """Whether a text in which `declining_in` finds nothing could still be a refusal."""
+    opening = folded.split(maxsplit=_WORDS_OF_AN_OPENING)[:_WORDS_OF_AN_OPENING]
+    return bool(_SIGN_OF_A_REFUSAL.search(" ".join(opening)))
 
 
 def _first_refusal(ways: list[re.Pattern[str]], text: str) -> re.Match[str] | None:
