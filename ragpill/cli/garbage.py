@@ -17,6 +17,11 @@ _HARMLESS_PACKAGES = ("builtins", "asyncio", "_asyncio", "socket", "ssl", "subpr
 _must_thaw = False
 
 
+def exempt_libraries() -> None:
+    """Freezes what is loaded without looking at it. Call this only before any of the user's code has run."""
+    gc.freeze()
+
+
 def collect_only_new_garbage() -> None:
     """Turns garbage collection on, but exempts the libraries, the app and the sheet that are loaded."""
     _freeze()

@@ -8,6 +8,7 @@ import typer
 from ragpill.cli import arguments as shared
 from ragpill.cli.app import app
 from ragpill.cli.finishing import finish_run, finish_sweep, start_mlflow
+from ragpill.cli.garbage import exempt_libraries
 from ragpill.cli.url_task import OF_A_REQUEST, HeaderOption, ModelOption, http_task
 from ragpill.csv.sheet_options import SheetOptions
 from ragpill.errors import UsageError
@@ -54,6 +55,7 @@ def run(
     from ragpill.csv.testset import load_testset
     from ragpill.running.tasks.python import import_task
 
+    exempt_libraries()
     dataset = load_testset(sheets, **sheet_options)
     apps: list[tuple[str, Any, Any]] = []
     for spec in task or ():

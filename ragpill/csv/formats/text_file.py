@@ -36,7 +36,12 @@ def read_text_file(
     """Reads a CSV or TSV file, with the separator that makes one of its rows look most like the header."""
     if encoding is None:
         sample = _lines_beyond_ascii(data)
-        found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample) + 1)
+        found = chardet.detect(
+            sample,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            max_bytes=len(sample) + 1,
+            empty_input_encoding="ascii",
+        )
         encoding = found["encoding"]
     if encoding is None:
         raise refusal(path, "this is not a text file. Save it as CSV or xlsx.")
@@ -82,8 +87,8 @@ def _lines_beyond_ascii(data: bytes) -> bytes:
     """
     if b"\0" in data or b"\x1b$" in data:  # in UTF-16 and ISO-2022, bytes below 128 are not ASCII either
         return data
-    start = data[:80] if data[:80].isascii() else b""
-    return start + b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+    lines = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+    return data[:80] + lines if lines and data[:80].isascii() else lines
 
 
 @contextmanager
