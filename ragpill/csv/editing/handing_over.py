@@ -45,11 +45,12 @@ def handed_over(
     asked: dict[int, tuple[str | None, ...]] = {}
     staying: defaultdict[object, list[int]] = defaultdict(list)
     above: tuple[str | None, ...] = ()
+    leaving = set(deleted)
     for number, cells in rows.items():
         if headers["question"] in cells or not blank_is_above:
             above = tuple(map(cells.get, asking))
         asked[number] = above
-        if number not in deleted:
+        if number not in leaving:
             staying[above].append(number)
     for number in deleted:
         gone = rows[number]
