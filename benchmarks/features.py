@@ -21,7 +21,7 @@ from peers import OFFLINE
 
 import ragpill
 from ragpill.csv.testset import default_evaluator_classes
-from ragpill.evaluators.judged import JudgedCheck
+from ragpill.evaluators.judged import JudgedCheck, RulesThenJudge
 
 SIZES = (100, 10_000, 100_000)
 HEADER = ["Question", "test_type", "expected", "tags", "check", "team", "repeat"]
@@ -148,12 +148,12 @@ def evaluators():
     with scratch(100) as app:
         answers = {f"q{n}": app["answer"](f"q{n}") for n in range(10_000)}
         for name, kind in default_evaluator_classes.items():
-            if hasattr(kind, "stock") or issubclass(kind, JudgedCheck):
+            needs_judge = issubclass(kind, JudgedCheck) and not issubclass(kind, RulesThenJudge)
+            if hasattr(kind, "stock") or needs_judge:
                 continue
             for size in (100, 10_000):
-                write_table(
-                    "one.csv", [HEADER[:5], *([f"q{n}", name, "", "", kind.example] for n in range(size))]
-                )
+                lines = ([f"q{n}", name, "", "", kind.example, f"{n % 200}.md"] for n in range(size))
+                write_table("one.csv", [[*HEADER[:5], "gold_sources"], *lines])
                 rows.setdefault(name, []).append(
                     f"{1000 * seconds(lambda: evaluate('one.csv', answers.get)) / size:.2f}"
                 )
