@@ -162,6 +162,7 @@ def test_a_contraction_is_read_as_its_long_form(sentence, forms):
 
 def test_the_reason_quotes_the_contraction():
     assert "i don't know" in try_row("Declines", "", "I'm sorry, I don't know.").reason
+    assert "'isn't available" in try_row("Declines", "", "That isn't available in the documents.").reason
 
 
 UNKNOWN_WORDING = "Sadly, that one is not in my wheelhouse."

@@ -188,7 +188,10 @@ def declining_in(folded: str) -> Declining | None:
         max(words_of_substance(rest), default=0) > 1
         or sum(words_of_substance(sentences[at + 1 :])) > _MOST_WORDS_OF_EXPLANATION
     )
-    return Declining(as_written[slice(*written_out.span_in(None, *first.span()))].strip(), not says_more)
+    start, end = written_out.span_in(None, *first.span())
+    if as_written.startswith("n't", start):  # The match began at the "not" of a word such as "isn't".
+        start = as_written.rfind(" ", 0, start) + 1
+    return Declining(as_written[start:end].strip(), not says_more)
 
 
 def may_decline(folded: str) -> bool:
