@@ -10,6 +10,7 @@ from pydantic_evals import Case
 
 from ragpill.base import BaseEvaluator
 from ragpill.common.options import explaining
+from ragpill.common.plain import counted
 from ragpill.csv.formats.tables import TableSource
 from ragpill.csv.formats.text_file import SEPARATORS
 from ragpill.csv.header import Tab
@@ -21,7 +22,7 @@ from ragpill.errors import RagpillError, UsageError
 from ragpill.evaluators import LLMJudge
 from ragpill.evaluators.adapters.columns import ColumnFunction
 from ragpill.evaluators.any_of import leaves
-from ragpill.evaluators.built_in import counted, quoted
+from ragpill.evaluators.built_in import quoted
 from ragpill.evaluators.judged import JudgedCheck, RulesThenJudge
 from ragpill.evaluators.pattern import Pattern
 from ragpill.evaluators.registry import Factory

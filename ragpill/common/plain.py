@@ -80,6 +80,10 @@ def shorten(text: str, width: int = 80) -> str:
     return line if len(line) <= width and len(text) <= width * 4 else line[: width - 1] + "…"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def printable(text: str) -> str:
     """Replaces control characters, which a terminal would act on and which XML does not allow."""
     return _UNPRINTABLE.sub("\ufffd", text)

@@ -144,7 +144,3 @@ def tool_calls_of(ctx: AnyContext) -> list[ToolCall]:
 def quoted(text: object, width: int = 80) -> str:
     """The text in quotes, for a reason. `repr` would double a pattern's backslashes."""
     return f"'{shorten(to_text(text), width)}'"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

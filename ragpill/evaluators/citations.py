@@ -5,8 +5,9 @@ from bisect import bisect_right
 from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base.context import AnyContext, evidence
+from ragpill.common.plain import counted
 from ragpill.errors import NoEvidenceEitherWay
-from ragpill.evaluators.built_in import BuiltInCheck, counted, reading_of
+from ragpill.evaluators.built_in import BuiltInCheck, reading_of
 from ragpill.evaluators.limits import check_range, within
 from ragpill.reading import Reading
 

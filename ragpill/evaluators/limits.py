@@ -8,8 +8,9 @@ from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base.context import AnyContext, as_context, evidence
 from ragpill.base.parameters import parse_json_check
+from ragpill.common.plain import counted
 from ragpill.errors import NoEvidence, RagpillError, UsageError
-from ragpill.evaluators.built_in import BuiltInCheck, answer_of, counted, quoted, reading_of
+from ragpill.evaluators.built_in import BuiltInCheck, answer_of, quoted, reading_of
 from ragpill.reading.characters import fold
 from ragpill.reading.words import count_words
 

@@ -7,8 +7,9 @@ from pydantic_evals.evaluators import EvaluationReason
 from rapidfuzz.fuzz import partial_ratio_alignment
 
 from ragpill.base.context import AnyContext
+from ragpill.common.plain import counted
 from ragpill.errors import SkipCheck
-from ragpill.evaluators.built_in import BuiltInCheck, counted, quoted, reading_of, sources_of
+from ragpill.evaluators.built_in import BuiltInCheck, quoted, reading_of, sources_of
 from ragpill.evaluators.limits import check_range, within
 from ragpill.evaluators.source_names import bare, names_of, spellings
 from ragpill.reading import reading_of_source

@@ -10,16 +10,9 @@ from ragpill.base.context import AnyContext, as_context
 from ragpill.base.parameters import Parameter, parse_json_check
 from ragpill.base.verdicts import Finding
 from ragpill.common.json_path import MISSING, value_at
-from ragpill.common.plain import to_text
+from ragpill.common.plain import counted, to_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import (
-    SHOULD_BE_ABSENT,
-    BuiltInCheck,
-    counted,
-    quoted,
-    reading_of,
-    sources_of,
-)
+from ragpill.evaluators.built_in import SHOULD_BE_ABSENT, BuiltInCheck, quoted, reading_of, sources_of
 from ragpill.evaluators.pattern import Pattern, pattern_for, refuse_a_mistyped_pattern
 from ragpill.reading import reading_of_source
 from ragpill.results.answers import Source

@@ -8,8 +8,9 @@ from ragpill.base.context import AnyContext, as_context
 from ragpill.base.metadata import gold_sources_of
 from ragpill.base.parameters import parse_json_check
 from ragpill.base.verdicts import Finding, Found
+from ragpill.common.plain import counted
 from ragpill.errors import NoEvidence, NoEvidenceEitherWay, RagpillError, SkipCheck, UsageError
-from ragpill.evaluators.built_in import BuiltInCheck, counted, quoted, sources_of
+from ragpill.evaluators.built_in import BuiltInCheck, quoted, sources_of
 from ragpill.evaluators.ranking import RankedDocuments
 from ragpill.results.summary import reaches
 

@@ -9,9 +9,9 @@ from pydantic_evals.evaluators import EvaluationReason
 
 from ragpill.base.context import AnyContext, evidence
 from ragpill.base.parameters import parse_json_check
-from ragpill.common.plain import shorten, to_text
+from ragpill.common.plain import counted, shorten, to_text
 from ragpill.errors import NoEvidence, RagpillError, UsageError
-from ragpill.evaluators.built_in import BuiltInCheck, counted, quoted, tool_calls_of
+from ragpill.evaluators.built_in import BuiltInCheck, quoted, tool_calls_of
 from ragpill.evaluators.json_answer import same_value
 from ragpill.evaluators.limits import check_range, within
 from ragpill.results.answers import ToolCall

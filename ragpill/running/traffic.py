@@ -4,14 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ragpill.common.plain import shorten
+from ragpill.common.plain import counted, shorten
 from ragpill.csv.header import header_key
 from ragpill.csv.importing.draft import Draft, Entry, as_cell, as_cells, is_an_input
 from ragpill.csv.importing.gold import answers_in, documents_in, is_a_passage
 from ragpill.csv.importing.roles import GOLD_ANSWER, GOLD_SOURCES, MAYBE_GOLD_ANSWER, named_roles
 from ragpill.csv.rows import GLOBAL
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import counted
 from ragpill.results.records import Reply
 from ragpill.running.capture.stored_traces import StoredTrace, read_trace
 

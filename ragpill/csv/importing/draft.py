@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 
 from rapidfuzz.distance import OSA
 
-from ragpill.common.plain import digest, printable, shorten, to_plain
+from ragpill.common.plain import counted, digest, printable, shorten, to_plain
 from ragpill.common.redaction import redact
 from ragpill.csv.formats.grid import PADDING
 from ragpill.csv.header import OPTIONAL, STANDARD, header_key, input_name
 from ragpill.csv.importing.gold import reference_cell
 from ragpill.csv.rows import GLOBAL
-from ragpill.evaluators.built_in import counted
 from ragpill.evaluators.correct import MOST_WORDS
 from ragpill.reading.words import count_words
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ragpill.common.plain import shorten, to_plain
+from ragpill.common.plain import counted, shorten, to_plain
 from ragpill.csv.any_table import DoubtfulCells, Records, nested, path_of, read_records
 from ragpill.csv.formats.grid import cell_text
 from ragpill.csv.formats.tables import TableSource
@@ -18,7 +18,6 @@ from ragpill.csv.problems import SheetError, place
 from ragpill.csv.rows import GLOBAL
 from ragpill.csv.values import read_tags
 from ragpill.errors import UsageError
-from ragpill.evaluators.built_in import counted
 
 _MAX_ROWS_LISTED = 5
 _FENCE = re.compile(r"(?:`{3,}|~{3,}) ?(?P<language>\w*)")

@@ -1,6 +1,7 @@
 """The sentences that all reports share, so that no two formats can word a result differently."""
 
-from ragpill.reports.wording.amounts import counted, date_text, dollars, p_text, time_text
+from ragpill.common.plain import counted
+from ragpill.reports.wording.amounts import date_text, dollars, p_text, time_text
 from ragpill.reports.wording.comparisons import (
     asked_again,
     cause_text,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from ragpill.common.plain import counted
 from ragpill.reports import diagnosis
-from ragpill.reports.wording.amounts import counted
 from ragpill.results.records import PlannedCase
 from ragpill.results.run_results import Result, RunResults
 from ragpill.results.summary import counts_as_attempt

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ragpill.analysis.statistics import percentile
-from ragpill.common.plain import shorten
+from ragpill.common.plain import counted, shorten
 from ragpill.reports import diagnosis
-from ragpill.reports.wording.amounts import counted, dollars, time_text
+from ragpill.reports.wording.amounts import dollars, time_text
 from ragpill.reports.wording.gates import gate_text
 from ragpill.reports.wording.runs import reviewed_line
 from ragpill.results.answers import Usage
