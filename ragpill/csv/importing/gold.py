@@ -9,7 +9,7 @@ from ragpill.common.plain import shorten, to_plain, to_text
 from ragpill.csv.any_table import nested
 from ragpill.csv.formats.grid import cell_text
 from ragpill.errors import UsageError
-from ragpill.evaluators.correct import alternatives_in
+from ragpill.evaluators.built_in import alternatives_in
 from ragpill.reading.words import count_words
 
 _ANSWER_FIELDS = ("any", "text", "answer", "answers", "value", "aliases", "expected_response")

@@ -5,8 +5,7 @@ from pydantic_evals.evaluators import EvaluationReason
 from ragpill.base.context import AnyContext, as_context
 from ragpill.common.plain import to_text
 from ragpill.errors import RagpillError, UsageError
-from ragpill.evaluators.built_in import alternatives_in as alternatives_in
-from ragpill.evaluators.built_in import given_or_reference, quoted, reading_of
+from ragpill.evaluators.built_in import alternatives_in, given_or_reference, quoted, reading_of
 from ragpill.evaluators.correct.rules import match_answer
 from ragpill.evaluators.judged import RulesThenJudge
 from ragpill.reading.words import count_words
