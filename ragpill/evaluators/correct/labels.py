@@ -35,12 +35,12 @@ def held_to_its_labels(match: Match, reference: Reading, answer: Reading, questi
     """Takes back a match that rests on reading a label as an amount."""
     cell, text = reference.shown.text, answer.shown.text
     numbers = list(_NUMBER.finditer(cell))
-    if not numbers:
-        return match
     own = {number[0] for number in numbers}
     for wanted in numbers:
+        if not match.holds:
+            break
         alike = [n for n in _NUMBER.finditer(text) if n[0] not in own and _may_be_taken_for(wanted[0], n[0])]
-        if not match.holds or not alike or _is_an_amount(wanted, reference):
+        if not alike or _is_an_amount(wanted, reference):
             continue
         is_a_label = _follows_a_label(wanted) or bool(_ASKS_FOR_A_LABEL.search(question))
         is_named = is_a_label or _follows_a_name(wanted, needs_a_capital=False)
